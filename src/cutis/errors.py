@@ -1,0 +1,20 @@
+"""The errors that cutis explains to its user."""
+
+from collections.abc import Collection
+
+
+class CutisError(ValueError):
+    """A refusal. The message says what happened, where, and what to do."""
+
+
+class UnreadableImage(CutisError):
+    """A file that is missing, damaged or not an image."""
+
+
+class UnusableImage(CutisError):
+    """A picture that decodes but shows too little to score, such as a blank or tiny one."""
+
+
+def check_choice(what: str, given: object, choices: Collection[object]) -> None:
+    if given not in choices:
+        raise CutisError(f'unknown {what} "{given}". Choose from: {", ".join(map(str, choices))}.')

@@ -1,0 +1,1 @@
+"""Extractors, which turn one image into arrays, and their cache."""

@@ -1,0 +1,36 @@
+"""What every extractor is."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from PIL import Image
+
+from cutis.data.bags import Bag
+from cutis.stored import Stored
+
+Features = np.ndarray | Bag
+
+
+@dataclass(frozen=True)
+class Extractor(Stored):
+    """Turns one upright RGB picture into features, and learns nothing from the dataset.
+
+    Subclasses are frozen dataclasses. Their fields are their settings, which `--set` can change
+    and which key the cache. They are called from several threads at once.
+    """
+
+    revision: ClassVar[int] = 1
+    """Keys the cache too: raise it when the same settings start to give other features."""
+
+    @property
+    def side_needed(self) -> int | None:
+        """The shorter side down to which a large JPEG may be decoded; None for full size."""
+        return None
+
+    def prepare(self) -> None:
+        """Load weights and check settings, once, before the first picture."""
+
+    def __call__(self, picture: Image.Image) -> Features:
+        """Raises UnusableImage for a picture that shows too little."""
+        raise NotImplementedError

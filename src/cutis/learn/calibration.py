@@ -1,0 +1,105 @@
+"""From held-out scores to probabilities and a threshold for a chosen sensitivity."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cutis.errors import CutisError
+from cutis.learn.learner import Learner, Samples
+from cutis.stored import Stored
+
+SENSITIVITY = 0.95
+FLATTEST_SLOPE = 1e-3
+"""Per standard deviation of the scores. A slope above zero keeps their order."""
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration(Stored):
+    """p = sigmoid(slope * score + intercept). Each array has one entry per label."""
+
+    slope: np.ndarray
+    intercept: np.ndarray
+    thresholds: np.ndarray
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, y: np.ndarray, sensitivity: float = SENSITIVITY) -> Self:
+        """`scores` and `y` are (images, labels); a NaN in either is passed over."""
+        check_sensitivity(sensitivity)
+        fitted = []
+        for score, truth in zip(np.asarray(scores, dtype=float).T, y.T, strict=True):
+            known = ~np.isnan(score) & ~np.isnan(truth)
+            score, positive = score[known], truth[known] == 1
+            slope, intercept = platt(score, positive)
+            probabilities = sigmoid(slope * score[positive] + intercept)
+            fitted.append((slope, intercept, threshold_for(probabilities, sensitivity)))
+        return cls(*np.array(fitted).T)
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return sigmoid(self.slope * scores + self.intercept)
+
+
+@dataclass(eq=False)
+class CalibratedLearner(Learner):
+    """A screening learner: `fit` sets `calibration_` from out-of-fold decision values."""
+
+    sensitivity: float = SENSITIVITY
+    random_state: int = 0
+
+    def calibrate(self, held_out_scores: np.ndarray, y: np.ndarray) -> None:
+        self.calibration_ = Calibration.fit(held_out_scores, y, self.sensitivity)
+
+    def decision_function(self, X: Samples) -> np.ndarray:
+        """(images, labels)"""
+        raise NotImplementedError
+
+    def predict_proba(self, X: Samples) -> np.ndarray:
+        return self.calibration_(self.decision_function(X))
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        return self.calibration_.thresholds
+
+
+def check_sensitivity(sensitivity: float) -> None:
+    if not 0 < sensitivity <= 1:
+        raise CutisError(f"sensitivity {sensitivity:g} is not a fraction such as 0.95.")
+
+
+def platt(scores: np.ndarray, positive: np.ndarray) -> tuple[float, float]:
+    """Slope and intercept of Platt's logistic fit, whose softened targets keep both finite."""
+    from scipy.optimize import minimize
+
+    if not len(scores):
+        return FLATTEST_SLOPE, 0.0
+    positives, negatives = positive.sum(), (~positive).sum()
+    target = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    centre, spread = scores.mean(), scores.std()
+    spread = spread if spread > 1e-12 else 1.0
+    design = np.column_stack([(scores - centre) / spread, np.ones(len(scores))])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = design @ weights
+        return (np.logaddexp(0, logits) - target * logits).sum(), (
+            sigmoid(logits) - target
+        ) @ design
+
+    bounds = [(FLATTEST_SLOPE, None), (None, None)]
+    slope, intercept = minimize(loss, [FLATTEST_SLOPE, 0.0], jac=True, bounds=bounds).x
+    return slope / spread, intercept - slope * centre / spread
+
+
+def threshold_for(positive_scores: np.ndarray, sensitivity: float) -> float:
+    """The highest threshold that a new positive is expected to reach at this sensitivity.
+
+    A new positive falls below the k-th lowest of n with probability k / (n + 1). With too few
+    positives for any k, the lowest is the best there is.
+    """
+    if not len(positive_scores):
+        return 0.5
+    k = int((1 - sensitivity) * (len(positive_scores) + 1) + 1e-9)
+    return float(np.sort(positive_scores)[max(k, 1) - 1])

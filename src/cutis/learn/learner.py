@@ -1,0 +1,69 @@
+"""What every learner is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from cutis.errors import check_choice
+from cutis.stored import Stored
+
+Samples = Sequence | np.ndarray
+"""One entry per image: a vector or a bag. It may stream from disk, so index it sparingly."""
+
+
+@dataclass(eq=False)
+class Estimator(Stored):
+    """scikit-learn's parameter protocol for dataclasses.
+
+    It does not derive from `BaseEstimator`, whose import alone takes longer than screening a photo.
+    """
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        for name, value in params.items():
+            check_choice("parameter", name, self.get_params())
+            setattr(self, name, value)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+
+
+@dataclass(eq=False)
+class Learner(Estimator):
+    """Learns one probability per label. Fields are settings; fitted state ends in `_`."""
+
+    def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        """`y` is (images, labels) of 0, 1, or NaN where unknown. No inner split divides a group."""
+        raise NotImplementedError
+
+    def predict_proba(self, X: Samples) -> np.ndarray:
+        """(images, labels). An image's row does not depend on the other images."""
+        raise NotImplementedError
+
+    def predict(self, X: Samples) -> np.ndarray:
+        """(images, labels) booleans."""
+        return self.decide(self.predict_proba(X))
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities >= self.thresholds
+
+    @property
+    def thresholds(self) -> np.ndarray | float:
+        """The probability from which each label is called."""
+        return 0.5
+
+    def notes(self) -> list[str]:
+        """Sentences about this fit that belong in a report, such as a grid-edge optimum."""
+        return []
+
+
+def as_targets(y: np.ndarray) -> np.ndarray:
+    """`y` as (images, labels) floats."""
+    return np.asarray(y, dtype=float).reshape(len(y), -1)

@@ -1,0 +1,55 @@
+"""Objects as JSON plus named arrays: what model files and the cache hold instead of pickles."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+
+class Stored:
+    """An object made of arrays, numbers, text, lists, tuples and other Stored objects.
+
+    Attributes that start with an underscore are not stored. Class and attribute names are
+    part of the model format: renaming one needs a migration.
+    """
+
+    kinds: ClassVar[dict[str, type["Stored"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        Stored.kinds[cls.__name__] = cls
+
+
+def pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """Return `value` as JSON data, moving its arrays into `arrays`."""
+    if isinstance(value, np.ndarray):
+        name = str(len(arrays))
+        arrays[name] = np.asarray(value, order="C")
+        return {"array": name}
+    if isinstance(value, Stored):
+        state = {k: pack(v, arrays) for k, v in vars(value).items() if not k.startswith("_")}
+        return {"kind": type(value).__name__, "state": state}
+    if isinstance(value, tuple):
+        return {"tuple": pack(list(value), arrays)}
+    if isinstance(value, list):
+        return [pack(item, arrays) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise TypeError(f"cannot store a {type(value).__name__}")
+
+
+def unpack(data: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """Invert `pack`. No constructor runs, and only Stored classes can be named."""
+    match data:
+        case {"array": name}:
+            return arrays[name]
+        case {"tuple": items}:
+            return tuple(unpack(items, arrays))
+        case {"kind": kind, "state": state}:
+            value = object.__new__(Stored.kinds[kind])
+            vars(value).update({name: unpack(item, arrays) for name, item in state.items()})
+            return value
+        case list():
+            return [unpack(item, arrays) for item in data]
+    return data
