@@ -1,0 +1,111 @@
+"""Region features 1-9 of Zhang et al. (2014): colour, texture and shape."""
+
+import numpy as np
+from numba import njit
+
+from cutis.data.tissue import BLOCK, block_regions
+
+_LEVELS = np.arange(256) / 255
+_LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
+_STEPS = 4096
+_LUMINANCES = np.arange(_STEPS + 2) / _STEPS
+_LIGHTNESS = np.where(_LUMINANCES > 0.008856, 116 * np.cbrt(_LUMINANCES) - 16, 903.3 * _LUMINANCES)
+_WHITE_U, _WHITE_V = 0.197840, 0.468336
+_ORDERS = np.arange(1, 4)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def to_luv(rgb: np.ndarray) -> np.ndarray:
+    """(height, width, 3) uint8 sRGB as float32 CIE L*u*v*, under D65."""
+    luv = np.empty(rgb.shape, np.float32)
+    for row in range(rgb.shape[0]):
+        for column in range(rgb.shape[1]):
+            r = _LINEAR[rgb[row, column, 0]]
+            g = _LINEAR[rgb[row, column, 1]]
+            b = _LINEAR[rgb[row, column, 2]]
+            x = 0.412453 * r + 0.357580 * g + 0.180423 * b
+            y = 0.212671 * r + 0.715160 * g + 0.072169 * b
+            z = 0.019334 * r + 0.119193 * g + 0.950227 * b
+            # Interpolating is within 0.001 of the cube root, and several times faster.
+            step = int(y * _STEPS)
+            light = _LIGHTNESS[step] + (y * _STEPS - step) * (
+                _LIGHTNESS[step + 1] - _LIGHTNESS[step]
+            )
+            share = 1 / (x + 15 * y + 3 * z + 1e-12)
+            luv[row, column, 0] = light
+            luv[row, column, 1] = 13 * light * (4 * x * share - _WHITE_U)
+            luv[row, column, 2] = 13 * light * (9 * y * share - _WHITE_V)
+    return luv
+
+
+def describe_regions(luv: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """(regions, 9) float32: mean L, U, V; HH, HL, LH energies; inertia of orders 1 to 3.
+
+    `regions` numbers every pixel of `luv` from 0, without gaps. The paper pads each region with
+    black and drops the blocks that hold any; masks do the same and keep dark pigment.
+    """
+    count = int(regions.max()) + 1
+    colour = label_means(luv, regions, count)
+    texture = label_means(wavelet_energies(luv), block_regions(regions), count)
+    return np.hstack([colour, texture, normalised_inertia(regions, count)], dtype=np.float32)
+
+
+@njit(cache=True, nogil=True)
+def label_means(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """(count, 3) means of (height, width, 3) values; -1 is skipped, an unused label gives 0."""
+    sums = np.zeros((count, 3))
+    sizes = np.zeros((count, 1))
+    for row in range(labels.shape[0]):
+        for column in range(labels.shape[1]):
+            label = labels[row, column]
+            if label >= 0:
+                sizes[label, 0] += 1
+                for channel in range(3):
+                    sums[label, channel] += values[row, column, channel]
+    return sums / np.maximum(sizes, 1)
+
+
+def cell_means(values: np.ndarray, side: int) -> np.ndarray:
+    """(height / side, width / side, ...): the mean of each square cell."""
+    rows = np.sum([values[offset::side] for offset in range(side)], axis=0)
+    return np.sum([rows[:, offset::side] for offset in range(side)], axis=0) / side**2
+
+
+def wavelet_energies(luv: np.ndarray) -> np.ndarray:
+    """(height / 4, width / 4, 3): each block's HH, HL and LH bands in one Haar level of L.
+
+    HL is high-pass along the rows. The paper averages signed coefficients, which cancel, so
+    this is their root mean square.
+    """
+    a, b, c, d = (luv[row::2, column::2, 0] for row, column in np.ndindex(2, 2))
+    bands = (a - b - c + d, a - b + c - d, a + b - c - d)
+    return np.sqrt(np.dstack([cell_means(band**2 / 4, BLOCK // 2) for band in bands]))
+
+
+def normalised_inertia(regions: np.ndarray, count: int) -> np.ndarray:
+    """(count, 3): Σ‖x − c‖^γ / N^(1 + γ/2) for γ = 1, 2, 3, over a disc's 2 / ((γ + 2) π^(γ/2))."""
+    sizes, moments = _moments(regions, count)
+    disc = 2 / ((_ORDERS + 2) * np.pi ** (_ORDERS / 2))
+    return moments / sizes[:, None] ** (1 + _ORDERS / 2) / disc
+
+
+@njit(cache=True, nogil=True)
+def _moments(regions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    sizes, ys, xs = np.zeros(count), np.zeros(count), np.zeros(count)
+    for y in range(regions.shape[0]):
+        for x in range(regions.shape[1]):
+            region = regions[y, x]
+            sizes[region] += 1
+            ys[region] += y
+            xs[region] += x
+    ys, xs = ys / sizes, xs / sizes
+    moments = np.zeros((count, 3))
+    for y in range(regions.shape[0]):
+        for x in range(regions.shape[1]):
+            region = regions[y, x]
+            squared = (y - ys[region]) ** 2 + (x - xs[region]) ** 2
+            distance = np.sqrt(squared)
+            moments[region, 0] += distance
+            moments[region, 1] += squared
+            moments[region, 2] += squared * distance
+    return sizes, moments

@@ -1,0 +1,98 @@
+"""Packing circles into patches of one tissue cluster: the nodes of the tissue graph."""
+
+import numpy as np
+from numba import njit
+
+SMALLEST_CIRCLE = 20
+"""Pixels, so a radius of 2.52."""
+
+
+def pack_circles(labels: np.ndarray) -> np.ndarray:
+    """(circles, 3) y, x and squared radius of disjoint discs that each hold a single label.
+
+    They sit on local maxima of the distance transform and are taken largest first. A disc is
+    the pixels strictly within its radius.
+    """
+    circles = _maxima(squared_distances(labels))
+    circles = circles[np.argsort(-circles[:, 2], kind="stable")]
+    return circles[_fitting(circles, *labels.shape)]
+
+
+@njit(cache=True, nogil=True)
+def squared_distances(labels: np.ndarray) -> np.ndarray:
+    """(height, width): from each pixel to the nearest one of another label or off the picture."""
+    height, width = labels.shape
+    upright = np.ones((height, width), np.int32)
+    for y in range(1, height):
+        for x in range(width):
+            upright[y, x] = upright[y - 1, x] * (labels[y, x] == labels[y - 1, x]) + 1
+    upright[-1] = 1
+    for y in range(height - 2, -1, -1):
+        for x in range(width):
+            below = upright[y + 1, x] * (labels[y, x] == labels[y + 1, x])
+            upright[y, x] = min(upright[y, x], below + 1)
+    squared = np.empty((height, width), np.int32)
+    for y in range(height):
+        _sweep_row(labels[y], upright[y], squared[y])
+    return squared
+
+
+@njit(cache=True, nogil=True)
+def _sweep_row(labels: np.ndarray, upright: np.ndarray, squared: np.ndarray) -> None:
+    """squared[x] = min over i of (x − i)² + upright[i]², with 0 for i outside x's run."""
+    start = 0
+    while start < len(labels):
+        end = start + 1
+        while end < len(labels) and labels[end] == labels[start]:
+            end += 1
+        # The best i never moves left as x moves right, and lies within the best distance so far.
+        first = start
+        for x in range(start, end):
+            best = min(x - start + 1, end - x) ** 2
+            i = max(first, x - upright[x])
+            while i < end and (i <= x or (i - x) ** 2 < best):
+                distance = (i - x) ** 2 + upright[i] ** 2
+                if distance < best:
+                    best, first = distance, i
+                i += 1
+            squared[x] = best
+        start = end
+
+
+@njit(cache=True, nogil=True)
+def _maxima(squared: np.ndarray) -> np.ndarray:
+    circles = np.empty((squared.size, 3), np.int32)
+    count = 0
+    for y in range(1, squared.shape[0] - 1):
+        for x in range(1, squared.shape[1] - 1):
+            if np.pi * squared[y, x] >= SMALLEST_CIRCLE and _is_peak(squared, y, x):
+                circles[count, 0], circles[count, 1], circles[count, 2] = y, x, squared[y, x]
+                count += 1
+    return circles[:count]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _is_peak(squared: np.ndarray, y: int, x: int) -> bool:
+    highest = 0
+    for row in range(y - 1, y + 2):
+        highest = max(highest, squared[row, x - 1], squared[row, x], squared[row, x + 1])
+    return highest == squared[y, x]
+
+
+@njit(cache=True, nogil=True)
+def _fitting(circles: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Which circles, taken in order, share no pixel with one already taken."""
+    covered = np.zeros((height, width), np.bool_)
+    taken = np.zeros(len(circles), np.bool_)
+    for index, (y, x, squared) in enumerate(circles):
+        reach = int(np.sqrt(squared - 1))
+        for dy in range(-reach, reach + 1):
+            half = int(np.sqrt(squared - 1 - dy**2))
+            if covered[y, x] or covered[y + dy, x - half : x + half + 1].any():
+                break
+        else:
+            taken[index] = True
+            for dy in range(-reach, reach + 1):
+                half = int(np.sqrt(squared - 1 - dy**2))
+                covered[y + dy, x - half : x + half + 1] = True
+    return taken
