@@ -1,5 +1,7 @@
 """Region features 1-9 of Zhang et al. (2014): colour, texture and shape."""
 
+from functools import reduce
+
 import numpy as np
 from numba import njit
 
@@ -67,8 +69,8 @@ def label_means(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarra
 
 def cell_means(values: np.ndarray, side: int) -> np.ndarray:
     """(height / side, width / side, ...): the mean of each square cell."""
-    rows = np.sum([values[offset::side] for offset in range(side)], axis=0)
-    return np.sum([rows[:, offset::side] for offset in range(side)], axis=0) / side**2
+    rows = reduce(np.add, (values[offset::side] for offset in range(side)))
+    return reduce(np.add, (rows[:, offset::side] for offset in range(side))) / side**2
 
 
 def wavelet_energies(luv: np.ndarray) -> np.ndarray:
@@ -83,7 +85,7 @@ def wavelet_energies(luv: np.ndarray) -> np.ndarray:
 
 
 def normalised_inertia(regions: np.ndarray, count: int) -> np.ndarray:
-    """(count, 3): Σ‖x − c‖^γ / N^(1 + γ/2) for γ = 1, 2, 3, over a disc's 2 / ((γ + 2) π^(γ/2))."""
+    """(count, 3): Σ‖x − c‖^γ / N^(1 + γ/2) for γ = 1, 2, 3, relative to a disc's."""
     sizes, moments = _moments(regions, count)
     disc = 2 / ((_ORDERS + 2) * np.pi ** (_ORDERS / 2))
     return moments / sizes[:, None] ** (1 + _ORDERS / 2) / disc

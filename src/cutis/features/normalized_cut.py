@@ -9,15 +9,15 @@ STARTS = 4
 ROUNDS = 30
 
 
-def colour_affinities(colours: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """(n, n): exp(−d² / 2σ²) + 0.001 for the adjacent `pairs`, σ the median of their distances d.
+def colour_affinities(colours: np.ndarray, pairs: np.ndarray, width: float) -> np.ndarray:
+    """(n, n): exp(−d² / 2σ²) + 0.001 for adjacent `pairs` of colours d apart.
 
-    Zhang et al. give no affinity; this one is ours.
+    σ is `width` times the median d. Zhang et al. give no affinity; this one is ours.
     """
     count = len(colours)
     a, b = np.divmod(np.unique(np.minimum(*pairs.T) * count + np.maximum(*pairs.T)), count)
     distances = np.linalg.norm(colours[a] - colours[b], axis=1)
-    sigma = max(np.median(distances), LEAST_SIGMA)
+    sigma = max(width * np.median(distances), LEAST_SIGMA)
     weights = np.zeros((count, count))
     weights[a, b] = weights[b, a] = np.exp(-0.5 * (distances / sigma) ** 2) + LEAST_AFFINITY
     return weights

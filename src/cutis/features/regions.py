@@ -13,8 +13,6 @@ from cutis.features.superpixels import merge_strays, superpixels, touching
 
 CELL = 2
 """Regions are cut on cells of this many pixels a side; features use every pixel."""
-BLUR = 1.5
-"""In cells. Without it, superpixels break up around single nuclei and fibres."""
 PALETTE_SAMPLE = (80, 60)
 
 
@@ -29,6 +27,8 @@ class Regions(FieldExtractor):
     superpixels: int = 600
     compactness: float = 20.0
     """The LUV distance that counts as much as one superpixel's width."""
+    affinity_width: float = 0.6
+    """σ, in median colour distances. At 1, epidermis often fuses with a dense dermis."""
 
     def prepare(self) -> None:
         super().prepare()
@@ -36,6 +36,7 @@ class Regions(FieldExtractor):
         self.check_range("smallest_region", 0)
         self.check_range("superpixels", max(self.regions, 16), 4000)
         self.check_range("compactness", 1, 1000)
+        self.check_range("affinity_width", 0.01, 100)
 
     def __call__(self, picture: Image.Image) -> TissueBag:
         field = self.working_field(picture)
@@ -50,14 +51,12 @@ class Regions(FieldExtractor):
         )
 
     def _cut(self, cells: np.ndarray) -> np.ndarray:
-        from scipy.ndimage import gaussian_filter
-
-        blurred = gaussian_filter(cells, BLUR, axes=(0, 1), truncate=2)
-        patches = superpixels(blurred, self.superpixels, self.compactness)
+        patches = superpixels(cells, self.superpixels, self.compactness)
         if not patches.any():
             return patches.astype(np.int8)
         colours = label_means(cells, patches, patches.max() + 1)
-        parts = normalized_cut(colour_affinities(colours, touching(patches)), self.regions)
+        weights = colour_affinities(colours, touching(patches), self.affinity_width)
+        parts = normalized_cut(weights, self.regions)
         floor = max(self.smallest_region * patches.size / self.working_area, (BLOCK / CELL) ** 2)
         return merge_strays(parts.take(patches), cells, floor).astype(np.int8)
 

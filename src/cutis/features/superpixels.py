@@ -7,16 +7,21 @@ from cutis.features.appearance import label_means
 
 ROUNDS = 6
 SMALLEST_SPACING = 4
+BLUR = 1 / 7
+"""Of the spacing. Unblurred, superpixels break up around single nuclei and fibres."""
 
 
 def superpixels(luv: np.ndarray, count: int, compactness: float) -> np.ndarray:
     """(height, width) labels of about `count` connected patches of like colour."""
+    from scipy.ndimage import gaussian_filter
+
     height, width = luv.shape[:2]
     spacing = max(np.sqrt(height * width / count), SMALLEST_SPACING)
     down, across = (max(1, round(side / spacing)) for side in (height, width))
     rows = np.arange(height, dtype=np.int32) * down // height
     columns = np.arange(width, dtype=np.int32) * across // width
     labels = rows[:, None] * across + columns
+    luv = gaussian_filter(luv, BLUR * spacing, axes=(0, 1), truncate=2)
     planes = np.ascontiguousarray(luv.transpose(2, 0, 1))
     for _ in range(ROUNDS):
         _assign(planes, _centres(planes, labels, down * across), spacing, compactness, labels)
@@ -37,7 +42,7 @@ def merge_strays(labels: np.ndarray, luv: np.ndarray, floor: float) -> np.ndarra
     owners[pieces] = labels
     by_size = np.argsort(-sizes, kind="stable")
     largest = by_size[np.unique(owners[by_size], return_index=True)[1]]
-    kept = largest[sizes[largest] >= min(floor, sizes.max())]
+    kept = largest[sizes[largest] >= floor] if sizes.max() >= floor else by_size[:1]
     return _absorb(kept, touching(pieces), label_means(luv, pieces, count)).take(pieces)
 
 

@@ -1,0 +1,151 @@
+"""Regions, evidence and terms drawn on a picture (Figures 1 to 3 of Zhang et al.).
+
+`regions` is a map of instances, or -1, that spans the picture at any resolution. Every drawing
+is a new RGB picture of one size, without the source's tags, so lines and words stay legible.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from matplotlib.font_manager import FontProperties, findfont
+from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
+
+from cutis.data.tissue import stretch
+
+SIDE = 800
+OUTLINE = (255, 235, 0)
+"""Yellow, like the green below, occurs in no haematoxylin and eosin stain."""
+SHADE = (0, 190, 110)
+STRONGEST_SHADE = 0.45
+SPREAD = 11
+TERM_COLOURS = ("#ffeb00", "#00e676", "#00d0ff", "#ff8c00", "#ffffff", "#3d6bff")
+"""Brighter than the plots' palette, which is lost against pink and purple."""
+RING = 16
+"""Radius of the ring around an instance that is too small to find by its outline."""
+FONT_SIZE = 17
+PADDING = 4
+
+Box = tuple[int, int, int, int]
+
+
+def draw_boundaries(picture: Image.Image, regions: np.ndarray) -> Image.Image:
+    pixels, regions = canvas(picture, regions)
+    trace(pixels, regions, OUTLINE)
+    return Image.fromarray(pixels)
+
+
+def draw_evidence(picture: Image.Image, regions: np.ndarray, scores: np.ndarray) -> Image.Image:
+    """The top-scoring instance is outlined and left clear; the rest are greener for higher scores.
+
+    Shading spans this picture's lowest to highest score, so it compares places, not pictures.
+    """
+    from scipy.ndimage import maximum_filter
+
+    pixels, regions = canvas(picture, regions)
+    scores = np.asarray(scores, dtype=float)
+    top = scores.argmax()
+    # The appended zero is what -1 indexes.
+    shades = np.append(STRONGEST_SHADE * (scores - scores.min()) / (np.ptp(scores) or 1), 0)
+    shades[top] = 0
+    # Sampled blocks are too small to see, so their shade spreads over undescribed pixels.
+    spread = maximum_filter(shades[regions], SPREAD)
+    pixels = tint(pixels, np.where(regions < 0, spread, shades[regions]))
+    _mark(pixels, regions == top, OUTLINE)
+    return Image.fromarray(pixels)
+
+
+def draw_terms(picture: Image.Image, regions: np.ndarray, terms: Mapping[str, int]) -> Image.Image:
+    """Each term's instance outlined, with a label tied to it. Terms on one instance share one."""
+    pixels, regions = canvas(picture, regions)
+    labels = []
+    for index, instance in enumerate(dict.fromkeys(terms.values())):
+        colour = TERM_COLOURS[index % len(TERM_COLOURS)]
+        _mark(pixels, regions == instance, ImageColor.getrgb(colour))
+        text = "\n".join(term for term in terms if terms[term] == instance)
+        labels.append((text, colour, _heart(regions == instance)))
+    return _write_labels(Image.fromarray(pixels), labels)
+
+
+def canvas(picture: Image.Image, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The picture's pixels and its regions, both with a longer side of 800."""
+    pixels = np.array(ImageOps.contain(picture.convert("RGB"), (SIDE, SIDE)))
+    return pixels, stretch(regions, pixels.shape)
+
+
+def tint(pixels: np.ndarray, shades: np.ndarray) -> np.ndarray:
+    """The pixels moved towards green by (height, width) fractions."""
+    return (pixels + shades[..., None] * (np.array(SHADE) - pixels)).astype(np.uint8)
+
+
+def trace(pixels: np.ndarray, regions: np.ndarray, colour: tuple[int, ...]) -> None:
+    """Paint the boundaries between regions, edged in black to show on pale and dark tissue."""
+    from scipy.ndimage import binary_dilation
+    from skimage.segmentation import find_boundaries
+
+    line = find_boundaries(regions, connectivity=2)
+    pixels[binary_dilation(line)] = 0
+    pixels[line] = colour
+
+
+def _mark(pixels: np.ndarray, inside: np.ndarray, colour: tuple[int, ...]) -> None:
+    """Outline one instance, along the picture's edge too."""
+    from scipy.ndimage import binary_dilation
+
+    if inside.sum() < RING**2:
+        x, y = _heart(inside)
+        rows, columns = np.ogrid[: inside.shape[0], : inside.shape[1]]
+        inside = inside | (np.hypot(rows - y, columns - x) < RING)
+    trace(pixels, np.pad(binary_dilation(inside)[2:-2, 2:-2], 2), colour)
+
+
+def _heart(inside: np.ndarray) -> tuple[int, int]:
+    """x and y of the deepest point, which unlike the centroid is always within."""
+    from scipy.ndimage import distance_transform_cdt
+
+    depths = distance_transform_cdt(np.pad(inside, 1))[1:-1, 1:-1]
+    y, x = np.unravel_index(depths.argmax(), inside.shape)
+    return int(x), int(y)
+
+
+def _write_labels(
+    image: Image.Image, labels: list[tuple[str, str, tuple[int, int]]]
+) -> Image.Image:
+    """Put each label in the free place nearest its point; the picture grows if none is left."""
+    # Matplotlib's own font has the accents and alphabets that Pillow's lacks.
+    font = ImageFont.truetype(findfont(FontProperties(family="DejaVu Sans")), FONT_SIZE)
+    boxes = [(x - RING, y - RING, x + RING, y + RING) for _, _, (x, y) in labels]
+    for text, _, point in labels:
+        *_, right, bottom = ImageDraw.Draw(image).multiline_textbbox((0, 0), text, font)
+        size = (int(right) + 2 * PADDING, int(bottom) + 2 * PADDING)
+        places = _places(size, point, image.size, below=max(box[3] for box in boxes))
+        boxes.append(next(box for box in places if not any(_meet(box, old) for old in boxes)))
+    extent = np.max([image.size, *(box[2:] for box in boxes)], axis=0)
+    page = Image.new("RGB", tuple(extent), "white")
+    page.paste(image)
+    pen = ImageDraw.Draw(page)
+    placed = list(zip(labels, boxes[len(labels) :], strict=True))
+    for (_, colour, (x, y)), (left, top, right, bottom) in placed:
+        tie = (x, y, min(max(x, left), right), min(max(y, top), bottom))
+        pen.line(tie, "black", 5)
+        pen.line(tie, colour, 3)
+        pen.circle((x, y), 5, colour, "black")
+    for (text, colour, _), box in placed:
+        pen.rounded_rectangle(box, PADDING, "black", colour, 2)
+        pen.multiline_text((box[0] + PADDING, box[1] + PADDING - 1), text, "white", font)
+    return page
+
+
+def _places(
+    size: tuple[int, int], point: tuple[int, int], page: tuple[int, int], below: int
+) -> Iterator[Box]:
+    """Boxes of `size` on the page, nearest to `point` first, and last one beneath all others."""
+    width, height = size
+    corners = np.mgrid[0 : max(page[0] - width, 1) : 8, 0 : max(page[1] - height, 1) : 8]
+    corners = corners.reshape(2, -1).T
+    gaps = np.linalg.norm(corners + np.divide(size, 2) - point, axis=1)
+    for left, top in [*corners[gaps.argsort()].tolist(), (0, below + PADDING)]:
+        yield left, top, left + width, top + height
+
+
+def _meet(a: Box, b: Box) -> bool:
+    return all(a[i] < b[i + 2] + PADDING and b[i] < a[i + 2] + PADDING for i in range(2))
