@@ -1,0 +1,1 @@
+"""The grammar of pathology reports. Its words all come from a vocabulary file."""

@@ -1,0 +1,139 @@
+"""Finding a vocabulary's phrases among words."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise, product
+from math import prod
+
+from cutis.data.language.words import split_words
+from cutis.errors import CutisError
+
+MODIFIERS, ANY_WORDS = "~", "..."
+LONGEST_GAP = 8
+_MOST_WORDINGS = 20_000
+_PART = re.compile(r"(\{[^{}]*\}|<[^<>]*>|~|\.\.\.)")
+
+
+@dataclass(eq=False)
+class Node:
+    """A place in the tree of phrases, and what the phrase that ends here means."""
+
+    following: dict[str, "Node"] = field(default_factory=dict)
+    gaps: dict[str, "Node"] = field(default_factory=dict)
+    roles: set[str] = field(default_factory=set)
+    terms: dict[str, bool] = field(default_factory=dict)
+    """Each term named, and whether the phrase is its opposite."""
+
+
+Match = tuple[tuple[int, ...], Node]
+"""The indices of a phrase's own words, gaps left out, and its meaning."""
+
+
+def wordings(
+    pattern: str, lists: Mapping[str, Sequence[str]], fold: Callable[[str], str]
+) -> Iterator[tuple[str, ...]]:
+    """Every sequence of words and gaps that `{a|b}`, `<list>`, `~` and `...` allow."""
+    parts = [_choices(part, pattern, lists, fold) for part in _PART.split(pattern)]
+    if prod(map(len, parts)) > _MOST_WORDINGS:
+        raise CutisError(f'"{pattern}" has over {_MOST_WORDINGS:,} wordings. Split it.')
+    for choice in product(*parts):
+        words = sum(choice, ())
+        if not words or {words[0], words[-1]} & {MODIFIERS, ANY_WORDS}:
+            raise CutisError(f'"{pattern}" must begin and end with a word.')
+        yield words
+
+
+def _choices(
+    part: str, pattern: str, lists: Mapping[str, Sequence[str]], fold: Callable[[str], str]
+) -> list[tuple[str, ...]]:
+    if part in (MODIFIERS, ANY_WORDS):
+        return [(part,)]
+    choices: Sequence[str] = [part]
+    if part.startswith("{") and part.endswith("}"):
+        choices = part[1:-1].split("|")
+    elif part.startswith("<") and part.endswith(">"):
+        if part[1:-1] not in lists:
+            raise CutisError(f'"{pattern}" uses {part}, which is not under [lists].')
+        choices = lists[part[1:-1]]
+    if any(re.search(r"[{}<>|~]|\.\.\.", choice) for choice in choices):
+        raise CutisError(f'"{pattern}" has an unclosed or nested choice. Write {{one|other}}.')
+    return [tuple(split_words(choice.strip(), fold).words) for choice in choices]
+
+
+@dataclass(eq=False)
+class Phrases:
+    root: Node = field(default_factory=Node)
+    words: set[str] = field(default_factory=set)
+    pairs: set[tuple[str, str]] = field(default_factory=set)
+    """Words that are neighbours in some phrase."""
+    modifiers: set[str] = field(default_factory=set)
+    """What `~` may skip."""
+    barriers: set[str] = field(default_factory=set)
+    """What `...` may not skip."""
+
+    def add(self, words: Sequence[str]) -> Node:
+        node = self.root
+        for word in words:
+            branches = node.gaps if word in (MODIFIERS, ANY_WORDS) else node.following
+            node = branches.get(word) or branches.setdefault(word, Node())
+        own = [word for word in words if word not in (MODIFIERS, ANY_WORDS)]
+        self.words.update(own)
+        self.pairs.update(pairwise(own))
+        return node
+
+    def find(self, words: Sequence[str]) -> list[Match]:
+        """Every match, overlapping or not. Gaps are bounded, so time is linear in the text."""
+        matches: list[Match] = []
+        for index, node in enumerate(map(self.root.following.get, words)):
+            if node:
+                self._extend(words, (index,), node, matches)
+        return matches
+
+    def _extend(
+        self, words: Sequence[str], own: tuple[int, ...], node: Node, matches: list[Match]
+    ) -> None:
+        if node.roles or node.terms:
+            matches.append((own, node))
+        start = own[-1] + 1
+        if start < len(words) and (child := node.following.get(words[start])):
+            self._extend(words, (*own, start), child, matches)
+        for gap, beyond in node.gaps.items():
+            for index, word in enumerate(words[start : start + LONGEST_GAP + 1], start):
+                if child := beyond.following.get(word):
+                    self._extend(words, (*own, index), child, matches)
+                if word in self.barriers if gap == ANY_WORDS else word not in self.modifiers:
+                    break
+
+
+def longest_first(matches: list[Match]) -> list[Match]:
+    """Give each word to the phrase with most words, then to the most compact."""
+    meanings: dict[tuple[int, ...], Node] = {}
+    for own, node in matches:
+        if other := meanings.get(own):
+            node = Node(roles=node.roles | other.roles, terms=node.terms | other.terms)
+        meanings[own] = node
+    owners: dict[int, Match] = {}
+    kept = []
+    for match in sorted(meanings.items(), key=_precedence):
+        own = match[0]
+        if all(index not in owners or _stands_within(match, owners[index]) for index in own):
+            kept.append(match)
+            owners.update(dict.fromkeys(own, match))
+    return kept
+
+
+def _precedence(match: Match) -> tuple[int, int, bool]:
+    own, node = match
+    return -len(own), own[-1] - own[0], not node.terms
+
+
+def _stands_within(inner: Match, outer: Match) -> bool:
+    """Whether a finding anchors another, as in "parakeratosis with neutrophils"."""
+    return (
+        "anchored" in outer[1].roles
+        and bool(inner[1].terms)
+        and not any(inner[1].terms.values())
+        and inner[1].terms.keys().isdisjoint(outer[1].terms)
+        and set(inner[0]) < set(outer[0])
+    )

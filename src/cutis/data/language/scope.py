@@ -1,0 +1,167 @@
+"""How far a negator or a hedge reaches. Both passes set the status of the terms they cover."""
+
+from collections.abc import Iterator
+
+from cutis.data.language.clauses import Phrase, Run, Status
+from cutis.data.language.phrases import LONGEST_GAP
+from cutis.data.language.words import PARAGRAPH, Words
+
+_PREDICATES = frozenset(("verbs", "affirmations", "after"))
+_OWN_CLAUSE = {
+    "comma": _PREDICATES | {"graded", "introduced"},
+    # "No acanthosis and parakeratosis seen" is still one list.
+    "and": frozenset(("verbs", "after", "graded", "introduced")),
+}
+
+
+def reach_forward(text: Words, runs: list[Run]) -> None:
+    status: Status = "present"
+    heading: Status = "present"  # "Negative for:" covers the lines below it.
+    outer: list[Status] = []
+    alternatives = _alternatives(runs)
+    for index, run in enumerate(runs):
+        if run.separator == "open":
+            outer.append(status)
+        elif run.separator == "close":
+            status = outer.pop() if outer else "present"
+        elif run.separator == "colon" and text.at(run.start - 2).isspace():
+            status = heading  # a dash as a bullet
+        elif run.separator == "colon":
+            status = status if _ends_in_cue(runs[index - 1]) else "present"
+            heading = status if text.starts_line(run.start) else "present"
+        elif run.separator in ("line", "stop"):
+            if text.at(run.start - 1) == PARAGRAPH or _is_sentence(run):
+                heading = "present"
+            status = heading
+            outer.clear()
+        elif not alternatives[index] and not _continues_list(runs, index):
+            status = "present"
+        if run.phrases:
+            status = _cover_forward(run, status)
+
+
+def _alternatives(runs: list[Run]) -> list[bool]:
+    """Whether each run is in a list that ends in "or", which a negator always covers whole."""
+    listed = [False] * (len(runs) + 1)
+    for index in reversed(range(len(runs))):
+        run = runs[index]
+        plain = run.separator == "comma" and not run.roles & {"before", "verbs"}
+        listed[index] = run.separator == "or" or (plain and listed[index + 1])
+    return listed
+
+
+def _continues_list(runs: list[Run], index: int) -> bool:
+    run, previous = runs[index], runs[index - 1]
+    if run.separator not in _OWN_CLAUSE or run.roles & _OWN_CLAUSE[run.separator]:
+        return False
+    if previous.start == previous.stop:  # "No atypia, and acanthosis" is no list of three.
+        return "before" not in runs[index - 2].roles
+    return not previous.roles & {"affirmations", "after", "spent"}
+
+
+def _is_sentence(run: Run) -> bool:
+    return bool(run.roles & _PREDICATES) or run.stop - run.start > 6
+
+
+def _ends_in_cue(run: Run) -> bool:
+    return bool(run.phrases) and (run.phrases[-1].role, run.phrases[-1].stop) == (
+        "before",
+        run.stop,
+    )
+
+
+def _cover_forward(run: Run, status: Status) -> Status:
+    """Cover the run's terms, and return the status in force at its end."""
+    elsewhere = False  # "No atypia in the acanthotic epidermis" denies only the atypia.
+    previous = Phrase(-1, -1, "")
+    cue = None
+    for phrase in run.phrases:
+        adjacent = previous.stop == phrase.start
+        if phrase.role == "before":
+            if adjacent and previous.role == "before" and previous.status == "uncertain":
+                status = "uncertain"  # "possibly no"
+            elif previous.role == "term" or not (cue and status == "absent"):
+                status = phrase.status  # but "no features suggestive of" stays negative
+            cue, elsewhere = phrase, False
+        elif phrase.role == "places":
+            elsewhere = True
+        elif phrase.role == "term" and adjacent and previous.role == "negators.prefixes":
+            phrase.status = "absent"
+        elif phrase.role == "term" and not elsewhere:
+            phrase.status = status
+            if cue and status == "absent" and any(phrase.terms.values()):
+                # "No granular layer" is itself the finding, and uses up its negator.
+                phrase.start = min(phrase.start, cue.start)
+                run.roles.add("spent")
+        previous = phrase
+    return status
+
+
+def reach_backward(runs: list[Run]) -> None:
+    for index, run in enumerate(runs):
+        if "after" not in run.roles:
+            continue
+        since = 0
+        for position, cue in enumerate(run.phrases):
+            if cue.role != "after":
+                continue
+            subject = run.phrases[since:position]
+            hedged = any(p.role == "before" and p.status == "uncertain" for p in subject)
+            own = list(_subjects(run, subject))
+            earlier = [] if since else _earlier_subjects(runs, index, subject, cue)
+            # "Neutrophils are not seen in the stratum corneum": the cue is inside its term.
+            around = [
+                p for p in run.phrases[position : position + LONGEST_GAP] if p.start < cue.start
+            ]
+            for term in own + earlier + [p for p in around if p.terms]:
+                term.status = "uncertain" if hedged else cue.status
+            if own and any(own[-1].terms.values()):
+                own[-1].stop = cue.stop
+            since = position + 1
+
+
+def _subjects(run: Run, phrases: list[Phrase]) -> Iterator[Phrase]:
+    """The terms that are neither affirmed nor the place of something else."""
+    affirmed = max((i for i, p in enumerate(phrases) if p.role == "affirmations"), default=-1)
+    for phrase in phrases[affirmed + 1 :]:
+        if phrase.role == "places" and phrase.start > run.start:
+            return
+        if phrase.role == "term":
+            yield phrase
+
+
+def _earlier_subjects(
+    runs: list[Run], index: int, subject: list[Phrase], cue: Phrase
+) -> list[Phrase]:
+    """The terms of earlier runs that a backward cue covers."""
+    if any(any(phrase.terms.values()) for phrase in subject):
+        return []
+    terms: list[Phrase] = []
+    links = [p for p in subject if p.role not in ("term", "ignore") and p.stop <= cue.start]
+    if index and sum(p.stop - p.start for p in links) == cue.start - runs[index].start:
+        # The cue stands alone, as in "parakeratosis: absent" or "parakeratosis (focal) is absent".
+        if runs[index].separator == "close" and runs[index - 1].separator == "open":
+            index -= 1
+        if runs[index].separator not in ("comma", "colon", "open"):
+            return []
+        index -= 1
+        if "after" in runs[index].roles:
+            return []
+        terms += _subjects(runs[index], runs[index].phrases)
+    return terms + _listed_before(runs, index)
+
+
+def _listed_before(runs: list[Run], index: int) -> list[Phrase]:
+    """The earlier items of "a, b and c", unless they belong to a clause of their own."""
+    terms: list[Phrase] = []
+    if runs[index].separator not in ("and", "or"):
+        return terms
+    while runs[index].separator in ("and", "or", "comma"):
+        index -= 1
+        run = runs[index]
+        if run.separator == "openers":
+            return []
+        if run.roles & (_PREDICATES | {"graded", "before"}):
+            break
+        terms += _subjects(run, run.phrases)
+    return terms

@@ -1,0 +1,101 @@
+"""Text as words and marks that remember their place."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+LINE, PARAGRAPH = "\n", "\n\n"
+
+# Thai, Lao, Burmese, Khmer, kana and Han put no space between words: each character counts as one.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_COMBINING = "\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_BREAK = r"(?:\r\n|[\n\r\v\f\u2028\u2029])"
+_TOKEN = re.compile(
+    rf"\d++[.,]\d++|[^\W_{_UNSPACED}]++(?:[{_COMBINING}]++[^\W_{_UNSPACED}]*+)*+"
+    rf"|{_BREAK}(?:\s*{_BREAK})?|[^\s_\u200b\ufeff]"
+)
+_ACCENT = re.compile("[\u00ad\u0300-\u036f]")
+_SAME_MARK = str.maketrans("‐‒–—−’‘´`。।؛、،؟[]{}", "-----''''..;,,?()()")
+_INITIALS = re.compile(r"(?<=\.[a-z])\.|(?<=\b[a-z])\.[a-z]\.", re.IGNORECASE)
+_SHORTEST_PLURAL = 4
+
+
+def folder(spellings: Mapping[str, str], plurals: Mapping[str, str]) -> Callable[[str], str]:
+    """A function giving one form to a word's cases, accents, spellings and numbers."""
+    variants = [(_plain(old), _plain(new)) for old, new in spellings.items()]
+    endings = [(_plain(old), _plain(plurals[old])) for old in sorted(plurals, key=len)[::-1]]
+
+    @lru_cache(maxsize=1 << 16)
+    def fold(word: str) -> str:
+        if word.isspace():
+            return LINE if len(word.splitlines()) == 1 else PARAGRAPH
+        word = _plain(word)
+        for old, new in variants:
+            word = word.replace(old, new)
+        for old, new in endings:
+            if len(word) >= _SHORTEST_PLURAL and word.endswith(old):
+                return word.removesuffix(old) + new
+        return word
+
+    return fold
+
+
+def _plain(word: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", word.translate(_SAME_MARK)).casefold()
+    return _ACCENT.sub("", decomposed).translate(_SAME_MARK)
+
+
+@dataclass(frozen=True)
+class Words:
+    """Folded words, with each one's (start, end) in `text`."""
+
+    text: str
+    words: list[str]
+    spans: list[tuple[int, int]]
+
+    def at(self, index: int) -> str:
+        """The word at `index`. Beyond either end there is a paragraph break."""
+        return self.words[index] if 0 <= index < len(self.words) else PARAGRAPH
+
+    def written(self, index: int) -> str:
+        return self.text[slice(*self.spans[index])]
+
+    def starts_line(self, index: int) -> bool:
+        """Whether a line break comes before the word, even one that only wraps a sentence."""
+        if self.at(index - 1).isspace() or self.at(index).isspace():
+            return True
+        return LINE in self.text[self.spans[index - 1][1] : self.spans[index][0]]
+
+
+def split_words(text: str, fold: Callable[[str], str], known: Container[str] = ()) -> Words:
+    """Hyphens vanish, and the halves of a hyphenated word join if that makes a `known` one."""
+    words: list[str] = []
+    spans: list[tuple[int, int]] = []
+    hyphen = -1  # how many words there were at the latest hyphen
+    for token in _TOKEN.finditer(text):
+        word, (start, end) = fold(token[0]), token.span()
+        if hyphen == len(words) and word.isalpha():
+            half = hyphen - 1 - (words[-1] == LINE)
+            if (whole := fold(text[slice(*spans[half])] + token[0])) in known:
+                word, start = whole, spans[half][0]
+                del words[half:], spans[half:]
+            hyphen = -1
+        elif word == "-" and token[0] != "—" and text[start - 1 : start].isalnum() and words:
+            hyphen = len(words)
+            continue
+        elif word == LINE and hyphen == len(words) and words[-1] != LINE:
+            hyphen += 1
+        elif word == "." and _within_sentence(text, start):
+            continue
+        elif word == "?" and text[end : end + 1].isalpha() and text[start - 1 : start].isspace():
+            word = "¿"  # "?lichen planus" queries what follows, never what went before.
+        words.append(word)
+        spans.append((start, end))
+    return Words(text, words, spans)
+
+
+def _within_sentence(text: str, stop: int) -> bool:
+    """Whether a full stop belongs to initials, as both of "e.g." do."""
+    return bool(_INITIALS.match(text, stop))

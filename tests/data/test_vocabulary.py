@@ -1,0 +1,133 @@
+import random
+
+import pytest
+
+from cutis.data.reports import read_report
+from cutis.data.vocabulary import load_vocabulary
+from cutis.errors import CutisError
+
+FRENCH = """
+[terms]
+"Parakératose" = ["parakératosique"]
+"acanthose" = ["épiderme ~ {épaissi|hyperplasique}"]
+[plurals]
+s = ""
+[negators]
+before = ["pas de", "pas d'", "sans", "ni"]
+after = ["absente"]
+[hedges]
+before = ["possible"]
+[grammar]
+ends = ["mais"]
+verbs = ["est"]
+[headings]
+history = ["renseignements cliniques"]
+"""
+CHINESE = """
+[terms]
+"角化不全" = []
+"角化过度" = []
+"棘层肥厚" = ["棘层增厚"]
+[negators]
+before = ["未见", "无"]
+[hedges]
+after = ["不能排除"]
+[grammar]
+ends = ["但"]
+and = ["及"]
+openers = ["可见"]
+[headings]
+history = ["临床病史"]
+findings = ["镜下所见"]
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "words.toml").write_text(text, encoding=encoding)
+        return load_vocabulary(tmp_path / "words.toml")
+
+    return load
+
+
+def test_the_default_has_the_papers_terms_in_order():
+    terms = load_vocabulary().terms
+    assert (len(terms), terms[0], terms[12]) == (
+        15,
+        "retraction space",
+        "absent granular cell layer",
+    )
+
+
+def test_terms_alone_are_enough_and_the_longest_wins(load):
+    vocabulary = load('terms = ["Carcinoma", "basal cell carcinoma", "मस्सा"]')
+    assert read_report("Basal-cell carcinoma", vocabulary).present == ("basal cell carcinoma",)
+    assert read_report("मस्सा है। carcinoma", vocabulary).present == ("carcinoma", "मस्सा")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("text", "present"),
+    [
+        ("PARAKERATOSES", ("parakératose",)),
+        ("Parake\u0301ratose", ("parakératose",)),
+        ("Pas d’acanthose mais parakératose", ("parakératose",)),
+        ("L'épiderme est épaissi, parakératose absente.", ("acanthose",)),
+        ("Renseignements cliniques : acanthose\nExamen : parakératose", ("parakératose",)),
+        ("No acanthose", ("acanthose",)),
+    ],
+)
+def test_french(load, encoding, text, present):
+    assert read_report(text, load(FRENCH, encoding)).present == present
+
+
+@pytest.mark.parametrize(
+    ("text", "present", "uncertain"),
+    [
+        ("表皮角化过度，未见角化不全及棘层增厚。", ("角化过度",), ()),
+        ("无角化过度但棘层肥厚；角化不全不能排除", ("棘层肥厚",), ("角化不全",)),
+        ("临床病史：角化过度。镜下所见：无异型，可见角化不全", ("角化不全",), ()),
+    ],
+)
+def test_chinese(load, text, present, uncertain):
+    findings = read_report(text, load(CHINESE))
+    assert (findings.present, findings.uncertain) == (present, uncertain)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no terms"),
+        ("terms = [", "not valid TOML"),
+        ('terms = ["a", "A"]', "listed twice"),
+        ('terms = ["a;b"]', "cannot name a term"),
+        ("terms = 3", "list of quoted phrases"),
+        ('[terms]\na = "b"', 'synonyms of "a" must be a list'),
+        ('[terms]\na = ["<b>"]', "not under"),
+        ('[terms]\na = ["{b|c"]', "unclosed"),
+        ('[terms]\na = ["~ b"]', "begin and end with a word"),
+        ('[terms]\na = ["' + "{b|c} " * 20 + '"]', "wordings"),
+        ("[terms.a]\nsynonym = []", "Choose from: synonyms, opposites"),
+        ('terms = ["a"]\n[negation]', 'unknown section "negation"'),
+        ('terms = ["a"]\nnegators = ["no"]', "negators"),
+        ('terms = ["a"]\n[plurals]\ns = 1', "replacement"),
+    ],
+)
+def test_a_bad_file_is_explained(load, text, message):
+    with pytest.raises(CutisError, match=f"words.toml.*{message}"):
+        load(text)
+
+
+def test_a_damaged_file_works_or_is_refused(load):
+    rng, loaded = random.Random(0), 0
+    for _ in range(200):
+        at = rng.randrange(len(FRENCH))
+        text = FRENCH[:at] + rng.choice('"[]{}<>|~.-=\n ') + FRENCH[at + rng.randrange(4) :]
+        try:
+            vocabulary = load(text)
+        except CutisError:
+            continue
+        loaded += 1
+        assert set(read_report(FRENCH, vocabulary).present) <= set(vocabulary.terms)
+    assert loaded
