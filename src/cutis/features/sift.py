@@ -66,9 +66,9 @@ def _split_gradients(across: np.ndarray, down: np.ndarray, planes: np.ndarray) -
             direction[x] = _eighths_of_turn(across[y, x], down[y, x])
         for x in range(width):
             below = np.int32(direction[x])
-            above_share = (direction[x] - np.float32(below)) * magnitude[x]
-            planes[y, x, below & (ORIENTATIONS - 1)] = magnitude[x] - above_share
-            planes[y, x, (below + 1) & (ORIENTATIONS - 1)] = above_share
+            share = direction[x] - np.float32(below)
+            planes[y, x, below & (ORIENTATIONS - 1)] = (np.float32(1) - share) * magnitude[x]
+            planes[y, x, (below + 1) & (ORIENTATIONS - 1)] = share * magnitude[x]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -76,9 +76,8 @@ def _eighths_of_turn(x: np.float32, y: np.float32) -> np.float32:
     """atan2(y, x) on a scale of 0 to 8, by the cubic approximation that VLFeat also uses."""
     rise, run = abs(y) + TINY, abs(x)
     r = (run - rise) / (run + rise)
-    angle = np.float32(1) + (np.float32(0.1821) * r * r - np.float32(0.9675)) * r * np.float32(
-        4 / np.pi
-    )
+    radians = (np.float32(0.1821) * r * r - np.float32(0.9675)) * r
+    angle = max(np.float32(1) + radians * np.float32(4 / np.pi), np.float32(0))
     angle = np.float32(4) - angle if x < 0 else angle
     return np.float32(8) - angle if y < 0 else angle
 

@@ -11,7 +11,7 @@ from cutis.workers import in_parallel
 
 SCORES_AT_ONCE = 2**19
 """Point-to-centre products held at a time: few enough to stay in the processor's cache."""
-LANES = 128
+LANES = 64
 SEEDING_POINTS_PER_CENTRE = 100
 TOLERANCE = 1e-4
 """k-means ends once the centres' summed squared shift is this share of a feature's variance."""
@@ -129,15 +129,38 @@ def word_histogram(bag: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _smallest(scores: np.ndarray, indices: np.ndarray, values: np.ndarray) -> None:
+    """Fill each row of `values` and `indices` with that row's k smallest scores.
+
+    A row is dealt into lanes, whose minima come from vector instructions. The k smallest scores
+    all lie in the k lanes with the smallest minima, so only those are searched.
+    """
+    width, count = scores.shape[1], values.shape[1]
+    lanes = min(max(LANES, count), width)
+    minima, chosen = np.empty(lanes, np.float32), np.zeros(count, np.int32)
     for n in range(len(scores)):
         row, best, where = scores[n], values[n], indices[n]
+        minima[:] = np.inf
+        for start in range(0, width, lanes):
+            dealt = row[start : start + lanes]
+            for lane in range(len(dealt)):
+                minima[lane] = dealt[lane] if dealt[lane] < minima[lane] else minima[lane]
         best[:] = np.inf
-        worst = np.float32(np.inf)
-        for m in range(len(row)):
-            if row[m] < worst:
-                place = len(best) - 1
-                while place and best[place - 1] > row[m]:
-                    best[place], where[place] = best[place - 1], where[place - 1]
-                    place -= 1
-                best[place], where[place] = row[m], m
-                worst = best[-1]
+        for lane in range(lanes):
+            if minima[lane] < best[count - 1]:
+                _insert(best, chosen, minima[lane], lane)
+        bound = best[count - 1]
+        best[:] = np.inf
+        for lane in chosen:
+            for m in range(lane, width, lanes):
+                if row[m] <= bound and row[m] < best[count - 1]:
+                    _insert(best, where, row[m], m)
+
+
+@njit(inline="always")
+def _insert(values: np.ndarray, indices: np.ndarray, value: float, index: int) -> None:
+    """Put `value` among the sorted `values`, dropping the largest."""
+    place = len(values) - 1
+    while place > 0 and values[place - 1] > value:
+        values[place], indices[place] = values[place - 1], indices[place - 1]
+        place -= 1
+    values[place], indices[place] = value, index
