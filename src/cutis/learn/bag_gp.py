@@ -1,0 +1,133 @@
+"""The anchor: one Gaussian process per term over regions, pooled by a soft maximum.
+
+Region score f_it = φ(x_i)·w_t, bag logit g_t = log mean_i exp(f_it), p_t = sigmoid(g_t). The last
+feature is the constant; the other weights have the prior N(0, τ I).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutis.bounds import check_at_least
+from cutis.evaluation.splits import Split
+from cutis.learn.bag_learner import BagLearner
+from cutis.learn.bag_stack import BagStack
+from cutis.learn.calibration import sigmoid
+from cutis.learn.lbfgs import minimise
+from cutis.learn.nystrom import NARROWEST
+from cutis.learn.region_kernel import RegionKernel
+from cutis.learn.svm import check_grid
+from cutis.workers import in_parallel
+
+INTERCEPT_VARIANCE = 100.0
+TOLERANCE = 0.02
+"""In nats of the log posterior."""
+ROUNDS = 100
+
+
+def prior_precision(tau: float, features: int) -> np.ndarray:
+    return np.append(np.full(features - 1, 1 / tau), 1 / INTERCEPT_VARIANCE)
+
+
+def log_loss(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Summed over the first axis, passing over unknown labels."""
+    losses = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - y * logits
+    return np.nansum(losses, axis=0, dtype=float)
+
+
+def likelihood(bags: BagStack, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Minus the log likelihood of each column of `y` under its row of `weights`, and gradients."""
+    losses, gradients = np.zeros(len(weights)), np.zeros_like(weights)
+    for rows, block in bags.blocks():
+        logits, shares = block.soft_maximum(weights)
+        losses += log_loss(logits, y[rows])
+        shares *= block.spread(np.nan_to_num(sigmoid(logits) - y[rows]))
+        gradients += shares.T @ block.instances
+    return losses, gradients
+
+
+def posterior_modes(bags: BagStack, y: np.ndarray, taus: np.ndarray) -> np.ndarray:
+    """(columns, features): the mode for each column of `y`, under that column's τ.
+
+    The search runs in coordinates where a linear model on bag means would have unit curvature.
+    """
+    y, means = y.astype(np.float32), bags.means()[:, :-1]
+    spectrum, axes = np.linalg.eigh(means.T @ means)
+    spectrum, basis = np.append(spectrum.clip(0), len(bags)), np.pad(axes, (0, 1))
+    basis[-1, -1] = 1
+    precision = np.array([prior_precision(tau, len(basis)) for tau in taus], np.float32)
+    rate = (np.nansum(y, axis=0) + 1) / (np.sum(~np.isnan(y), axis=0) + 2)
+    scale = ((precision + np.outer(rate * (1 - rate) / 2, spectrum)) ** -0.5).astype(np.float32)
+
+    def objective(points: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        turned = points * scale[which]
+        losses, gradients = likelihood(bags, y[:, which], turned @ basis.T)
+        pull = turned * precision[which]
+        return losses + np.vecdot(turned, pull) / 2, (gradients @ basis + pull) * scale[which]
+
+    start = np.zeros_like(scale)
+    start[:, -1] = np.log(rate / (1 - rate)) / scale[:, -1]
+    return (minimise(objective, start, TOLERANCE, ROUNDS) * scale) @ basis.T
+
+
+@dataclass(frozen=True, eq=False)
+class Anchor:
+    """One kernel and τ, with the modes of the inner folds."""
+
+    kernel: RegionKernel
+    tau: float
+    fold_modes: np.ndarray
+    """(folds, terms, features)"""
+    held_out_loss: float
+
+    def mode(self, bags: BagStack, y: np.ndarray) -> np.ndarray:
+        """(terms, features), for bags already mapped by the kernel."""
+        return posterior_modes(bags, y, np.full(y.shape[1], self.tau))
+
+
+def best_tau(
+    kernel: RegionKernel, raw: BagStack, y: np.ndarray, splits: list[Split], taus: Sequence[float]
+) -> Anchor:
+    """Every τ, fold and term is one column of a single batched fit, its held-out bags masked."""
+    bags, masked = kernel(raw), np.tile(y[:, None], (1, len(splits), 1))
+    for fold, (_, test) in enumerate(splits):
+        masked[test, fold] = np.nan
+    columns = np.tile(masked.reshape(len(y), -1), len(taus))
+    modes = posterior_modes(bags, columns, np.repeat(taus, masked[0].size))
+    modes = modes.reshape(len(taus), *masked.shape[1:], -1)
+    losses = np.zeros(len(taus))
+    for fold, (_, test) in enumerate(splits):
+        held_out = bags.take(test)
+        losses += [likelihood(held_out, y[test], mode)[0].sum() for mode in modes[:, fold]]
+    best = int(np.argmin(losses))
+    return Anchor(kernel, taus[best], modes[best], losses[best])
+
+
+@dataclass(eq=False)
+class GaussianProcessLearner(BagLearner):
+    """The settings of the anchor, and their choice by held-out likelihood.
+
+    Zhang et al. give no kernel settings. Besides τ, inner validation chooses among three
+    kernels: on standardised regions alone, with the bag's context, and with that whitened.
+    """
+
+    landmarks: int = 256
+    kernel_width: float = 0.7
+    taus: tuple[float, ...] = (1.0, 4.0, 16.0, 64.0)
+    context: float = 1.0
+
+    def _anchor(self, raw: BagStack, y: np.ndarray, splits: list[Split]) -> Anchor:
+        check_at_least(1, landmarks=self.landmarks)
+        check_at_least(NARROWEST, kernel_width=self.kernel_width)
+        check_at_least(0, context=self.context)
+        check_grid("taus", self.taus)
+
+        def tuned(choice: tuple[bool, float]) -> Anchor:
+            kernel = RegionKernel.fit(
+                raw, *choice, self.landmarks, self.kernel_width, self.random_state
+            )
+            return best_tau(kernel, raw, y, splits, self.taus)
+
+        choices = sorted({(False, 0.0), (False, self.context), (True, self.context)})
+        return min(in_parallel(tuned, choices), key=lambda anchor: anchor.held_out_loss)

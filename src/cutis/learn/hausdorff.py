@@ -1,0 +1,41 @@
+"""Distances between bags, from the distances between their instances."""
+
+import numpy as np
+
+from cutis.learn.bag_stack import BagStack
+from cutis.learn.svm import squared_distances
+
+
+def instance_distances(bag: np.ndarray, others: BagStack) -> np.ndarray:
+    """(instances of the bag, instances of the others)"""
+    return np.sqrt(squared_distances(bag, others.instances))
+
+
+def nearest_in_each(distances: np.ndarray, others: BagStack) -> np.ndarray:
+    """(instances of the bag, other bags): the distance to that bag's nearest instance."""
+    return np.minimum.reduceat(distances, others.bounds[:-1], axis=1)
+
+
+def average_hausdorff(distances: np.ndarray, others: BagStack) -> np.ndarray:
+    """(others,): (Σ_a min_b |a - b| + Σ_b min_a |a - b|) / (|A| + |B|)"""
+    forward = nearest_in_each(distances, others).sum(axis=0)
+    backward = np.add.reduceat(distances.min(axis=0), others.bounds[:-1])
+    return (forward + backward) / (len(distances) + others.sizes)
+
+
+def hausdorff(distances: np.ndarray, others: BagStack) -> np.ndarray:
+    """(others,): max(max_a min_b |a - b|, max_b min_a |a - b|)"""
+    backward = np.maximum.reduceat(distances.min(axis=0), others.bounds[:-1])
+    return np.maximum(nearest_in_each(distances, others).max(axis=0), backward)
+
+
+def hausdorff_without_each(distances: np.ndarray, others: BagStack) -> np.ndarray:
+    """(instances, others): the Hausdorff distances of the bag with that instance left out."""
+    backward = np.maximum.reduceat(least_without_each(distances), others.bounds[:-1], axis=1)
+    return np.maximum(-least_without_each(-nearest_in_each(distances, others)), backward)
+
+
+def least_without_each(values: np.ndarray) -> np.ndarray:
+    """Row i holds each column's minimum over the other rows. There must be two or more."""
+    least, second = np.partition(values, 1, axis=0)[:2]
+    return np.where(values == least, second, least)

@@ -1,0 +1,42 @@
+"""MIBiopsy (Zhang et al. 2013): an independent multi-instance learner for each term."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutis.bounds import check_at_least
+from cutis.errors import check_choice
+from cutis.learn.bag_gp import GaussianProcessLearner
+from cutis.learn.bag_learner import BagModel, CheckedBags
+from cutis.learn.bag_stack import BagStack
+from cutis.learn.citation_knn import CitationKnn
+from cutis.learn.gp_ensemble import GpEnsemble, moderated_logits
+from cutis.learn.laplace import Laplace
+
+VARIANTS = ("anchor", "citation-knn")
+
+
+@dataclass(eq=False)
+class MiBiopsy(GaussianProcessLearner):
+    """The anchor Gaussian process, or Citation-KNN with `references` and `citers`."""
+
+    variant: str = "anchor"
+    references: int = 3
+    citers: int = 5
+
+    def _fit(
+        self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray
+    ) -> tuple[BagModel, np.ndarray]:
+        check_choice("variant", self.variant, VARIANTS)
+        check_at_least(1, references=self.references, citers=self.citers)
+        raw, splits = BagStack.of(bags), self._splits(y, groups)
+        if self.variant == "citation-knn":
+            return CitationKnn.fit(raw, y, groups, self.references, self.citers)
+
+        anchor = self._anchor(raw, y, splits)
+        features, held_out = anchor.kernel(raw), np.empty(y.shape)
+        for mode, (train, test) in zip(anchor.fold_modes, splits, strict=True):
+            moderation = Laplace.at(mode, features.take(train), y[train]).moderation(anchor.tau)
+            held_out[test] = moderated_logits(features.take(test), mode[None], moderation)[..., 0]
+        moderation = Laplace.at(anchor.mode(features, y), features, y).moderation(anchor.tau)
+        return GpEnsemble.of_anchor(anchor.kernel, moderation), held_out
