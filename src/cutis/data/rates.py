@@ -13,6 +13,7 @@ from cutis.errors import CutisError
 DIAGNOSIS = ("diagnosis", "disease")
 PRIOR = ("prior", "prevalence")
 RATE = ("rate", "probability", "frequency")
+NOTES = ("notes", "note", "comments", "comment", "remarks", "source", "reference")
 LARGEST_GROUP = 8
 _BLANK = ("", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
 _NUMBER = re.compile(r"((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%?)", re.IGNORECASE)
@@ -88,7 +89,7 @@ def _rate_cells(table: Table) -> Iterator[tuple[int, str, _Cell]]:
         for row, cell in _cells(table, table.find(RATE) or table.require(RATE[0])):
             yield row, str(table.cells.at[row, term]), cell
         return
-    others = {table.find(names) for names in (DIAGNOSIS, PRIOR, ["notes", "note", "comment"])}
+    others = {table.find(DIAGNOSIS), table.find(PRIOR), *(table.find([name]) for name in NOTES)}
     for column in table.cells.columns:
         if column not in others:
             yield from ((row, column, cell) for row, cell in _cells(table, column))

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal
 
 from cutis.data.language.phrases import Match
@@ -18,7 +19,7 @@ _BEFORE: dict[str, Status] = {
     "history.before": "history",
 }
 _AFTER: dict[str, Status] = {"negators.after": "absent", "hedges.after": "uncertain"}
-_OTHERS = ("negators.prefixes", "places", "verbs", "affirmations", "degrees", "articles")
+_OTHERS = ("ignore", "negators.prefixes", "places", "verbs", "affirmations", "degrees", "articles")
 
 
 @dataclass(slots=True)
@@ -78,18 +79,23 @@ def split_runs(
 
 
 def _assign_role(phrase: Phrase, roles: set[str], text: Words, starting: dict[int, Match]) -> None:
-    before = next((status for role, status in _BEFORE.items() if role in roles), None)
-    after = next((status for role, status in _AFTER.items() if role in roles), None)
+    before, after, otherwise = _readings(frozenset(roles))
     if after and (not before or _looks_back(phrase, text, starting)):
         phrase.role, phrase.status = "after", after
     elif before:
         phrase.role, phrase.status = "before", before
-    elif separators := roles & SEPARATORS:
-        phrase.role = min(separators)
-    elif "ignore" in roles:
-        phrase.role = "ignore"
     else:
-        phrase.role = next((role for role in _OTHERS if role in roles), phrase.role)
+        phrase.role = otherwise
+
+
+@cache
+def _readings(roles: frozenset[str]) -> tuple[Status | None, Status | None, str]:
+    """What a phrase imposes ahead and behind, and its role if it imposes nothing."""
+    return (
+        next((status for role, status in _BEFORE.items() if role in roles), None),
+        next((status for role, status in _AFTER.items() if role in roles), None),
+        next((role for role in (*sorted(SEPARATORS), *_OTHERS) if role in roles), "modifiers"),
+    )
 
 
 def _looks_back(cue: Phrase, text: Words, starting: dict[int, Match]) -> bool:

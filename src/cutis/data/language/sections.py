@@ -34,7 +34,12 @@ def _is_heading(text: Words, start: int, stop: int, role: str) -> bool:
     stands_out = capitals and text.written(stop).isalpha() and not text.written(stop).isupper()
     if role == "findings":
         return opens or stands_out
-    return opens and (stands_out or text.at(stop) in (".", "-") or text.at(stop).isspace())
+    return opens and (stands_out or text.at(stop) in (".", "-") or _ends_line(text, stop))
+
+
+def _ends_line(text: Words, stop: int) -> bool:
+    """Whether a line ends before `stop`, other than by wrapping, as "history / of" may."""
+    return text.at(stop).isspace() or (text.starts_line(stop) and not text.written(stop).islower())
 
 
 def _section_end(
