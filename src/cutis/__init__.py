@@ -1,3 +1,46 @@
 """Melanoma screening and biopsy annotation. Research and triage support, never a diagnosis."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cutis.data.dataset import Dataset
+    from cutis.data.loading import load_dataset
+    from cutis.errors import CutisError
+    from cutis.model.labelling import terms
+    from cutis.model.trained import Model, load_model
+    from cutis.model.training import train
+    from cutis.runs.evaluating import evaluate
+    from cutis.runs.run import Run
+
 __version__ = "0.1.0"
+__all__ = [
+    "CutisError",
+    "Dataset",
+    "Model",
+    "Run",
+    "evaluate",
+    "load_dataset",
+    "load_model",
+    "terms",
+    "train",
+]
+
+_HOMES = {
+    "CutisError": "errors",
+    "Dataset": "data.dataset",
+    "Model": "model.trained",
+    "Run": "runs.run",
+    "evaluate": "runs.evaluating",
+    "load_dataset": "data.loading",
+    "load_model": "model.trained",
+    "terms": "model.labelling",
+    "train": "model.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, which keeps `cutis --help` quick."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cutis' has no attribute {name!r}")
+    return getattr(import_module(f"cutis.{_HOMES[name]}"), name)

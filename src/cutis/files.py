@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,3 +48,9 @@ def check_writable(path: Path) -> None:
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise CutisError(f"cannot write {path}: {folder} is not a folder that you can write to.")
+
+
+def check_not_input(path: Path, inputs: Iterable[Path | str | None]) -> None:
+    for given in filter(None, inputs):
+        if path.exists() and Path(given).exists() and path.samefile(given):
+            raise CutisError(f"{path} is an input, and would be overwritten. Choose another name.")

@@ -1,8 +1,26 @@
 """Objects as JSON plus named arrays: what model files and the cache hold instead of pickles."""
 
+import json
+import zipfile
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import safetensors.numpy
+
+DOCUMENT = "cutis.json"
+ARRAYS = "arrays.safetensors"
+DAMAGE = (
+    zipfile.BadZipFile,
+    safetensors.SafetensorError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+"""What reading and unpacking a damaged archive can raise."""
 
 
 class Stored:
@@ -53,3 +71,22 @@ def unpack(data: Any, arrays: dict[str, np.ndarray]) -> Any:
         case list():
             return [unpack(item, arrays) for item in data]
     return data
+
+
+def write_archive(path: Path, value: Any, header: dict[str, Any]) -> None:
+    """Write a zip of one JSON file (`header` and the value's structure) and one of arrays."""
+    arrays: dict[str, np.ndarray] = {}
+    document = header | {"content": pack(value, arrays)}
+    with zipfile.ZipFile(path, "w") as archive:
+        # A bare ZipInfo has a fixed date, so the same value gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, indent=1))
+        archive.writestr(zipfile.ZipInfo(ARRAYS), safetensors.numpy.save(arrays))
+
+
+def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The JSON document and the arrays. The zip's checksums catch a damaged file."""
+    with zipfile.ZipFile(path) as archive:
+        # Nothing is compressed, so memory is bounded by the file's own size.
+        if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+            raise zipfile.BadZipFile("it was compressed again by another program")
+        return json.loads(archive.read(DOCUMENT)), safetensors.numpy.load(archive.read(ARRAYS))

@@ -1,6 +1,7 @@
 """Running independent pieces of work on every core."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,8 @@ from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+WORKER = "cutis-worker"
 
 
 def core_count() -> int:
@@ -24,9 +27,12 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     `work` should spend its time outside the interpreter lock: in NumPy, Pillow, ONNX Runtime,
     LIBSVM or a `nogil` Numba kernel.
     """
+    if threading.current_thread().name.startswith(WORKER):  # The cores are already shared out.
+        yield from map(work, items)
+        return
     cores = core_count()
     pending: deque[Future[Result]] = deque()
-    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(cores) as pool:
+    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(cores, WORKER) as pool:
         try:
             for item in items:
                 pending.append(pool.submit(work, item))

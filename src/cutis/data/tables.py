@@ -15,12 +15,15 @@ from cutis.errors import CutisError
 from cutis.files import check_size
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+TABLES = (".csv", ".tsv", ".tab", ".txt", *WORKBOOKS)
 LARGEST_TABLE = 1 << 30
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30
 """Rows in which a header is looked for, below any title."""
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "gb18030", "cp932"]
+PLACEHOLDERS = ("", "na", "n/a", "n.a", "nan", "none", "null", "unknown", "unk", "missing", "tbd")
+ANSWERS = dict.fromkeys(("1", "yes", "y", "true", "positive"), True)
+ANSWERS |= dict.fromkeys(("0", "no", "n", "false", "negative"), False)
 
 Row = tuple[int, list[str]]
 """A row's number in the file, from 1, and its cells."""
@@ -33,6 +36,10 @@ class Table:
     path: Path
     cells: pd.DataFrame
 
+    @property
+    def name(self) -> str:
+        return self.path.name
+
     def find(self, names: Iterable[str]) -> str | None:
         """The first of `names` that is a column, whatever its capitals and punctuation."""
         columns = {column_key(column): column for column in reversed(self.cells.columns)}
@@ -42,13 +49,22 @@ class Table:
         column = self.find([name])
         if column is None:
             listed = ", ".join(self.cells.columns)
-            raise CutisError(f'{self.path.name} has no column "{name}". Its columns: {listed}.')
+            raise CutisError(f'{self.name} has no column "{name}". Its columns: {listed}.')
         return column
 
 
 def column_key(name: str) -> str:
     """`Lesion ID`, `lesion_id` and `LesionID` are one name."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_blank(cell: str) -> bool:
+    """Empty, or a placeholder for a missing value."""
+    return cell.casefold().strip(" -–—?._#") in PLACEHOLDERS
+
+
+def yes_or_no(cell: str) -> bool | None:
+    return ANSWERS.get(re.sub(r"[.,]0+$", "", cell.casefold()))
 
 
 def is_table(path: Path) -> bool:
@@ -86,7 +102,9 @@ def _delimited(path: Path, merit: Callable[[list[Row]], tuple[int, int]]) -> lis
     text = read_text(path)
 
     def rows(separator: str, limit: int | None = None) -> list[Row]:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
+        )
         return list(islice(_filled(reader), limit))
 
     try:
@@ -144,7 +162,9 @@ def _frame(path: Path, header: list[str], rows: list[Row]) -> pd.DataFrame:
             )
     rows = [(number, cells) for number, cells in rows if cells != header]
     grid = [cells[:width] + [""] * (width - len(cells)) for _, cells in rows]
-    frame = pd.DataFrame(grid, index=[number for number, _ in rows], columns=range(width), dtype=str)
+    frame = pd.DataFrame(
+        grid, index=[number for number, _ in rows], columns=range(width), dtype=str
+    )
     kept = [k for k, name in enumerate(header) if name or (frame[k] != "").any()]
     names = [header[k] or f"column {k + 1}" for k in kept]
     for key, count in Counter(map(column_key, names)).items():

@@ -1,14 +1,94 @@
-"""Metrics of one label. A value that cannot be estimated is NaN."""
+"""Metrics of one label. A value that cannot be estimated is NaN.
+
+The weighted forms take (draws, rows) weights and give one value per draw, which is how the
+bootstrap resamples without sorting again.
+"""
 
 import numpy as np
+
+RATES = np.linspace(0, 1, 101)
+"""The false-positive rates at which ROC curves are averaged."""
 
 
 def auc(truth: np.ndarray, scores: np.ndarray) -> float:
     """Area under the ROC curve, ties counting half. Rows with a NaN are passed over."""
     known = ~np.isnan(truth) & ~np.isnan(scores)
-    truth, scores = truth[known], scores[known]
-    positives, negatives = scores[truth == 1], np.sort(scores[truth == 0])
-    if not len(positives) or not len(negatives):
-        return float("nan")
-    below = np.searchsorted(negatives, positives) + np.searchsorted(negatives, positives, "right")
-    return float(below.mean() / 2 / len(negatives))
+    return float(weighted_auc(truth[known], scores[known], np.ones((1, known.sum())))[0])
+
+
+def weighted_auc(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    hits, alarms = _counts_by_threshold(truth, scores, weights)
+    area = (np.diff(alarms) * (hits[:, 1:] + hits[:, :-1])).sum(axis=1) / 2
+    return ratio(area, hits[:, -1] * alarms[:, -1])
+
+
+def weighted_average_precision(
+    truth: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    hits, alarms = _counts_by_threshold(truth, scores, weights)
+    precision = hits / np.maximum(hits + alarms, 1)
+    return ratio((np.diff(hits) * precision[:, 1:]).sum(axis=1), hits[:, -1])
+
+
+def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return ratio(weights @ values, weights.sum(axis=1))
+
+
+def weighted_f1(truth: np.ndarray, called: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return ratio(2 * weights @ (truth * called), weights @ (truth + called))
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def mean_of_known(values: np.ndarray) -> np.ndarray:
+    """Over the first axis."""
+    return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
+
+
+def predictive_values(
+    sensitivity: float, specificity: float, prevalence: float
+) -> tuple[float, float]:
+    """Positive and negative predictive value, by Bayes' rule."""
+    right = np.array([sensitivity * prevalence, specificity * (1 - prevalence)])
+    wrong = np.array([(1 - specificity) * (1 - prevalence), (1 - sensitivity) * prevalence])
+    positive, negative = ratio(right, right + wrong)
+    return float(positive), float(negative)
+
+
+def roc_curve(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Sensitivity at each of RATES."""
+    (hits,), (alarms,) = _counts_by_threshold(truth, scores, np.ones((1, len(truth))))
+    if not hits[-1] or not alarms[-1]:
+        return np.full(len(RATES), np.nan)
+    return np.interp(RATES, alarms / alarms[-1], hits / hits[-1])
+
+
+def precision_curve(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Recall and precision wherever the recall rises."""
+    (hits,), (alarms,) = _counts_by_threshold(truth, scores, np.ones((1, len(truth))))
+    rises = np.flatnonzero(np.diff(hits)) + 1
+    return hits[rises] / max(hits[-1], 1), hits[rises] / (hits + alarms)[rises]
+
+
+def reliability_curve(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mean probability and share of positives, in up to ten bins of equal size."""
+    bins = np.array_split(np.argsort(scores), int(np.clip(len(scores) // 20, 1, 10)))
+    return np.array([scores[b].mean() for b in bins]), np.array([truth[b].mean() for b in bins])
+
+
+def _counts_by_threshold(
+    truth: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weight of positives and of negatives at or above each distinct score, from none to all."""
+    order = np.argsort(-scores, kind="stable")
+    ends = np.flatnonzero(np.diff(scores[order], prepend=np.inf, append=-np.inf))
+
+    def running(value: int) -> np.ndarray:
+        member = truth[order] == value
+        totals = np.zeros((len(weights), member.sum() + 1))
+        np.cumsum(weights[:, order[member]], axis=1, out=totals[:, 1:])
+        return totals[:, np.r_[0, member.cumsum()][ends]]
+
+    return running(1), running(0)

@@ -1,7 +1,7 @@
 """What every extractor is."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from PIL import Image
@@ -27,6 +27,17 @@ class Extractor(Stored):
     def side_needed(self) -> int | None:
         """The shorter side down to which a large JPEG may be decoded; None for full size."""
         return None
+
+    def pinned(self) -> Self:
+        """This extractor with the machine's defaults settled and paths replaced by digests.
+
+        It is the pinned extractor that keys the cache, runs, and goes into a model file.
+        """
+        return self
+
+    def notes(self) -> list[str]:
+        """Sentences about this extractor that belong in a report."""
+        return []
 
     def prepare(self) -> None:
         """Load weights and check settings, once, before the first picture."""

@@ -50,6 +50,9 @@ class CalibratedLearner(Learner):
     sensitivity: float = SENSITIVITY
     random_state: int = 0
 
+    def check(self) -> None:
+        check_sensitivity(self.sensitivity)
+
     def calibrate(self, held_out_scores: np.ndarray, y: np.ndarray) -> None:
         self.calibration_ = Calibration.fit(held_out_scores, y, self.sensitivity)
 

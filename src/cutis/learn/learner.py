@@ -39,8 +39,15 @@ class Estimator(Stored):
 class Learner(Estimator):
     """Learns one probability per label. Fields are settings; fitted state ends in `_`."""
 
+    def check(self) -> None:
+        """Refuse bad settings, before any features are extracted."""
+
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         """`y` is (images, labels) of 0, 1, or NaN where unknown. No inner split divides a group."""
+        raise NotImplementedError
+
+    def explain(self, X: Samples) -> list[np.ndarray]:
+        """For each bag, (instances, labels) scores; higher is more evidence."""
         raise NotImplementedError
 
     def predict_proba(self, X: Samples) -> np.ndarray:

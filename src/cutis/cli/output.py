@@ -1,0 +1,48 @@
+"""Results on standard output: a table on a terminal, CSV in a pipe."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cutis.progress import counted, log
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STYLES = {"refer": "bold red", "retake": "yellow", "error": "magenta"}
+
+
+def show(
+    results: "pd.DataFrame", out: Path | None = None, columns: list[str] | None = None
+) -> None:
+    """`columns` are the ones worth a terminal's width."""
+    from cutis.data.export import to_csv, write_csv
+
+    if out:
+        write_csv(results, out)
+        log.info("Wrote %s to %s", counted(len(results), "row"), out)
+    elif sys.stdout.isatty():
+        _print_table(results[columns] if columns else results)
+    else:
+        sys.stdout.buffer.write(to_csv(results).encode(errors="backslashreplace"))
+        sys.stdout.flush()
+
+
+def _print_table(results: "pd.DataFrame") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    def text(cell: object) -> Text:
+        shown = ("" if cell != cell else f"{cell:.3f}") if isinstance(cell, float) else str(cell)
+        printable = "".join(letter if letter.isprintable() else " " for letter in shown)
+        return Text(printable, style=STYLES.get(shown, ""))
+
+    headings = (
+        Column(text(name.replace("auc_", "auc ")), overflow="fold") for name in results.columns
+    )
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for row in results.itertuples(index=False):
+        table.add_row(*map(text, row))
+    Console().print(table)

@@ -1,0 +1,99 @@
+"""`screen`, `annotate` and `terms`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import cutis
+from cutis.cli import options as o
+from cutis.cli.output import show
+from cutis.progress import counted, log
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SOME_FAILED = 1
+ModelFile = Annotated[Path, Option(metavar="FILE", help="A model from `cutis train`.")]
+
+
+def screen(
+    inputs: o.Inputs,
+    model: ModelFile,
+    out: o.Csv = None,
+    images: o.Images = None,
+    image_column: o.ImageColumn = None,
+    encoder: o.Weights = None,
+) -> None:
+    """Score lesion photos: refer, routine, retake or error."""
+    _check_destination(out, [*inputs, model])
+    trained = cutis.load_model(model, encoder)
+    results = trained.screen(inputs, images=images, image_column=image_column)
+    show(results, out, ["image", "decision", *(f"p_{label}" for label in trained.labels), "note"])
+    counts = ", ".join(f"{n:,} {name}" for name, n in results["decision"].value_counts().items())
+    log.info("%s: %s. Triage support, never a diagnosis.", trained.name, counts)
+    _exit_on_failures(results)
+
+
+def annotate(
+    inputs: o.Inputs,
+    model: ModelFile,
+    out: o.Csv = None,
+    diagnoses: Annotated[
+        Path | None, Option(metavar="RATES", help="Term rates per diagnosis, to rank diagnoses.")
+    ] = None,
+    explain: Annotated[
+        Path | None, Option(metavar="DIR", help="Write pages with the region behind each term.")
+    ] = None,
+    images: o.Images = None,
+    image_column: o.ImageColumn = None,
+    encoder: o.Weights = None,
+) -> None:
+    """Give biopsy images their pathology terms."""
+    _check_destination(out, [*inputs, model, diagnoses])
+    trained = cutis.load_model(model, encoder)
+    results = trained.annotate(inputs, diagnoses, explain, images=images, image_column=image_column)
+    show(
+        results, out, [name for name in ("image", "terms", "diagnoses", "note") if name in results]
+    )
+    log.info("Scored by %s. Research support, never a diagnosis.", trained.name)
+    if explain:
+        log.info("Evidence: %s", explain / "index.html")
+    _exit_on_failures(results)
+
+
+def terms(
+    reports: Annotated[Path, Argument(metavar="REPORTS", help="A table with a report column.")],
+    out: o.Csv = None,
+    page: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="The highlighted reports; by default, beside --out."),
+    ] = None,
+    report_column: o.ReportColumn = None,
+    vocabulary: o.Vocabulary = None,
+) -> None:
+    """Read free-text pathology reports into terms."""
+    _check_destination(out, [reports, vocabulary])
+    page = page or (out.with_suffix(".html") if out else None)
+    results = cutis.terms(reports, report_column=report_column, vocabulary=vocabulary, page=page)
+    show(results, out, list(dict.fromkeys([results.columns[0], "terms", "uncertain"])))
+    if page:
+        log.info("Check the matches in %s", page)
+
+
+def _check_destination(out: Path | None, inputs: list) -> None:
+    from cutis.data.export import check_table_destination
+
+    if out:
+        check_table_destination(out, inputs)
+
+
+def _exit_on_failures(results: "pd.DataFrame") -> None:
+    from cutis.model.scoring import FAILED
+
+    failed = results[results["note"].str.startswith(FAILED)]
+    for image, note in zip(failed["image"], failed["note"], strict=True):
+        log.error("%s: %s", image, note.removeprefix(FAILED))
+    if len(failed):
+        log.error("%s could not be scored.", counted(len(failed), "input"))
+        raise Exit(SOME_FAILED)

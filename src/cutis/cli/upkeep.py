@@ -1,0 +1,27 @@
+"""`demo` and `cache`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("cutis-demo"),
+) -> None:
+    """Try both jobs on generated pictures; needs no data."""
+    from cutis.demo import run_demo
+
+    for title, path in run_demo(out).items():
+        print(f"{title} (synthetic): {path}")
+
+
+def cache(clear: Annotated[bool, Option("--clear", help="Empty it.")] = False) -> None:
+    """Show where the cache is and how large, or empty it."""
+    from cutis.features.cache import cache_folder, cache_sizes, clear_cache
+
+    if clear:
+        clear_cache()
+    print(cache_folder())
+    for section, size in cache_sizes().items():
+        print(f"  {section}: {size / 1e6:,.1f} MB")

@@ -1,0 +1,31 @@
+"""What a user can say about a dataset that is not recognised as it is."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cutis.data.policies import DEFAULT
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """The keyword arguments of `load_dataset`; each is also a command-line option."""
+
+    images: str | Path | None = None
+    """The folder that holds the images, if they are not below the table's."""
+    image_column: str | None = None
+    label_column: str | None = None
+    report_column: str | None = None
+    group_column: str | None = None
+    """A column of patient ids, or "none" to use only the columns that are recognised."""
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    """Written diagnosis to its name in the taxonomy, or to "skip"."""
+    target: str = DEFAULT
+    vocabulary: str | Path | None = None
+    where: Sequence[str] = ()
+    """Filters such as "sex=female" or "location!=acral,genital areas"."""
+
+    @property
+    def named_columns(self) -> list[str]:
+        named = (self.image_column, self.label_column, self.report_column, self.group_column)
+        return [name for name in named if name]

@@ -1,0 +1,119 @@
+"""Reading one source: a table, a dataset folder or a file of ready-made bags."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cutis.data import layouts
+from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
+from cutis.data.diagnoses import REASONS, first_said, read_diagnoses, truth_columns
+from cutis.data.groups import Link, group_columns, link, read_links
+from cutis.data.locating import ImageFinder, image_column
+from cutis.data.options import DataOptions
+from cutis.data.sheets import Sheet, open_sheet
+from cutis.data.tables import Table, is_blank
+from cutis.data.terms import open_vocabulary, read_reports, truth_from_reports, truth_from_terms
+from cutis.errors import CutisError
+
+
+def read_source(path: Path, name: str, options: DataOptions) -> Dataset:
+    """A screening source's truth is left empty, as its labels depend on the other sources."""
+    if not path.exists():
+        raise CutisError(f"{path}: no such file or folder.")
+    if path.suffix.lower() == ".arff":
+        return _read_bags(path, name)
+    sheet = open_sheet(path, options)
+    table = sheet.table
+    image = image_column(table, options.image_column)
+    grouping = group_columns(table, options.group_column)
+    finder = ImageFinder.of(options.images, sheet.root)
+    cases = _cases(
+        image=list(table.cells[image]),
+        content=[finder(cell) if cell else None for cell in table.cells[image]],
+        source=name,
+        place=[f"{table.name} row {number}" for number in table.cells.index],
+        links=read_links(table, grouping, scope=str(sheet.root.resolve())),
+    )
+    _link_repeats(cases, sheet)
+
+    terms, report = _annotation_columns(table, options)
+    if terms or report:
+        job, used = ANNOTATION, [terms or report]
+        truth = _annotation_truth(table, terms, report, options, cases)
+    else:
+        written = truth_columns(table, sheet.layout, options.label_column)
+        job, truth = SCREENING, pd.DataFrame(index=cases.index)
+        used = ["one-hot columns"] if sheet.layout.one_hot else list(written.columns)
+        cases["written"] = [first_said(row) for row in written.itertuples(index=False)]
+        cases["diagnosis"] = read_diagnoses(written, table.name, sheet.layout, options)
+
+    groups = ", ".join(grouping.names) or "none, so each image is taken as its own patient"
+    reading = (
+        f"{name}: {sheet.layout.name}; images: {image}; truth: {', '.join(map(str, used))}; "
+        f"groups: {groups}"
+    )
+    columns = table.cells.reset_index(drop=True)
+    if job == SCREENING and not table.find(["diagnosis"]):
+        columns["diagnosis"] = cases["diagnosis"]
+    private = frozenset(filter(None, [image, report, *grouping.names]))
+    dataset = Dataset(job, cases, columns, truth, readings=(reading,), private_columns=private)
+    dataset = dataset.without(cases["image"] == "", "no image named")
+    for reason in REASONS if job == SCREENING else ():
+        dataset = dataset.without(dataset.cases["diagnosis"] == reason, reason)
+    return dataset
+
+
+def _cases(**columns: object) -> pd.DataFrame:
+    return pd.DataFrame(columns).assign(diagnosis="", written="", report="")
+
+
+def _link_repeats(cases: pd.DataFrame, sheet: Sheet) -> None:
+    """An ISIC id is the same photo in every dataset; ISIC 2020 also lists its own repeats."""
+    originals = {repeat.casefold(): first.casefold() for first, repeat in sheet.twins}
+    for content, links in zip(cases["content"], cases["links"], strict=True):
+        stem = content.stem.casefold().removesuffix("_downsampled") if content else ""
+        if stem.startswith("isic_") and not link("own", "image", stem).scope:
+            links["image"] = Link("", "image", originals.get(stem, stem))
+
+
+def _annotation_columns(table: Table, options: DataOptions) -> tuple[str | None, str | None]:
+    if options.report_column:
+        return None, table.require(options.report_column)
+    terms = table.find(layouts.TERMS)
+    if options.label_column and table.require(options.label_column) != terms:
+        return None, None
+    return terms, table.find(layouts.REPORT)
+
+
+def _annotation_truth(
+    table: Table, terms: str | None, report: str | None, options: DataOptions, cases: pd.DataFrame
+) -> pd.DataFrame:
+    if diagnosis := table.find(("diagnosis", "dx", "final_diagnosis")):
+        cells = table.cells[diagnosis]
+        cases["diagnosis"] = [
+            "" if is_blank(cell) else " ".join(cell.lower().split()) for cell in cells
+        ]
+    if report:
+        cases["report"] = list(table.cells[report])
+    if terms:
+        return truth_from_terms(table, terms, report)
+    vocabulary = open_vocabulary(options.vocabulary)
+    return truth_from_reports(read_reports(table, str(report), vocabulary), vocabulary.terms)
+
+
+def _read_bags(path: Path, name: str) -> Dataset:
+    from cutis.data.arff import read_arff
+
+    ready = read_arff(path)
+    content = np.fromiter(ready.bags, dtype=object)
+    cases = _cases(
+        image=ready.ids,
+        content=content,
+        source=name,
+        place=[f"{path.name} bag {bag}" for bag in ready.ids],
+        links=[{} for _ in ready.ids],
+    )
+    truth = pd.DataFrame(ready.y, columns=list(ready.labels))
+    reading = f"{name}: ready-made bags in relational ARFF; each bag is its own group"
+    return Dataset(ANNOTATION, cases, pd.DataFrame(index=cases.index), truth, readings=(reading,))

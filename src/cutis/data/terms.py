@@ -1,0 +1,81 @@
+"""Annotation truth, from a column of terms or of free-text reports."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.reports import Findings, read_report
+from cutis.data.tables import Table, is_blank
+from cutis.data.vocabulary import Vocabulary, load_vocabulary
+from cutis.errors import CutisError
+
+SEPARATOR = ";"
+MOST_TERMS = 500
+
+
+def open_vocabulary(path: str | Path | None) -> Vocabulary:
+    return load_vocabulary(Path(path) if path else None)
+
+
+def read_reports(table: Table, column: str, vocabulary: Vocabulary) -> list[Findings | None]:
+    """None for a blank report. Stops if the vocabulary does not suit the reports."""
+    reports = table.cells[column]
+    findings = {text: read_report(text, vocabulary) for text in set(reports) if not is_blank(text)}
+    read = [findings.get(text) for text in reports]
+    written = [found for found in read if found]
+    silent = sum(not found.mentions for found in written)
+    if silent > len(written) / 2:
+        raise CutisError(
+            f'{table.name}: {silent:,} of the {len(written):,} reports in "{column}" mention no '
+            "term of the vocabulary. If they use another language or other words, give your own "
+            "with --vocabulary; if this is the wrong column, name another with --report-column."
+        )
+    return read
+
+
+def truth_from_reports(findings: Sequence[Findings | None], terms: Sequence[str]) -> pd.DataFrame:
+    present = [found.present if found else () for found in findings]
+    return _truth(terms, present, [found.uncertain if found else terms for found in findings])
+
+
+def truth_from_terms(table: Table, column: str, report: str | None) -> pd.DataFrame:
+    """An empty cell is an image with no term, unless its report is blank too."""
+    present = [_split(cell) for cell in table.cells[column]]
+    masked = table.find(["uncertain"])
+    uncertain = [_split(cell) for cell in table.cells[masked]] if masked else [[]] * len(present)
+    terms = sorted({term for row in present for term in row})
+    _check_terms(terms, f'{table.name}, column "{column}"')
+    if report:
+        blank = table.cells[report].map(is_blank)
+        rows = zip(present, uncertain, blank, strict=True)
+        uncertain = [terms if unsaid and not named else doubt for named, doubt, unsaid in rows]
+    return _truth(terms, present, uncertain)
+
+
+def _split(cell: str) -> list[str]:
+    return [" ".join(term.lower().split()) for term in cell.split(SEPARATOR) if not is_blank(term)]
+
+
+def _check_terms(terms: list[str], where: str) -> None:
+    if len(terms) > MOST_TERMS:
+        raise CutisError(
+            f"{where} has {len(terms):,} different terms, over the limit of {MOST_TERMS}. "
+            "If it holds free text, name it with --report-column."
+        )
+    for term in terms:
+        pieces = [piece.strip() for piece in term.replace("|", ",").split(",")]
+        if len(pieces) > 1 and set(pieces) & set(terms):
+            raise CutisError(f'{where}: "{term}" looks like several terms. Separate them with ";".')
+
+
+def _truth(
+    terms: Sequence[str], present: Sequence[Sequence[str]], uncertain: Sequence[Sequence[str]]
+) -> pd.DataFrame:
+    column = {term: k for k, term in enumerate(terms)}
+    y = np.zeros((len(present), len(terms)))
+    for row, named, doubted in zip(y, present, uncertain, strict=True):
+        row[[column[term] for term in doubted if term in column]] = np.nan
+        row[[column[term] for term in named]] = 1
+    return pd.DataFrame(y, columns=list(terms))

@@ -1,0 +1,140 @@
+"""What an evaluation finds. `metrics.json` is these records."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutis.data.dataset import Dataset
+from cutis.evaluation.intervals import Estimate
+from cutis.evaluation.protocols import Trial
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One method's held-out answers in one trial. Arrays run parallel to `rows`."""
+
+    method: str
+    trial: str
+    rows: np.ndarray
+    """Rows of the dataset."""
+    folds: np.ndarray
+    """Each row's fold, numbered from 0."""
+    probabilities: np.ndarray
+    called: np.ndarray
+    thresholds: np.ndarray
+    """(folds, labels)"""
+
+
+@dataclass(frozen=True)
+class Discrimination:
+    positives: int
+    negatives: int
+    auc: Estimate
+    """Pooled over folds."""
+    auc_mean_per_fold: Estimate
+    auc_per_fold: list[float]
+    """NaN for a fold with one class, which the mean skips."""
+    sensitivity: Estimate
+    specificity: Estimate
+
+
+@dataclass(frozen=True)
+class PredictiveValues:
+    prevalence: float
+    positive: float
+    negative: float
+
+
+@dataclass(frozen=True)
+class LabelResult(Discrimination):
+    threshold: float
+    """Mean over folds."""
+    average_precision: Estimate
+    brier: float
+    accuracy: Estimate
+    f1: Estimate
+    always_absent_accuracy: float
+    majority_accuracy: float
+    predictive_values: list[PredictiveValues]
+    per_lesion: Discrimination | None
+
+
+@dataclass(frozen=True)
+class Referral:
+    """The decision that `screen` gives: refer when any label reaches its threshold."""
+
+    referred: dict[str, Estimate]
+    """Of each label's positives."""
+    routine: Estimate
+    """Of the images that are negative for every label."""
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    column: str
+    value: str
+    images: int
+    groups: int
+    labels: dict[str, Discrimination]
+    macro_auc: Estimate
+
+
+@dataclass(frozen=True)
+class Result:
+    method: str
+    trial: str
+    images: int
+    groups: int
+    labels: dict[str, LabelResult]
+    macro_auc: Estimate
+    macro_auc_mean_per_fold: Estimate
+    referral: Referral | None
+    losses: dict[str, Estimate]
+    """Annotation only: Hamming loss, one-error, coverage, ranking loss, average precision."""
+    unranked: int
+    """Images with no true or no false term, which the ranking losses skip."""
+    subgroups: list[Subgroup]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`method` minus `other`, on the same images and resamples."""
+
+    trial: str
+    method: str
+    other: str
+    label: str
+    auc: Estimate
+    auc_mean_per_fold: Estimate
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One method fitted in one fold."""
+
+    method: str
+    trial: str
+    training_images: int
+    seconds: float
+    notes: list[str]
+    facts: dict[str, float]
+
+
+@dataclass(frozen=True)
+class MethodDescription:
+    steps: list[str]
+    notes: list[str]
+    settings: dict[str, object]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """`predictions` and `results` run parallel: one per trial and method."""
+
+    dataset: Dataset
+    trials: list[Trial]
+    methods: dict[str, MethodDescription]
+    predictions: list[Predictions]
+    fits: list[Fit]
+    results: list[Result]
+    differences: list[Difference]

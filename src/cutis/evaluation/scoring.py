@@ -1,0 +1,203 @@
+"""Scoring held-out predictions against a dataset's truth."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.policies import refers_on
+from cutis.evaluation import metrics
+from cutis.evaluation.intervals import Bootstrap, Estimate, percentile_estimate
+from cutis.evaluation.multilabel import bag_losses
+from cutis.evaluation.results import (
+    Difference,
+    Discrimination,
+    LabelResult,
+    Predictions,
+    PredictiveValues,
+    Referral,
+    Result,
+    Subgroup,
+)
+
+PREVALENCES = (0.01, 0.05, 0.2)
+MACRO = "macro average"
+
+
+class LabelScores:
+    """One label on some rows. Arrays run parallel to the bootstrap's groups."""
+
+    def __init__(self, frame: pd.DataFrame, rows: np.ndarray, bootstrap: Bootstrap) -> None:
+        self.truth, self.p, self.called, self.folds = (
+            frame[name].to_numpy(float) for name in ("truth", "p", "called", "fold")
+        )
+        self.rows = rows[~np.isnan(self.truth[rows]) & ~np.isnan(self.p[rows])]
+        self.positives, self.negatives = (self.rows[self.truth[self.rows] == v] for v in (1, 0))
+        self.bootstrap = bootstrap
+        self.estimable = min(map(bootstrap.count_groups, (self.positives, self.negatives))) >= 2
+
+    def draws(
+        self, metric: Callable[..., np.ndarray], of: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        if not self.estimable:
+            return self.bootstrap.nothing()
+        return self.bootstrap.draws(partial(metric, self.truth[rows], of[rows]), rows)
+
+    @cached_property
+    def pooled(self) -> np.ndarray:
+        return self.draws(metrics.weighted_auc, self.p, self.rows)
+
+    @cached_property
+    def by_fold(self) -> np.ndarray:
+        """(folds, draws)"""
+        folds = [self.rows[self.folds[self.rows] == k] for k in np.unique(self.folds)]
+        return np.array([self.draws(metrics.weighted_auc, self.p, rows) for rows in folds])
+
+    @property
+    def fold_mean(self) -> np.ndarray:
+        return metrics.mean_of_known(self.by_fold)
+
+    def discrimination(self) -> Discrimination:
+        return Discrimination(
+            positives=len(self.positives),
+            negatives=len(self.negatives),
+            auc=percentile_estimate(self.pooled),
+            auc_mean_per_fold=percentile_estimate(self.fold_mean),
+            auc_per_fold=self.by_fold[:, 0].tolist(),
+            sensitivity=self.bootstrap.proportion(self.called, self.positives),
+            specificity=self.bootstrap.proportion(1 - self.called, self.negatives),
+        )
+
+
+class Scorer:
+    """All the metrics of one method in one trial."""
+
+    def __init__(self, dataset: Dataset, predictions: Predictions, seed: int) -> None:
+        self.dataset, self.predictions, self.seed = dataset, predictions, seed
+        self.y = dataset.y[predictions.rows]
+        self.bootstrap = Bootstrap(dataset.groups[predictions.rows], seed)
+        self.frames = {
+            label: pd.DataFrame(
+                {"truth": truth, "p": p, "called": called, "fold": predictions.folds}
+            )
+            for label, truth, p, called in zip(
+                dataset.labels,
+                self.y.T,
+                predictions.probabilities.T,
+                predictions.called.T,
+                strict=True,
+            )
+        }
+        self.labels = self._on(np.arange(len(self.y)))
+
+    def result(self, subgroups: Mapping[str, pd.Series], prevalences: Sequence[float]) -> Result:
+        screening = self.dataset.job == SCREENING
+        losses = bag_losses(self.y, self.predictions.probabilities, self.predictions.called)
+        pooled, fold_mean = self.auc_draws(MACRO)
+        return Result(
+            method=self.predictions.method,
+            trial=self.predictions.trial,
+            images=len(self.y),
+            groups=self.bootstrap.count_groups(np.arange(len(self.y))),
+            labels={
+                name: self._label(name, prevalences if screening else ()) for name in self.labels
+            },
+            macro_auc=percentile_estimate(pooled),
+            macro_auc_mean_per_fold=percentile_estimate(fold_mean),
+            referral=self._referral() if screening else None,
+            losses={} if screening else {name: self._mean(v) for name, v in losses.items()},
+            unranked=0 if screening else int(np.isnan(losses["one_error"]).sum()),
+            subgroups=[
+                s for name, cells in subgroups.items() for s in self._subgroups(name, cells)
+            ],
+        )
+
+    def auc_draws(self, label: str) -> tuple[np.ndarray, np.ndarray]:
+        """Pooled, and the mean per fold."""
+        scores = list(self.labels.values()) if label == MACRO else [self.labels[label]]
+        pooled, by_fold = (
+            np.array([s.pooled for s in scores]),
+            np.array([s.fold_mean for s in scores]),
+        )
+        return metrics.mean_of_known(pooled), metrics.mean_of_known(by_fold)
+
+    def _on(self, rows: np.ndarray) -> dict[str, LabelScores]:
+        return {
+            name: LabelScores(frame, rows, self.bootstrap) for name, frame in self.frames.items()
+        }
+
+    def _mean(self, values: np.ndarray) -> Estimate:
+        return percentile_estimate(self.bootstrap.mean(values, np.flatnonzero(~np.isnan(values))))
+
+    def _label(self, name: str, prevalences: Sequence[float]) -> LabelResult:
+        scores = self.labels[name]
+        basics, rows = scores.discrimination(), scores.rows
+        share = len(scores.positives) / len(rows) if len(rows) else np.nan
+        rates = basics.sensitivity.value, basics.specificity.value
+        return LabelResult(
+            **vars(basics),
+            threshold=float(self.predictions.thresholds[:, self.dataset.labels.index(name)].mean()),
+            average_precision=percentile_estimate(
+                scores.draws(metrics.weighted_average_precision, scores.p, rows)
+            ),
+            brier=float(metrics.mean_of_known((scores.p - scores.truth) ** 2)),
+            accuracy=self.bootstrap.proportion(scores.called == scores.truth, rows),
+            f1=percentile_estimate(scores.draws(metrics.weighted_f1, scores.called, rows)),
+            always_absent_accuracy=1 - share,
+            majority_accuracy=max(share, 1 - share),
+            predictive_values=[
+                PredictiveValues(p, *metrics.predictive_values(*rates, p)) for p in prevalences
+            ],
+            per_lesion=self._per_lesion(name),
+        )
+
+    def _per_lesion(self, name: str) -> Discrimination | None:
+        """A lesion scores the mean of its images, and is called when any of them is."""
+        lesions = self.dataset.lesions[self.predictions.rows]
+        if self.dataset.job != SCREENING or len(np.unique(lesions)) == len(lesions):
+            return None
+        frame = self.frames[name].assign(group=self.bootstrap.groups).groupby(lesions)
+        merged = frame.agg(
+            {"truth": "max", "p": "mean", "called": "max", "fold": "first", "group": "first"}
+        )
+        bootstrap = Bootstrap(merged["group"].to_numpy(), self.seed)
+        return LabelScores(merged, np.arange(len(merged)), bootstrap).discrimination()
+
+    def _referral(self) -> Referral:
+        referring = refers_on(self.dataset.labels, self.dataset.policy)
+        referred = self.predictions.called[:, referring].sum(axis=1) > 0
+        harmless = np.flatnonzero((self.y[:, referring] == 0).all(axis=1))
+        shares = {
+            n: self.bootstrap.proportion(referred, s.positives) for n, s in self.labels.items()
+        }
+        return Referral(shares, self.bootstrap.proportion(~referred, harmless))
+
+    def _subgroups(self, column: str, cells: pd.Series) -> list[Subgroup]:
+        found = []
+        for value in cells.cat.categories:
+            rows = np.flatnonzero(cells.to_numpy()[self.predictions.rows] == value)
+            if len(rows):
+                scores = self._on(rows)
+                macro = metrics.mean_of_known(np.array([s.pooled for s in scores.values()]))
+                labels = {name: s.discrimination() for name, s in scores.items()}
+                groups = self.bootstrap.count_groups(rows)
+                found.append(
+                    Subgroup(column, value, len(rows), groups, labels, percentile_estimate(macro))
+                )
+        return found
+
+
+def differences(scorers: Sequence[Scorer]) -> list[Difference]:
+    """Between every two methods of a trial: per label in screening, else of the macro average."""
+    found = []
+    for other, scorer in combinations(scorers, 2):
+        mine, theirs = scorer.predictions, other.predictions
+        if mine.trial == theirs.trial:
+            for label in scorer.dataset.labels if scorer.dataset.job == SCREENING else [MACRO]:
+                gaps = np.subtract(scorer.auc_draws(label), other.auc_draws(label))
+                estimates = map(percentile_estimate, gaps)
+                found.append(Difference(mine.trial, mine.method, theirs.method, label, *estimates))
+    return found

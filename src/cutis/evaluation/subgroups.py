@@ -1,0 +1,53 @@
+"""A column of the user's table as a few subgroups."""
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.dataset import Dataset
+from cutis.data.groups import ID_LIKE
+from cutis.data.tables import column_key, is_blank
+from cutis.errors import CutisError
+
+MOST_VALUES = 30
+MOST_NUMBERS = 8
+NOT_GIVEN = "not given"
+GRADES = ("low", "medium", "high")
+
+
+def subgroups_of(dataset: Dataset, column: str) -> pd.Series:
+    """Ordered categories. Letter case is ignored, and many numbers are cut at their quartiles."""
+    cells = dataset.column(column)
+    if cells.name in dataset.private_columns or ID_LIKE.search(column_key(column)):
+        raise CutisError(
+            f"--by {column}: that column identifies cases, and the report shows no ids."
+        )
+    given = cells[~cells.map(is_blank)]
+    numbers = pd.to_numeric(given.str.replace(",", "."), errors="coerce")
+    values = _by_number(numbers) if len(given) and np.isfinite(numbers).all() else _by_name(given)
+    if len(values.cat.categories) > MOST_VALUES:
+        raise CutisError(
+            f"--by {column}: it has {len(values.cat.categories):,} different values, over the "
+            f"limit of {MOST_VALUES}. Add a column with broader categories."
+        )
+    order = dict.fromkeys([*values.cat.categories, NOT_GIVEN])
+    return values.cat.set_categories(list(order)).reindex(cells.index).fillna(NOT_GIVEN)
+
+
+def _by_number(numbers: pd.Series) -> pd.Series:
+    parts = numbers
+    if numbers.nunique() > MOST_NUMBERS:
+        edges = np.quantile(numbers, [0.25, 0.5, 0.75], method="lower")
+        parts = pd.Series(np.searchsorted(edges, numbers), index=numbers.index)
+    spans = numbers.groupby(parts).agg(["min", "max"])
+    names = {
+        part: f"{low:g}" if low == high else f"{low:g} to {high:g}"
+        for part, low, high in spans.itertuples()
+    }
+    return parts.map(names).astype(pd.CategoricalDtype(list(dict.fromkeys(names.values()))))
+
+
+def _by_name(cells: pd.Series) -> pd.Series:
+    folded = cells.str.casefold()
+    spelling = cells.groupby(folded).first()
+    order = sorted(spelling.index, key=lambda v: GRADES.index(v) if v in GRADES else len(GRADES))
+    return folded.map(spelling).astype(pd.CategoricalDtype(list(spelling[order])))

@@ -1,0 +1,86 @@
+"""timm's pretrained networks, and what cutis reads from them."""
+
+import timm
+import torch
+from timm.models import VisionTransformer
+
+from cutis.errors import CutisError
+from cutis.features.weights import find_weights, is_local
+
+USUAL_BLOCKS = {"vit_small_patch14_dinov2": (4, 6, 8)}
+"""By architecture. On lesions, DINOv2's middle blocks beat its last, which then need not run."""
+
+
+def load_backbone(name: str, side: int) -> torch.nn.Module:
+    """A pinned name's network without its classifier, for pictures of this side."""
+    source = f"local-dir:{find_weights(name)}" if is_local(name) else name
+    if source == name and not name.startswith(("hf-hub:", "hf_hub:")) and not timm.is_model(name):
+        raise CutisError(
+            f'"{name}" is neither a folder nor a timm model. Give dinov2-small, a name such as '
+            "resnet50.a1_in1k or hf-hub:owner/model, or a folder with config.json and weights."
+        )
+    try:
+        backbone = timm.create_model(source, pretrained=True, num_classes=0).eval()
+    except Exception as error:  # The hub, timm and PyTorch each raise their own kinds.
+        cause = str(error).strip().partition("\n")[0]
+        raise CutisError(
+            f"cannot load the weights of {source}: {cause} Without a network, copy the model's "
+            "config.json and model.safetensors into a folder and give that as --encoder."
+        ) from error
+    native = backbone.pretrained_cfg["input_size"][-1]
+    if hasattr(backbone, "set_input_size"):
+        backbone.set_input_size(img_size=(side, side))
+    elif backbone.pretrained_cfg.get("fixed_input_size") and side != native:
+        raise CutisError(f"{name} takes only {native} px pictures. Add --set side={native}.")
+    return backbone
+
+
+class Standardise(torch.nn.Module):
+    """(batch, height, width, 3) bytes to (batch, 3, height, width), as the backbone was trained."""
+
+    def __init__(self, backbone: torch.nn.Module) -> None:
+        super().__init__()
+        self.register_buffer("mean", 255 * torch.tensor(backbone.pretrained_cfg["mean"]))
+        self.register_buffer("deviation", 255 * torch.tensor(backbone.pretrained_cfg["std"]))
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
+
+
+class Embedding(torch.nn.Module):
+    """A vision transformer's class token and mean patch token after each of some blocks.
+
+    Any other network gives its pooled output.
+    """
+
+    def __init__(self, backbone: torch.nn.Module, blocks: tuple[int, ...]) -> None:
+        super().__init__()
+        self.backbone, self.standardise = backbone, Standardise(backbone)
+        self.blocks = _blocks_to_read(backbone, blocks)
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        if not self.blocks:
+            return self.backbone(self.standardise(pixels))
+        readings = self.backbone.forward_intermediates(
+            self.standardise(pixels),
+            indices=[block - 1 for block in self.blocks],
+            return_prefix_tokens=True,
+            norm=True,
+            stop_early=True,
+            output_fmt="NLC",
+            intermediates_only=True,
+        )
+        parts = []
+        for reading in readings:
+            patches, prefix = reading if self.backbone.num_prefix_tokens else (reading, None)
+            parts += [patches.mean(1)] if prefix is None else [prefix[:, 0], patches.mean(1)]
+        return torch.cat(parts, dim=1)
+
+
+def _blocks_to_read(backbone: torch.nn.Module, asked: tuple[int, ...]) -> list[int]:
+    depth = len(backbone.blocks) if isinstance(backbone, VisionTransformer) else 0
+    if not all(1 <= block <= depth for block in asked):
+        raise CutisError(f"blocks={asked}: this encoder has {depth} vision transformer blocks.")
+    usual = USUAL_BLOCKS.get(backbone.pretrained_cfg["architecture"], ())
+    thirds = {depth * k // 3 for k in (1, 2, 3)} - {0}
+    return sorted(set(asked or (usual if usual and max(usual) <= depth else thirds)))

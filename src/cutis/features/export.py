@@ -1,0 +1,46 @@
+"""Turning a PyTorch module into the ONNX graph that the cache keeps."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from onnxruntime.quantization import quantize_dynamic
+
+from cutis.errors import CutisError
+
+
+def export(module: torch.nn.Module, side: int, graph: Path, precision: str) -> None:
+    with _quietly(), tempfile.TemporaryDirectory(dir=graph.parent) as scratch:
+        exact = graph if precision == "float32" else Path(scratch, graph.name)
+        pixels = torch.zeros((1, side, side, 3), dtype=torch.uint8)
+        try:
+            torch.onnx.export(module.eval(), (pixels,), exact, dynamo=True, verbose=False)
+        except torch.onnx.OnnxExporterError as error:
+            cause = str(error.__cause__ or error).splitlines()[0]
+            raise CutisError(f"this network cannot be exported to ONNX: {cause}") from error
+        if precision == "int8":
+            # Seven-bit weights keep the sums of CPUs without VNNI from saturating.
+            quantize_dynamic(
+                exact,
+                graph,
+                op_types_to_quantize=["MatMul"],
+                per_channel=True,
+                reduce_range=True,
+                use_external_data_format=True,
+            )
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter and the quantiser print advice meant for their own developers."""
+    former = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(former)

@@ -1,0 +1,98 @@
+"""Running an extractor over images, through the cache."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cutis.data.images import Source, content_digest, read_image
+from cutis.errors import UnreadableImage, UnusableImage
+from cutis.features.cache import FeatureCache
+from cutis.features.extractor import Extractor, Features
+from cutis.progress import track
+from cutis.workers import in_parallel
+
+HELD_BYTES = 256 << 20
+"""Features beyond this much stream from the cache instead of staying in memory."""
+
+
+class CachedExtractor:
+    """Looks in the cache first, and loads the extractor's weights only at the first miss."""
+
+    def __init__(self, extractor: Extractor) -> None:
+        self.extractor = extractor
+        self.cache = FeatureCache(extractor)
+        self._prepared = False
+        self._lock = threading.Lock()
+
+    def __call__(self, source: Source, digest: str | None = None) -> Features:
+        digest = digest or content_digest(source)
+        features = self.cache.get(digest)
+        if features is None:
+            picture = read_image(source, self.extractor.side_needed)
+            self._prepare()
+            features = self.extractor(picture)
+            self.cache.put(digest, features)
+        return features
+
+    def _prepare(self) -> None:
+        with self._lock:
+            if not self._prepared:
+                self.extractor.prepare()
+                self._prepared = True
+
+
+class FeatureList(Sequence):
+    """The features of many images. `unusable` gives the reason for each row that has none."""
+
+    def __init__(
+        self, extractor: Extractor, sources: Sequence[Source], digests: Sequence[str]
+    ) -> None:
+        self._extract, self._sources, self._digests = CachedExtractor(extractor), sources, digests
+        self._held: dict[int, Features] = {}
+        self.unusable: dict[int, str] = {}
+        room = HELD_BYTES
+        outcomes = in_parallel(self._attempt, range(len(sources)))
+        for row, outcome in enumerate(track(outcomes, "Extracting features", len(sources))):
+            if isinstance(outcome, str):
+                self.unusable[row] = outcome
+            elif (room := room - _size(outcome)) >= 0:
+                self._held[row] = outcome
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __getitem__(self, row: Any) -> Any:
+        if row in self._held:
+            return self._held[row]
+        return self._extract(self._sources[row], self._digests[row])
+
+    def _attempt(self, row: int) -> Features | str:
+        try:
+            return self[row]
+        except UnusableImage as error:
+            return str(error)
+
+
+def check_images(
+    sources: Sequence[Source], extractors: Sequence[Extractor]
+) -> list[str | UnreadableImage]:
+    """Each image's digest, or what is wrong with it. One with cached features decoded before."""
+    caches = [FeatureCache(extractor) for extractor in extractors]
+
+    def check(source: Source) -> str | UnreadableImage:
+        try:
+            digest = content_digest(source)
+            if not any(digest in cache for cache in caches):
+                read_image(source, side_needed=1)
+            return digest
+        except UnreadableImage as error:
+            return UnreadableImage(str(error))  # Without the traceback, which holds the bytes.
+
+    return list(track(in_parallel(check, sources), "Checking images", len(sources)))
+
+
+def _size(features: Features) -> int:
+    parts = [features] if isinstance(features, np.ndarray) else vars(features).values()
+    return sum(getattr(part, "nbytes", 0) for part in parts)

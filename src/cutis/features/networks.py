@@ -1,0 +1,95 @@
+"""Running a frozen network: through ONNX Runtime on a CPU, through PyTorch on CUDA."""
+
+import ctypes
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cutis.errors import check_choice
+from cutis.features.cache import cache_section, settings_key
+from cutis.files import replacing
+from cutis.progress import log
+
+if TYPE_CHECKING:
+    import torch
+
+PRECISIONS = ("int8", "float32")
+GRAPH = "network.onnx"
+
+Builder = Callable[[], tuple["torch.nn.Module", int]]
+"""Gives a module that takes uint8 pixels of shape (1, side, side, 3), and that side."""
+
+
+@dataclass(frozen=True)
+class Network:
+    side: int
+    run: Callable[[np.ndarray], np.ndarray]
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        """One image at a time, so that int8 scales never depend on its neighbours."""
+        return self.run(pixels[None])[0]
+
+
+def open_network(identity: tuple[object, ...], precision: str, build: Builder) -> Network:
+    """`identity` names the weights and the architecture. On a CPU, `build` runs on first use."""
+    check_choice("precision", precision, PRECISIONS)
+    if precision == "float32" and has_cuda():
+        return _in_torch(*build(), device="cuda")
+    folder = cache_section("networks") / settings_key(identity, precision)
+    try:
+        return _in_onnx_runtime(folder / GRAPH)
+    except Exception:  # Absent or damaged; ONNX Runtime's errors share no narrower base.
+        shutil.rmtree(folder, ignore_errors=True)
+    log.info("Preparing the network at %s for this machine; this happens once.", precision)
+    from cutis.features.export import export
+
+    with replacing(folder) as scratch:
+        scratch.mkdir()
+        export(*build(), scratch / GRAPH, precision)
+    return _in_onnx_runtime(folder / GRAPH)
+
+
+def default_precision() -> str:
+    return "float32" if has_cuda() else "int8"
+
+
+@cache
+def has_cuda() -> bool:
+    """Looks for the driver first, so that a machine without one never imports PyTorch."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _in_onnx_runtime(graph: Path) -> Network:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # The cores are shared out between images instead.
+    options.log_severity_level = 4
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    pixels = session.get_inputs()[0]
+    return Network(pixels.shape[1], lambda batch: session.run(None, {pixels.name: batch})[0])
+
+
+def _in_torch(module: "torch.nn.Module", side: int, device: str) -> Network:
+    import torch
+
+    module = module.eval().to(device)
+
+    def run(batch: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            return module(torch.tensor(batch, device=device)).cpu().numpy()
+
+    return Network(side, run)

@@ -1,0 +1,51 @@
+"""Weights on the user's disk, known by their content so that no path enters a model file."""
+
+import hashlib
+from pathlib import Path
+
+from cutis.errors import CutisError
+from cutis.features.cache import cache_section
+from cutis.files import replacing
+
+LOCAL = "local-"
+WEIGHT_FILES = (".json", ".safetensors", ".bin", ".pth", ".pt")
+
+
+def pin_weights(name: str) -> str:
+    """A published name as it is; a file or folder as its digest, with its place remembered."""
+    path = Path(name).expanduser()
+    if not name or not path.exists():
+        return name
+    pinned = _digest_name(path)
+    with replacing(_record(pinned)) as scratch:
+        scratch.write_text(str(path.resolve()), encoding="utf-8")
+    return pinned
+
+
+def is_local(pinned: str) -> bool:
+    return pinned.startswith(LOCAL) and pinned.removeprefix(LOCAL).isalnum()
+
+
+def find_weights(pinned: str) -> Path:
+    """Where the weights with this digest were last seen."""
+    if _record(pinned).exists():
+        path = Path(_record(pinned).read_text(encoding="utf-8"))
+        if path.exists() and _digest_name(path) == pinned:
+            return path
+    raise CutisError(
+        f"this model was trained on weights from a local file or folder ({pinned}), which cutis "
+        "cannot find here. Name the same weights with --encoder."
+    )
+
+
+def _record(pinned: str) -> Path:
+    return cache_section("weights") / f"{pinned}.txt"
+
+
+def _digest_name(path: Path) -> str:
+    files = [path] if path.is_file() else [f for f in path.iterdir() if f.suffix in WEIGHT_FILES]
+    digest = hashlib.sha256()
+    for file in sorted(files):
+        with file.open("rb") as content:
+            digest.update(hashlib.file_digest(content, "sha256").digest())
+    return LOCAL + digest.hexdigest()[:16]

@@ -1,0 +1,128 @@
+"""The `encoder` method's learner: kernel ridge regression that stores nobody's embedding."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cutis.errors import CutisError
+from cutis.learn.calibration import CalibratedLearner
+from cutis.learn.learner import Samples, as_targets
+
+GROUPS_PER_LANDMARK = 4
+ROWS_AT_ONCE = 2048
+
+
+@dataclass(eq=False)
+class KernelHead(CalibratedLearner):
+    """Approximates the kernel k(x, z) = exp(-|x - z|²) on standardised vectors by two parts.
+
+    Vectors are scaled so that their mean squared length is `gamma`. Then
+
+        k(x, z) = e(x) e(z) (1 + 2 x·z + ...),  e(x) = exp(-|x|²),
+
+    whose first-order term, the features √2 e(x) x, is kept exactly. Nyström features on landmarks
+    supply the curvature. Landmarks alone span too few directions to match the exact kernel.
+
+    Each landmark is the mean of four similar groups, and no group is in two. Calibration and
+    thresholds come from leave-one-group-out scores.
+    """
+
+    gamma: float = 1.0
+    ridge: float = 0.3
+    landmarks: int = 1024
+
+    def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        from cutis.learn.ridge import grouped_ridge
+
+        if min(self.gamma, self.ridge, self.landmarks) <= 0:
+            raise CutisError("gamma, ridge and landmarks must be above zero.")
+        y = as_targets(y)
+        groups = np.unique(np.arange(len(y)) if groups is None else groups, return_inverse=True)[1]
+        self._fit_scaling(X)
+        self.landmarks_ = self._place_landmarks(X, groups)
+        count = len(self.landmarks_)
+        values, vectors = np.linalg.eigh(self._similarity(self.landmarks_).astype(float))
+        whitening = (vectors / np.sqrt(np.maximum(values, 1e-3))).astype(np.float32)
+
+        def design(rows: np.ndarray) -> np.ndarray:
+            phi = self._expand(self._scaled(X, rows))
+            phi[:, :count] = phi[:, :count] @ whitening
+            return phi
+
+        self.weights_ = np.zeros((count + len(self.mean_), y.shape[1]), dtype=np.float32)
+        held_out = np.full(y.shape, np.nan)
+        for rows, labels in _known_together(y):
+            known = y[np.ix_(rows, labels)]
+            weights, held_out[np.ix_(rows, labels)] = grouped_ridge(
+                design, rows, known - known.mean(axis=0), groups[rows], self.ridge
+            )
+            self.weights_[:, labels] = np.vstack([whitening @ weights[:count], weights[count:]])
+        self.calibrate(held_out, y)
+        return self
+
+    def decision_function(self, X: Samples) -> np.ndarray:
+        scores = [self._expand(self._scaled(X, rows)) @ self.weights_ for rows in _chunks(len(X))]
+        return np.concatenate(scores).astype(float)
+
+    def _fit_scaling(self, X: Samples) -> None:
+        moments = np.zeros((2, len(X[0])))
+        for rows in _chunks(len(X)):
+            vectors = _stack(X, rows).astype(float)
+            moments += vectors.sum(axis=0), np.square(vectors).sum(axis=0)
+        mean, square = moments / len(X)
+        variance = square - mean**2
+        varies = variance > 1e-10 * square
+        self.mean_ = mean.astype(np.float32)
+        self.scale_ = np.zeros_like(self.mean_)
+        self.scale_[varies] = np.sqrt(self.gamma / (variance[varies] * varies.sum()))
+
+    def _place_landmarks(self, X: Samples, groups: np.ndarray) -> np.ndarray:
+        """From one image of each sampled group: a free one takes its three nearest free ones."""
+        rng = np.random.default_rng(self.random_state)
+        shuffled = rng.permutation(len(groups))
+        one_each = shuffled[np.unique(groups[shuffled], return_index=True)[1]]
+        points = self._scaled(X, rng.permutation(one_each)[: self.landmarks * GROUPS_PER_LANDMARK])
+        distances = np.square(points).sum(axis=1) - 2 * (points @ points.T)
+        taken = np.zeros(len(points), dtype=bool)
+        landmarks = np.zeros((len(points) // GROUPS_PER_LANDMARK, points.shape[1]), np.float32)
+        for landmark in landmarks:
+            nearness = np.where(taken, np.inf, distances[taken.argmin()])
+            nearest = np.argpartition(nearness, GROUPS_PER_LANDMARK - 1)[:GROUPS_PER_LANDMARK]
+            landmark[:] = points[nearest].mean(axis=0)
+            taken[nearest] = True
+        return landmarks
+
+    def _scaled(self, X: Samples, rows: np.ndarray) -> np.ndarray:
+        return (_stack(X, rows) - self.mean_) * self.scale_
+
+    def _similarity(self, points: np.ndarray) -> np.ndarray:
+        lengths = _squared_lengths(points)[:, None] + _squared_lengths(self.landmarks_)
+        return np.exp(2 * (points @ self.landmarks_.T) - lengths)
+
+    def _expand(self, points: np.ndarray) -> np.ndarray:
+        envelope = np.float32(np.sqrt(2)) * np.exp(-_squared_lengths(points))
+        return np.hstack([self._similarity(points), envelope[:, None] * points])
+
+
+def _squared_lengths(points: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", points, points)
+
+
+def _stack(X: Samples, rows: np.ndarray) -> np.ndarray:
+    return np.array([X[row] for row in rows], dtype=np.float32)
+
+
+def _chunks(count: int) -> list[np.ndarray]:
+    return np.array_split(np.arange(count), count // ROWS_AT_ONCE + 1)
+
+
+def _known_together(y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Labels that are known on the same rows share one factorisation."""
+    labels_by_mask: dict[bytes, list[int]] = {}
+    for label, column in enumerate(y.T):
+        if not np.isnan(column).all():
+            labels_by_mask.setdefault(np.isnan(column).tobytes(), []).append(label)
+    for labels in labels_by_mask.values():
+        yield np.flatnonzero(~np.isnan(y[:, labels[0]])), np.array(labels)

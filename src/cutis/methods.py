@@ -1,0 +1,160 @@
+"""The table of methods. Each is a name for one extractor and one learner."""
+
+import importlib
+import typing
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
+from cutis.data.tables import yes_or_no
+from cutis.errors import CutisError, check_choice
+from cutis.features.extractor import Extractor
+from cutis.learn.described import Described
+from cutis.learn.learner import Learner
+
+Settings = Mapping[str, Any]
+"""Parameters by name, or by `method.name` for one method alone."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """Parts are named as `module.Class` within their package, and imported only when used."""
+
+    name: str
+    job: str
+    extractor: str
+    learner: str
+    steps: str
+    """The pipeline's diagram."""
+    describer: str = ""
+
+    def parts(self) -> list[type]:
+        """The extractor's class, the learner's, and the describer's if there is one."""
+        paths = [f"features.{self.extractor}", f"learn.{self.learner}"]
+        paths += [f"learn.{self.describer}"] if self.describer else []
+        names = (path.rpartition(".") for path in paths)
+        return [getattr(importlib.import_module(f"cutis.{at}"), name) for at, _, name in names]
+
+    def defaults(self) -> dict[str, Any]:
+        return {field.name: field.default for part in self.parts() for field in fields(part)}
+
+
+D1 = "normalized cut > 26 features per region"
+TISSUE = "tissue_graph.TissueGraph"
+TABLE = (
+    Method(
+        "encoder", SCREENING, "encoder.Encoder", "kernel_head.KernelHead",
+        "crop frame > frozen encoder > kernel ridge head > calibration",
+    ),
+    Method(
+        "wavelet-bow", SCREENING, "wavelets.WaveletPatches", "wavelet_bow.WaveletBow",
+        "crop frame > segment lesion > Haar wavelets of patches > k-means words > RBF SVM",
+    ),
+    Method(
+        "bossanova", SCREENING, "root_sift.RootSift", "bossanova.BossaNova",
+        "crop frame > dense RootSIFT > PCA > BossaNova pooling on a pyramid > RBF SVM",
+    ),
+    Method(
+        "vgg-transfer", SCREENING, "vgg.Vgg", "linear_svm.LinearSvm",
+        "crop frame > frozen VGG to relu7 > L2 normalisation > linear SVM",
+    ),
+    Method(
+        "sparse-miml", ANNOTATION, "regions.Regions", "sparse_miml.SparseMiml",
+        f"{D1} > Gaussian-process learners > relevance vector machine", TISSUE,
+    ),
+    Method(
+        "mibiopsy", ANNOTATION, "regions.Regions", "mibiopsy.MiBiopsy",
+        f"{D1} > one multi-instance learner per term", TISSUE,
+    ),
+    Method(
+        "bag-of-features", ANNOTATION, "block_sift.BlockSift", "bag_of_features.BagOfFeatures",
+        "SIFT on blocks > histogram of visual words > intersection-kernel SVM per term",
+    ),
+    Method(
+        "mimlsvm", ANNOTATION, "regions.Regions", "mimlsvm.MimlSvm",
+        f"{D1} > bag-kernel SVM per term", TISSUE,
+    ),
+    Method(
+        "mimlsvm-sift", ANNOTATION, "block_sift.SampledSift", "mimlsvm.MimlSvm",
+        "a sample of SIFT on blocks > bag-kernel SVM per term",
+    ),
+    Method(
+        "dd-svm", ANNOTATION, "block_clusters.BlockClusters", "dd_svm.DdSvm",
+        "clusters of blocks > diverse-density prototypes > RBF SVM per term",
+    ),
+)  # fmt: skip
+METHODS = {method.name: method for method in TABLE}
+DEFAULT_METHODS = {SCREENING: "encoder", ANNOTATION: "sparse-miml"}
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """A method with its settings, ready to fit."""
+
+    method: Method
+    extractor: Extractor | None
+    """None on ready-made bags."""
+    learner: Learner
+    settings: dict[str, Any]
+    limit: int | None
+    """The most training images that the learner takes."""
+
+    def check_size(self, images: int) -> None:
+        if self.limit and images > self.limit:
+            raise CutisError(
+                f"{self.method.name} takes at most {self.limit:,} training images, as its cost "
+                f"grows with their square, not {images:,}. Use {DEFAULT_METHODS[self.method.job]}."
+            )
+
+
+def build_pipelines(
+    names: Sequence[str], dataset: Dataset, settings: Settings, seed: int
+) -> list[Pipeline]:
+    """A setting goes to every method that has it; one that none has is refused."""
+    for name in names:
+        check_choice("method", name, METHODS)
+    methods = [METHODS[name] for name in dict.fromkeys(names or [DEFAULT_METHODS[dataset.job]])]
+    for method in methods:
+        if method.job != dataset.job:
+            suited = ", ".join(m.name for m in TABLE if m.job == dataset.job)
+            raise CutisError(f"{method.name} is for {method.job}. For this data use: {suited}.")
+    known = sorted({name for method in methods for name in method.defaults()})
+    scoped = {f"{method.name}.{name}" for method in methods for name in method.defaults()}
+    for name in settings.keys() - scoped:
+        check_choice("setting", name, known)
+    return [_build(method, dataset, {"random_state": seed, **settings}) for method in methods]
+
+
+def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
+    extractor, learner, *describers = (_make(part, method, settings) for part in method.parts())
+    extractor, describers = (None, []) if dataset.has_bags else (extractor.pinned(), describers)
+    learner.check()
+    parts = filter(None, [extractor, learner, *describers])
+    chosen = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
+    whole = Described(describers[0], learner) if describers else learner
+    return Pipeline(method, extractor, whole, chosen, getattr(learner, "limit", None))
+
+
+def _make(part: type, method: Method, settings: Settings) -> Any:
+    kinds, given = typing.get_type_hints(part), {}
+    for field in fields(part):
+        value = settings.get(f"{method.name}.{field.name}", settings.get(field.name))
+        if value is not None:
+            given[field.name] = _parse(field.name, value, kinds[field.name])
+    return part(**given)
+
+
+def _parse(name: str, value: Any, kind: Any) -> Any:
+    """Values come as text from the command line, and as anything from Python."""
+    if typing.get_origin(kind) is tuple:
+        items = value if isinstance(value, list | tuple) else str(value).split(",")
+        return tuple(_parse(name, item, typing.get_args(kind)[0]) for item in items)
+    try:
+        parsed = yes_or_no(str(value)) if kind is bool else kind(str(value))
+    except ValueError:
+        parsed = None
+    if parsed is None or (kind is float and not abs(parsed) < float("inf")):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise CutisError(f'setting {name} must be {wanted}, not "{value}".')
+    return parsed

@@ -1,0 +1,1 @@
+"""A trained method: training, predicting, explaining, saving and loading."""

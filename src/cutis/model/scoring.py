@@ -1,0 +1,80 @@
+"""Scoring inputs one at a time, so that one failure or neighbour changes no other row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.export import made_distinct
+from cutis.data.inputs import Input
+from cutis.errors import UnreadableImage, UnusableImage
+from cutis.features.extractor import Features
+from cutis.progress import track
+from cutis.workers import in_parallel
+
+if TYPE_CHECKING:
+    from cutis.model.trained import Model
+
+FAILED = "error: "
+"""Starts the note of an input that could not be read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    probabilities: np.ndarray
+    """(labels,), NaN if there is a problem."""
+    called: np.ndarray
+    problem: UnreadableImage | UnusableImage | None = None
+
+    @property
+    def note(self) -> str:
+        prefix = FAILED if isinstance(self.problem, UnreadableImage) else ""
+        return f"{prefix}{self.problem or ''}"
+
+
+def score_inputs(
+    model: "Model",
+    inputs: Sequence[Input],
+    then: Callable[[int, Features, Score], None] | None = None,
+) -> list[Score]:
+    """`then` is given each scored input's position and features, while they are at hand."""
+
+    def score(row: int) -> Score:
+        source = inputs[row].source
+        try:
+            if isinstance(source, UnreadableImage):
+                raise source
+            features = model.features(source)
+        except (UnreadableImage, UnusableImage) as error:
+            nothing = np.full(len(model.labels), np.nan)
+            # A fresh error, as the raised one's traceback holds the file's bytes.
+            return Score(nothing, nothing > 0, type(error)(str(error)))
+        probabilities = model.learner.predict_proba([features])
+        result = Score(probabilities[0], model.learner.decide(probabilities)[0])
+        if then:
+            then(row, features, result)
+        return result
+
+    return list(track(in_parallel(score, range(len(inputs))), "Scoring", len(inputs)))
+
+
+def results_frame(
+    model: "Model",
+    inputs: Sequence[Input],
+    scores: Sequence[Score],
+    before: dict[str, Any],
+    after: dict[str, Any],
+) -> pd.DataFrame:
+    """`image`, the `before` columns, probabilities, the `after` ones, `model`, the user's own."""
+    probabilities = np.array([score.probabilities for score in scores], dtype=float).T
+    results = pd.DataFrame(
+        {"image": [item.name for item in inputs]}
+        | before
+        | {f"p_{label}": p for label, p in zip(model.labels, probabilities, strict=True)}
+        | after
+        | {"model": model.name}
+    )
+    carried = pd.DataFrame([item.columns for item in inputs]).fillna("")
+    return results.join(made_distinct(carried, list(results.columns)))

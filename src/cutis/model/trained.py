@@ -1,0 +1,147 @@
+"""The trained model and its file."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.dataset import ANNOTATION, SCREENING
+from cutis.data.images import Source
+from cutis.data.inputs import Inputs, gather
+from cutis.data.options import DataOptions
+from cutis.errors import CutisError, UnreadableImage
+from cutis.features.extraction import CachedExtractor
+from cutis.features.extractor import Extractor, Features
+from cutis.features.weights import pin_weights
+from cutis.files import check_size, check_writable, replacing
+from cutis.learn.diagnosis import DiagnosisRates
+from cutis.learn.learner import Learner
+from cutis.methods import METHODS
+from cutis.model.card import ModelCard
+from cutis.stored import DAMAGE, Stored, read_archive, unpack, write_archive
+
+FORMAT = 1
+LARGEST_MODEL = 4 << 30
+
+
+@dataclass(eq=False, repr=False)
+class Model(Stored):
+    method: str
+    extractor: Extractor | None
+    """None for a model of ready-made bags."""
+    learner: Learner
+    card: ModelCard
+    diagnoses: DiagnosisRates | None = None
+    _name: str = field(default="", init=False)
+
+    def __repr__(self) -> str:
+        return f"<cutis model {self.name}: {self.method}, for {', '.join(self.labels)}>"
+
+    @property
+    def name(self) -> str:
+        """Its file's name and the start of that file's SHA-256."""
+        return self._name or f"unsaved {self.method}"
+
+    @property
+    def job(self) -> str:
+        return METHODS[self.method].job
+
+    @property
+    def labels(self) -> list[str]:
+        return self.card.labels
+
+    def screen(self, inputs: Inputs, **options: Any) -> pd.DataFrame:
+        """One row per input: `image`, `decision`, a `p_<label>` per label, `note` and `model`.
+
+        Inputs are paths of images, folders or tables, PIL images or arrays. `images` and
+        `image_column` say how to read a table.
+        """
+        from cutis.model.screening import screen
+
+        self._check_job(SCREENING, "annotate")
+        return screen(self, gather(inputs, DataOptions(**options)))
+
+    def annotate(
+        self,
+        inputs: Inputs,
+        diagnoses: str | PathLike[str] | None = None,
+        explain: str | PathLike[str] | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """One row per input: `image`, `terms`, a `p_<term>` per term, `note` and `model`.
+
+        `diagnoses` is a table of term rates; `explain` is a folder for the evidence pages.
+        """
+        from cutis.model.annotation import annotate
+
+        self._check_job(ANNOTATION, "screen")
+        return annotate(self, gather(inputs, DataOptions(**options)), diagnoses, explain)
+
+    def features(self, source: Source) -> Features:
+        if self.extractor:
+            return self._extract(source)
+        if not isinstance(source, np.ndarray) or source.ndim != 2:
+            raise UnreadableImage("this model was trained on ready-made bags, and reads only bags")
+        return source
+
+    def save(self, path: str | PathLike[str], force: bool = False) -> None:
+        check_model_destination(Path(path), force)
+        with replacing(Path(path)) as scratch:
+            write_archive(scratch, self, {"format": FORMAT, "method": self.method})
+        self._name = _name_of(Path(path))
+
+    @cached_property
+    def _extract(self) -> CachedExtractor:
+        assert self.extractor
+        return CachedExtractor(self.extractor)
+
+    def _check_job(self, job: str, other_verb: str) -> None:
+        if self.job != job:
+            raise CutisError(f"{self.name} is a model for {self.job}. Use {other_verb} with it.")
+
+
+def load_model(path: str | PathLike[str], encoder: str | PathLike[str] | None = None) -> Model:
+    """Open a .cutis file. `encoder` says where its local weights now lie, if it had any."""
+    path = Path(path)
+    check_size(path, LARGEST_MODEL)
+    try:
+        model = _unpacked(path)
+    except CutisError:
+        raise
+    except DAMAGE as error:
+        raise CutisError(f"{path} is not a cutis model, or is damaged ({error}).") from error
+    if encoder and pin_weights(str(encoder)) not in vars(model.extractor or model).values():
+        raise CutisError(f"{encoder} does not hold the weights that {path.name} was trained on.")
+    model._name = _name_of(path)
+    return model
+
+
+def check_model_destination(path: Path, force: bool) -> None:
+    if path.is_dir():
+        raise CutisError(f"{path} is a folder. Give the model a file name, such as lesions.cutis.")
+    if path.exists() and not force:
+        raise CutisError(f"{path} exists. Add --force to replace it.")
+    if path.exists() and path.suffix != ".cutis":
+        raise CutisError(f"{path} exists and is not a .cutis file, so it is not replaced.")
+    check_writable(path)
+
+
+def _unpacked(path: Path) -> Model:
+    document, arrays = read_archive(path)
+    if document["format"] > FORMAT or document["method"] not in METHODS:
+        raise CutisError(f"{path} was written by a newer release. Upgrade cutis to open it.")
+    METHODS[document["method"]].parts()  # Importing them makes their classes known.
+    model = unpack(document["content"], arrays)
+    if not isinstance(model, Model):
+        raise TypeError("it holds no model")
+    return model
+
+
+def _name_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"{path.name}@{hashlib.file_digest(file, 'sha256').hexdigest()[:8]}"

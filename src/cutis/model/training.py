@@ -1,0 +1,87 @@
+"""Training a model on all of a dataset."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from cutis.data.dataset import ANNOTATION, Dataset
+from cutis.data.loading import Data, load_dataset
+from cutis.errors import CutisError
+from cutis.learn.diagnosis import DiagnosisRates
+from cutis.learn.learner import Learner
+from cutis.methods import Pipeline, Settings, build_pipelines
+from cutis.model.card import ModelCard
+from cutis.model.preparation import checked, extracted, learnable
+from cutis.model.trained import Model
+from cutis.progress import log
+
+
+def train(
+    data: Dataset | Data,
+    method: str | None = None,
+    *,
+    encoder: str | None = None,
+    precision: str | None = None,
+    sensitivity: float | None = None,
+    settings: Settings | None = None,
+    seed: int = 0,
+    skip_unreadable: bool = False,
+    **options: Any,
+) -> Model:
+    """Fit a method on a dataset, or on paths read with the options of `load_dataset`."""
+    dataset = with_learnable_labels(as_dataset(data, options))
+    chosen = gather_settings(
+        settings, encoder=encoder, precision=precision, sensitivity=sensitivity
+    )
+    (pipeline,) = build_pipelines([method] if method else [], dataset, chosen, seed)
+    pipeline.check_size(len(dataset))
+    dataset = checked(dataset, [pipeline.extractor], skip_unreadable)
+    dataset, (features,) = extracted(dataset, [pipeline.extractor])
+    log.info("Fitting %s", pipeline.method.name)
+    dataset = with_learnable_labels(dataset)
+    learner = fit_learner(pipeline, features, dataset.y, dataset.groups)
+    for note in learner.notes():
+        log.info("%s", note)
+    card = ModelCard.of(dataset, list(dataset.cases["digest"]))
+    return Model(pipeline.method.name, pipeline.extractor, learner, card, _term_rates(dataset))
+
+
+def fit_learner(pipeline: Pipeline, X: Sequence, y: np.ndarray, groups: np.ndarray) -> Learner:
+    return deepcopy(pipeline.learner).fit(X, y, groups)
+
+
+def as_dataset(data: Dataset | Data, options: dict[str, Any]) -> Dataset:
+    if isinstance(data, Dataset) and options:
+        raise CutisError(f"give {', '.join(options)} to load_dataset, as the data is already read.")
+    dataset = data if isinstance(data, Dataset) else load_dataset(data, **options)
+    log.info("%r", dataset)
+    return dataset
+
+
+def gather_settings(settings: Settings | None, **named: Any) -> dict[str, Any]:
+    return {name: value for name, value in named.items() if value is not None} | {
+        **(settings or {})
+    }
+
+
+def with_learnable_labels(dataset: Dataset) -> Dataset:
+    labels = learnable(dataset)
+    if rare := [label for label in dataset.labels if label not in labels]:
+        log.warning("Too few examples to learn, so not in the model: %s", ", ".join(rare))
+    return dataset.with_labels(labels, dataset.policy) if rare else dataset
+
+
+def _term_rates(dataset: Dataset) -> DiagnosisRates | None:
+    """Counted once per group and diagnosis, as a patient's images repeat one report."""
+    diagnoses = dataset.cases["diagnosis"]
+    if dataset.job != ANNOTATION or len(set(diagnoses) - {""}) < 2:
+        return None
+    cases = dataset.truth.groupby([dataset.groups, diagnoses.to_numpy()]).max()
+    names = cases.index.get_level_values(1)
+    # A diagnosis written only once may be free text about that one patient.
+    shared = np.where(names.duplicated(keep=False), names, "")
+    if len(set(shared) - {""}) < 2:
+        return None
+    return DiagnosisRates.learn(cases.to_numpy(), list(shared))

@@ -1,0 +1,152 @@
+"""The plots of a report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from cutis.evaluation import metrics
+from cutis.evaluation.intervals import Estimate
+from cutis.evaluation.results import Evaluation, Predictions
+from cutis.report.figures import COLOURS, GREY, new_axes, plot_uri
+
+LOSS_NAMES = {
+    "hamming_loss": "Hamming loss",
+    "one_error": "One-error",
+    "coverage": "Coverage",
+    "ranking_loss": "Ranking loss",
+    "average_precision": "Average precision",
+}
+PAPER_TERMS = (
+    "retraction space",
+    "basal cell liquefaction degeneration",
+    "hyperpigmentation of basal cell layer",
+)
+"""T1, T6 and T9, whose accuracy Zhang et al. plot against the training size."""
+MOST_POINTS = 300
+
+
+@dataclass(frozen=True)
+class Plot:
+    caption: str
+    uri: str
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One label under one method, on the rows where it is known."""
+
+    name: str
+    truth: np.ndarray
+    p: np.ndarray
+    called: np.ndarray
+    folds: np.ndarray
+
+    @classmethod
+    def of(cls, name: str, y: np.ndarray, predictions: Predictions, label: int) -> "Curve":
+        truth = y[predictions.rows, label]
+        known = ~np.isnan(truth)
+        p, called = predictions.probabilities[known, label], predictions.called[known, label]
+        return cls(name, truth[known], p, called, predictions.folds[known])
+
+    @property
+    def has_both_classes(self) -> bool:
+        return 0 < self.truth.sum() < len(self.truth)
+
+
+def label_plots(curves: Sequence[Curve]) -> list[Plot]:
+    """ROC, precision-recall and calibration."""
+    curves = [curve for curve in curves if curve.has_both_classes]
+    return [draw(curves) for draw in (_roc, _precision_recall, _calibration)] if curves else []
+
+
+def _roc(curves: Sequence[Curve]) -> Plot:
+    axes = _unit_axes("1 − specificity", "Sensitivity")
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    for curve, colour in zip(curves, cycle(COLOURS)):
+        folds = [curve.folds == k for k in np.unique(curve.folds)]
+        per_fold = np.array([metrics.roc_curve(curve.truth[f], curve.p[f]) for f in folds])
+        mean = metrics.mean_of_known(per_fold)
+        axes.plot([0, *metrics.RATES], [0, *mean], color=colour, label=curve.name)
+        point = [curve.called[curve.truth == value].mean() for value in (0, 1)]
+        axes.plot(*point, "o", color=colour, markeredgecolor="white", markersize=7)
+    return _finish(axes, "ROC, averaged over folds. The dot is the threshold.", "lower right")
+
+
+def _precision_recall(curves: Sequence[Curve]) -> Plot:
+    axes = _unit_axes("Recall (sensitivity)", "Precision")
+    for curve, colour in zip(curves, cycle(COLOURS)):
+        recall, precision = metrics.precision_curve(curve.truth, curve.p)
+        shown = np.unique(np.linspace(0, len(recall) - 1, MOST_POINTS).astype(int))
+        axes.step([0, *recall[shown]], precision[[0, *shown]], color=colour, label=curve.name)
+        axes.axhline(curve.truth.mean(), linestyle=":", color=colour, linewidth=0.9)
+    return _finish(axes, "Precision and recall. The dotted line is the prevalence.", "lower left")
+
+
+def _calibration(curves: Sequence[Curve]) -> Plot:
+    axes = _unit_axes("Predicted probability", "Observed share of positives")
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    for curve, colour in zip(curves, cycle(COLOURS)):
+        points = metrics.reliability_curve(curve.truth, curve.p)
+        axes.plot(*points, "o-", color=colour, markersize=4, label=curve.name)
+    return _finish(axes, "Calibration, in bins of equal size. The diagonal is ideal.", "upper left")
+
+
+def learning_plots(evaluation: Evaluation) -> list[Plot]:
+    """Against the training fraction: the losses or AUCs, surviving learners, some accuracies."""
+    fractions = [
+        t.columns["train_fraction"] for t in evaluation.trials if "train_fraction" in t.columns
+    ]
+    if len(fractions) < 2:
+        return []
+
+    def plot(name: str, estimates: list[Estimate], caption: str = "") -> Plot:
+        lines: dict[str, list[float]] = {}
+        for result, estimate in zip(results, estimates, strict=True):
+            lines.setdefault(result.method, []).append(estimate.value)
+        return _against(fractions, lines, name, caption or name)
+
+    results = evaluation.results
+    plots = [plot("Macro AUC", [result.macro_auc for result in results])]
+    for loss in results[0].losses:
+        plots.append(plot(LOSS_NAMES[loss], [result.losses[loss] for result in results]))
+    survivors: dict[str, list[float]] = {}
+    for fit in evaluation.fits:
+        if "survivors" in fit.facts:
+            survivors.setdefault(fit.method, []).append(fit.facts["survivors"])
+    if survivors:
+        plots.append(_against(fractions, survivors, "Surviving learners", "Learners that survive"))
+    for term in _plotted_terms(evaluation) if results[0].losses else ():
+        accuracies = [result.labels[term].accuracy for result in results]
+        plots.append(plot("Accuracy", accuracies, f"Accuracy: {term}"))
+    return plots
+
+
+def _plotted_terms(evaluation: Evaluation) -> list[str]:
+    """The paper's three where the data shows them, then the commonest."""
+    counts = evaluation.dataset.truth.sum().sort_values(ascending=False, kind="stable")
+    return sorted(counts[counts > 0].index, key=lambda term: term not in PAPER_TERMS)[:3]
+
+
+def _against(
+    fractions: Sequence, lines: Mapping[str, Sequence[float]], name: str, caption: str
+) -> Plot:
+    axes = new_axes("Training fraction", name, (3.9, 3.0))
+    for (method, values), colour in zip(lines.items(), cycle(COLOURS)):
+        axes.plot(fractions, values, "o-", color=colour, markersize=4, label=method)
+    return _finish(axes, caption, "best")
+
+
+def _unit_axes(x_label: str, y_label: str) -> Axes:
+    axes = new_axes(x_label, y_label)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return axes
+
+
+def _finish(axes: Axes, caption: str, corner: str) -> Plot:
+    legend = axes.legend(loc=corner, fontsize=8.5, frameon=False)  # type: ignore[call-overload]
+    for text in legend.get_texts():
+        text.set_parse_math(False)  # A dollar sign in a term's name is no formula.
+    return Plot(caption, plot_uri(axes))

@@ -1,0 +1,61 @@
+"""A few test images of an annotation run, with each method's evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutis.data.bags import RegionBag
+from cutis.data.dataset import Dataset
+from cutis.learn.learner import Learner
+
+EXAMPLES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """One image's terms, and the regions behind them."""
+
+    labels: list[str]
+    probabilities: np.ndarray
+    called: np.ndarray
+    regions: np.ndarray
+    scores: np.ndarray
+    """(instances, labels)"""
+
+    @property
+    def ranking(self) -> np.ndarray:
+        return np.argsort(-self.probabilities, kind="stable")
+
+    @property
+    def places(self) -> dict[str, int]:
+        """Each called term's top-scoring instance."""
+        return {
+            self.labels[k]: int(self.scores[:, k].argmax()) for k in self.ranking if self.called[k]
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    row: int
+    method: str
+    evidence: Evidence
+    bag: RegionBag | np.ndarray
+    describer: object | None
+
+
+def explained_examples(
+    dataset: Dataset, test: np.ndarray, method: str, learner: Learner, features: Sequence
+) -> list[Example]:
+    """Evenly spaced among the test rows: neither the best cases nor the worst."""
+    examples = []
+    for row in test[np.unique(np.linspace(0, len(test) - 1, EXAMPLES).astype(int))]:
+        bag = features[row]
+        probabilities = learner.predict_proba([bag])
+        regions = bag.regions if isinstance(bag, RegionBag) else np.empty((0, 0), dtype=int)
+        called, (scores,) = learner.decide(probabilities), learner.explain([bag])
+        evidence = Evidence(dataset.labels, probabilities[0], called[0], regions, scores)
+        examples.append(
+            Example(int(row), method, evidence, bag, getattr(learner, "describer", None))
+        )
+    return examples

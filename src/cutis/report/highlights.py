@@ -1,0 +1,40 @@
+"""The page on which a lab checks how its reports were read."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from cutis.data.reports import Findings, Mention
+from cutis.report.pages import render
+
+
+def terms_page(
+    names: Sequence[str],
+    reports: Sequence[str],
+    findings: Sequence[Findings | None],
+    terms: Sequence[str],
+) -> str:
+    read = [found for found in findings if found]
+    counts = {
+        term: (sum(term in f.present for f in read), sum(term in f.uncertain for f in read))
+        for term in terms
+    }
+    rows = [
+        {
+            "name": name,
+            "findings": found,
+            "pieces": list(_pieces(text, found.mentions if found else ())),
+        }
+        for name, text, found in zip(names, reports, findings, strict=True)
+    ]
+    return render("terms.html", rows=rows, counts=counts, read=len(read))
+
+
+def _pieces(text: str, mentions: Sequence[Mention]) -> Iterator[tuple[str, list[Mention]]]:
+    """The text in runs, each with the mentions that cover it. One phrase can set several terms."""
+    starting: dict[int, list[Mention]] = {}
+    for mention in mentions:
+        starting.setdefault(mention.start, []).append(mention)
+    covering: list[Mention] = []
+    for start, end in pairwise(sorted({0, len(text), *starting, *(m.end for m in mentions)})):
+        covering = [m for m in covering if m.end > start] + starting.get(start, [])
+        yield text[start:end], covering

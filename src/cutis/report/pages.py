@@ -1,0 +1,63 @@
+"""Filling the HTML templates. Everything that a user wrote is escaped."""
+
+from functools import cache
+from math import isnan
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from cutis.errors import CutisError
+from cutis.evaluation.intervals import Estimate
+from cutis.files import check_writable, replacing
+from cutis.progress import counted
+
+NOT_ESTIMABLE = "not estimable"
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+def check_page_destination(path: Path) -> None:
+    if path.exists() and (path.is_dir() or b'content="cutis"' not in path.read_bytes()):
+        raise CutisError(
+            f"{path} is not a page from cutis, and would be lost. Choose another name."
+        )
+    check_writable(path)
+
+
+def write_page(page: str, path: Path) -> None:
+    with replacing(path, durable=False) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def number(value: float | Estimate, form: str = ".3f") -> str:
+    """`0.850 (0.830 to 0.870)`, or without the interval where there is none."""
+    if not isinstance(value, Estimate):
+        return NOT_ESTIMABLE if isnan(value) else format(value, form)
+    interval = "" if isnan(value.low) else f" ({value.low:{form}} to {value.high:{form}})"
+    return number(value.value, form) + interval
+
+
+def cell(value: float | Estimate, form: str = ".3f") -> Markup:
+    """`number` for a table, with the interval set back."""
+    figure, _, interval = number(value, form).partition(" (")
+    if figure == NOT_ESTIMABLE:
+        return Markup('<span class="faint">{}</span>').format(figure)
+    return Markup("{} <small>{}</small>").format(figure, interval and f"({interval}")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("cutis.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "cell": cell, "counted": counted}
+    environment.filters["prefixed"] = lambda text, prefix: prefix + text
+    return environment

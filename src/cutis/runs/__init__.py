@@ -1,0 +1,1 @@
+"""Evaluating methods, and the run folder that records it."""

@@ -1,0 +1,88 @@
+"""The evaluation loop: fit on each fold's training rows, predict its test rows."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cutis.data.dataset import ANNOTATION, Dataset
+from cutis.data.subset import Subset
+from cutis.errors import CutisError
+from cutis.evaluation.protocols import Fold, Trial
+from cutis.evaluation.results import Fit, Predictions
+from cutis.learn.learner import Learner
+from cutis.methods import Pipeline
+from cutis.model.preparation import learnable
+from cutis.model.trained import Model
+from cutis.model.training import fit_learner
+from cutis.progress import track
+from cutis.report.examples import Example, explained_examples
+
+Candidate = Pipeline | Model
+"""What is evaluated: a method to fit in every fold, or a model to take as it is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    predictions: Predictions
+    fits: list[Fit]
+    examples: list[Example]
+
+
+def check_trials(
+    dataset: Dataset, trials: Sequence[Trial], candidates: Sequence[Candidate]
+) -> None:
+    pipelines = [candidate for candidate in candidates if isinstance(candidate, Pipeline)]
+    for fold in (fold for trial in trials for fold in trial.folds):
+        if not len(fold.test):
+            raise CutisError("there are too few patients or lesions to leave any for testing.")
+        if pipelines:
+            learnable(dataset.take(fold.train), f"the training part of fold {fold.name}")
+        for pipeline in pipelines:
+            pipeline.check_size(len(fold.train))
+
+
+def run_trial(dataset: Dataset, trial: Trial, candidate: Candidate, features: Sequence) -> Outcome:
+    method = method_name(candidate)
+    answers, fits, examples = [], [], []
+    for number, fold in enumerate(
+        track(trial.folds, f"{method} {trial.name}".strip() + " folds", len(trial.folds))
+    ):
+        start = time.perf_counter()
+        learner = _learner(dataset, fold, candidate, features)
+        probabilities = learner.predict_proba(Subset(features, fold.test))
+        thresholds = np.broadcast_to(learner.thresholds, (1, len(dataset.labels)))
+        numbers = np.full(len(fold.test), number)
+        answers.append(
+            (fold.test, numbers, probabilities, learner.decide(probabilities), thresholds)
+        )
+        seconds = time.perf_counter() - start
+        fits.append(
+            Fit(method, trial.name, len(fold.train), seconds, learner.notes(), _facts(learner))
+        )
+        if number == 0 and dataset.job == ANNOTATION:
+            examples = explained_examples(dataset, fold.test, method, learner, features)
+    columns = map(np.concatenate, zip(*answers, strict=True))
+    return Outcome(Predictions(method, trial.name, *columns), fits, examples)
+
+
+def method_name(candidate: Candidate) -> str:
+    return candidate.method if isinstance(candidate, Model) else candidate.method.name
+
+
+def _learner(dataset: Dataset, fold: Fold, candidate: Candidate, features: Sequence) -> Learner:
+    if isinstance(candidate, Model):
+        return candidate.learner
+    rows = fold.train
+    return fit_learner(candidate, Subset(features, rows), dataset.y[rows], dataset.groups[rows])
+
+
+def _facts(learner: Any) -> dict[str, float]:
+    """The size and the worth of an ensemble, where the learner is one."""
+    inner = getattr(learner, "learner", learner)
+    names = {"learners": "learners", "survivors": "survivors_", "ensemble_gain": "ensemble_gain_"}
+    return {
+        fact: float(getattr(inner, name)) for fact, name in names.items() if hasattr(inner, name)
+    }
