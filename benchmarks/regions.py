@@ -52,7 +52,7 @@ def main():
     tissue = TissueGraph().fit(bags)
     steps = {
         "regions and features 1-9": (regions, fields),
-        "features 10-26": (lambda bag: tissue.transform([bag]), bags),
+        "features 10-26": (tissue.describe, bags),
         "D2, all blocks": (BlockSift(), fields),
         "D4": (BlockClusters(), fields),
     }

@@ -166,3 +166,13 @@ def test_block_clusters_grow_until_the_gain_is_small():
     counts = [len(BlockClusters(least_gain=gain)(layers()[0]).instances) for gain in (1, 0.1, 0)]
     assert (counts[0], counts[-1]) == (2, 16)
     assert all(fewer < more for fewer, more in pairwise(counts))
+
+
+@pytest.mark.parametrize("k", [1, 11, 15, 16])
+@pytest.mark.parametrize("side", [32, 64])
+def test_symmetric_pictures_are_cut_repeatably(k, side):
+    chequer = (np.indices((side, side)) // 8).sum(axis=0) % 2
+    picture = Image.fromarray(STAINS[chequer].astype(np.uint8))
+    first, second = (Regions(regions=k)(picture) for _ in range(2))
+    assert 1 <= len(first.instances) <= k
+    assert np.array_equal(first.regions, second.regions)

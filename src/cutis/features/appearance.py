@@ -1,7 +1,5 @@
 """Region features 1-9 of Zhang et al. (2014): colour, texture and shape."""
 
-from functools import reduce
-
 import numpy as np
 from numba import njit
 
@@ -16,7 +14,7 @@ _WHITE_U, _WHITE_V = 0.197840, 0.468336
 _ORDERS = np.arange(1, 4)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def to_luv(rgb: np.ndarray) -> np.ndarray:
     """(height, width, 3) uint8 sRGB as float32 CIE L*u*v*, under D65."""
     luv = np.empty(rgb.shape, np.float32)
@@ -29,7 +27,7 @@ def to_luv(rgb: np.ndarray) -> np.ndarray:
             y = 0.212671 * r + 0.715160 * g + 0.072169 * b
             z = 0.019334 * r + 0.119193 * g + 0.950227 * b
             # Interpolating is within 0.001 of the cube root, and several times faster.
-            step = int(y * _STEPS)
+            step = np.uint32(y * _STEPS)
             light = _LIGHTNESS[step] + (y * _STEPS - step) * (
                 _LIGHTNESS[step + 1] - _LIGHTNESS[step]
             )
@@ -67,21 +65,36 @@ def label_means(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarra
     return sums / np.maximum(sizes, 1)
 
 
+@njit(cache=True, nogil=True)
 def cell_means(values: np.ndarray, side: int) -> np.ndarray:
-    """(height / side, width / side, ...): the mean of each square cell."""
-    rows = reduce(np.add, (values[offset::side] for offset in range(side)))
-    return reduce(np.add, (rows[:, offset::side] for offset in range(side))) / side**2
+    """(height / side, width / side, 3): the mean of each square cell."""
+    means = np.zeros((values.shape[0] // side, values.shape[1] // side, 3), np.float32)
+    share = np.float32(1 / side**2)
+    for y in range(values.shape[0]):
+        line, cells = values[y], means[y // side]
+        for offset in range(side):
+            for cell in range(len(cells)):
+                for channel in range(3):
+                    cells[cell, channel] += share * line[np.uint64(cell * side + offset), channel]
+    return means
 
 
+@njit(cache=True, nogil=True)
 def wavelet_energies(luv: np.ndarray) -> np.ndarray:
     """(height / 4, width / 4, 3): each block's HH, HL and LH bands in one Haar level of L.
 
     HL is high-pass along the rows. The paper averages signed coefficients, which cancel, so
     this is their root mean square.
     """
-    a, b, c, d = (luv[row::2, column::2, 0] for row, column in np.ndindex(2, 2))
-    bands = (a - b - c + d, a - b + c - d, a + b - c - d)
-    return np.sqrt(np.dstack([cell_means(band**2 / 4, BLOCK // 2) for band in bands]))
+    squares = np.empty((luv.shape[0] // 2, luv.shape[1] // 2, 3), np.float32)
+    for y in range(squares.shape[0]):
+        for x in range(squares.shape[1]):
+            a, b = luv[2 * y, 2 * x, 0], luv[2 * y, 2 * x + 1, 0]
+            c, d = luv[2 * y + 1, 2 * x, 0], luv[2 * y + 1, 2 * x + 1, 0]
+            squares[y, x, 0] = (a - b - c + d) ** 2 / 4
+            squares[y, x, 1] = (a - b + c - d) ** 2 / 4
+            squares[y, x, 2] = (a + b - c - d) ** 2 / 4
+    return np.sqrt(cell_means(squares, BLOCK // 2))
 
 
 def normalised_inertia(regions: np.ndarray, count: int) -> np.ndarray:
@@ -91,23 +104,38 @@ def normalised_inertia(regions: np.ndarray, count: int) -> np.ndarray:
     return moments / sizes[:, None] ** (1 + _ORDERS / 2) / disc
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _moments(regions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    runs = _runs(regions)
     sizes, ys, xs = np.zeros(count), np.zeros(count), np.zeros(count)
-    for y in range(regions.shape[0]):
-        for x in range(regions.shape[1]):
-            region = regions[y, x]
-            sizes[region] += 1
-            ys[region] += y
-            xs[region] += x
+    for region, y, start, end in runs:
+        sizes[region] += end - start
+        ys[region] += (end - start) * y
+        xs[region] += (end - start) * (start + end - 1) / 2
     ys, xs = ys / sizes, xs / sizes
     moments = np.zeros((count, 3))
-    for y in range(regions.shape[0]):
-        for x in range(regions.shape[1]):
-            region = regions[y, x]
+    for region, y, start, end in runs:
+        first = second = third = 0.0
+        for x in range(start, end):
             squared = (y - ys[region]) ** 2 + (x - xs[region]) ** 2
-            distance = np.sqrt(squared)
-            moments[region, 0] += distance
-            moments[region, 1] += squared
-            moments[region, 2] += squared * distance
+            first += np.sqrt(squared)
+            second += squared
+            third += squared * np.sqrt(squared)
+        moments[region, 0] += first
+        moments[region, 1] += second
+        moments[region, 2] += third
     return sizes, moments
+
+
+@njit(cache=True, nogil=True)
+def _runs(regions: np.ndarray) -> list[tuple[int, int, int, int]]:
+    """Region, row, first column and end column of each horizontal run."""
+    runs = []
+    height, width = regions.shape
+    for y in range(height):
+        start = 0
+        for x in range(1, width + 1):
+            if x == width or regions[y, x] != regions[y, start]:
+                runs.append((int(regions[y, start]), y, start, x))
+                start = x
+    return runs

@@ -34,11 +34,16 @@ def normalized_cut(weights: np.ndarray, k: int) -> np.ndarray:
 
 def _embed(weights: np.ndarray, k: int) -> np.ndarray:
     """(n, k) top eigenvectors of D^(−1/2) W D^(−1/2), with rows of unit length."""
-    from scipy.linalg import eigh
+    from scipy.sparse import csc_array
+    from scipy.sparse.linalg import eigsh
 
+    a, b = (weights > 0).nonzero()
     scale = weights.sum(axis=1) ** -0.5
-    top = (len(weights) - k, len(weights) - 1)
-    vectors = eigh(weights * scale * scale[:, None], subset_by_index=top, check_finite=False)[1]
+    normalised = csc_array((weights[a, b] * scale[a] * scale[b], (a, b)), weights.shape)
+    # The wanted eigenvalues crowd just under 1; inverting about that point spreads them out.
+    # A dense solver finds the same vectors, but holds the interpreter lock for much longer.
+    start = np.random.default_rng(0).random(len(weights))
+    vectors = eigsh(normalised, k, sigma=1.0001, v0=start)[1]
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 

@@ -13,7 +13,7 @@ from cutis.features.superpixels import merge_strays, superpixels, touching
 
 CELL = 2
 """Regions are cut on cells of this many pixels a side; features use every pixel."""
-PALETTE_SAMPLE = (80, 60)
+PALETTE_SAMPLE = (56, 42)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def merge_strays(labels: np.ndarray, luv: np.ndarray, floor: float) -> np.ndarra
     by_size = np.argsort(-sizes, kind="stable")
     largest = by_size[np.unique(owners[by_size], return_index=True)[1]]
     kept = largest[sizes[largest] >= floor] if sizes.max() >= floor else by_size[:1]
-    return _absorb(kept, touching(pieces), label_means(luv, pieces, count)).take(pieces)
+    return _absorb(np.sort(kept), touching(pieces), label_means(luv, pieces, count)).take(pieces)
 
 
 @njit(cache=True, nogil=True)
@@ -107,15 +107,17 @@ def _assign(
     for label in range(len(centres)):
         light, u, v, cy, cx = centres[label]
         left, right = max(0, int(cx - spacing)), min(width, int(cx + spacing) + 2)
+        across = weight * (np.arange(left, right).astype(np.float32) - cx) ** 2
         for y in range(max(0, int(cy - spacing)), min(height, int(cy + spacing) + 2)):
             down = (np.float32(y) - cy) ** 2
-            # Unsigned indices cannot wrap around, which lets the loop vectorise.
-            for x in range(np.uint32(left), np.uint32(right)):
-                distance = (
-                    (planes[0, y, x] - light) ** 2
-                    + (planes[1, y, x] - u) ** 2
-                    + (planes[2, y, x] - v) ** 2
-                    + weight * (down + (np.float32(x) - cx) ** 2)
-                )
-                labels[y, x] = label if distance < nearest[y, x] else labels[y, x]
-                nearest[y, x] = min(distance, nearest[y, x])
+            ls, us, vs = (
+                planes[0, y, left:right],
+                planes[1, y, left:right],
+                planes[2, y, left:right],
+            )
+            owners, gaps = labels[y, left:right], nearest[y, left:right]
+            for x in range(right - left):
+                colour = (ls[x] - light) ** 2 + (us[x] - u) ** 2 + (vs[x] - v) ** 2
+                distance = colour + weight * down + across[x]
+                owners[x] = np.int32(label) if distance < gaps[x] else owners[x]
+                gaps[x] = min(distance, gaps[x])

@@ -5,6 +5,7 @@ from numba import njit
 
 SMALLEST_CIRCLE = 20
 """Pixels, so a radius of 2.52."""
+STRIP = 64
 
 
 def pack_circles(labels: np.ndarray) -> np.ndarray:
@@ -23,40 +24,56 @@ def squared_distances(labels: np.ndarray) -> np.ndarray:
     """(height, width): from each pixel to the nearest one of another label or off the picture."""
     height, width = labels.shape
     upright = np.ones((height, width), np.int32)
-    for y in range(1, height):
+    for y in range(1, height - 1):
         for x in range(width):
             upright[y, x] = upright[y - 1, x] * (labels[y, x] == labels[y - 1, x]) + 1
-    upright[-1] = 1
     for y in range(height - 2, -1, -1):
         for x in range(width):
             below = upright[y + 1, x] * (labels[y, x] == labels[y + 1, x])
             upright[y, x] = min(upright[y, x], below + 1)
     squared = np.empty((height, width), np.int32)
+    row = np.zeros(3 * width, np.int32)
     for y in range(height):
-        _sweep_row(labels[y], upright[y], squared[y])
+        _along_row(labels[y], squared[y])
+        for x in range(width):
+            row[np.uint32(width + x)] = upright[y, x] ** 2
+        for start in range(0, width, STRIP):
+            _lower_strip(squared[y, start : start + STRIP], row, width + start)
     return squared
 
 
-@njit(cache=True, nogil=True)
-def _sweep_row(labels: np.ndarray, upright: np.ndarray, squared: np.ndarray) -> None:
-    """squared[x] = min over i of (x − i)² + upright[i]², with 0 for i outside x's run."""
-    start = 0
-    while start < len(labels):
-        end = start + 1
-        while end < len(labels) and labels[end] == labels[start]:
-            end += 1
-        # The best i never moves left as x moves right, and lies within the best distance so far.
-        first = start
-        for x in range(start, end):
-            best = min(x - start + 1, end - x) ** 2
-            i = max(first, x - upright[x])
-            while i < end and (i <= x or (i - x) ** 2 < best):
-                distance = (i - x) ** 2 + upright[i] ** 2
-                if distance < best:
-                    best, first = distance, i
-                i += 1
-            squared[x] = best
-        start = end
+@njit(cache=True, nogil=True, inline="always")
+def _along_row(labels: np.ndarray, squared: np.ndarray) -> None:
+    """The squared distance to the nearer end of each pixel's run."""
+    last = len(labels) - 1
+    squared[0] = run = 1
+    for x in range(last):
+        run = run * (labels[x + 1] == labels[x]) + 1
+        squared[x + 1] = run
+    squared[last] = run = 1
+    for x in range(last):
+        run = run * (labels[last - x - 1] == labels[last - x]) + 1
+        squared[last - x - 1] = min(squared[last - x - 1], run) ** 2
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _lower_strip(squared: np.ndarray, upright: np.ndarray, start: int) -> None:
+    """Lower each value to shift² + the squared upright distance that many columns away.
+
+    Columns beyond a pixel's run need no test: the run's end is nearer. Trying every shift on a
+    strip at once vectorises, and so beats the linear-time envelope at these radii.
+    """
+    shift, highest = 0, np.int32(1)
+    while shift * shift < highest:
+        highest, across = np.int32(0), np.int32(shift * shift)
+        for x in range(len(squared)):
+            left, right = (
+                upright[np.uint64(start - shift + x)],
+                upright[np.uint64(start + shift + x)],
+            )
+            squared[x] = min(squared[x], np.int32(across + min(left, right)))
+            highest = max(highest, squared[x])
+        shift += 1
 
 
 @njit(cache=True, nogil=True)

@@ -57,7 +57,7 @@ class TissueGraph(Estimator):
 
     def transform(self, X: Samples) -> list[np.ndarray]:
         """One (regions, 26) float32 array per bag, unstandardised, in the bag's own order."""
-        return list(in_parallel(lambda row: self._describe(_checked(X[row])), range(len(X))))
+        return list(in_parallel(lambda row: self.describe(_checked(X[row])), range(len(X))))
 
     def clusters(self, bag: TissueBag) -> np.ndarray:
         """(height, width): the tissue cluster of each pixel."""
@@ -79,7 +79,8 @@ class TissueGraph(Estimator):
             graphs.append(RegionGraph(centres, own[:, 2] ** 0.5, clusters[tuple(centres.T)], edges))
         return graphs
 
-    def _describe(self, bag: TissueBag) -> np.ndarray:
+    def describe(self, bag: TissueBag) -> np.ndarray:
+        """(regions, 26) for one bag."""
         measures = [measure_graph(graph.clusters, graph.edges) for graph in self.graphs(bag)]
         return np.hstack([bag.instances, np.array(measures)], dtype=np.float32)
 
