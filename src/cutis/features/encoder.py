@@ -10,7 +10,13 @@ from PIL import Image
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
-from cutis.features.networks import PRECISIONS, Network, default_precision, open_network
+from cutis.features.networks import (
+    PRECISIONS,
+    Network,
+    blank_square,
+    default_precision,
+    open_network,
+)
 from cutis.features.weights import pin_weights
 
 if TYPE_CHECKING:
@@ -61,9 +67,9 @@ class Encoder(Extractor):
     @cached_property
     def _network(self) -> Network:
         identity = ("encoder", self.revision, self.encoder, self.side, self.blocks)
-        return open_network(identity, self.precision, self._build)
+        return open_network(identity, self.precision, self._build, blank_square(self.side))
 
-    def _build(self) -> tuple["torch.nn.Module", int]:
+    def _build(self) -> "torch.nn.Module":
         from cutis.features.backbones import Embedding, load_backbone
 
-        return Embedding(load_backbone(self.encoder, self.side), self.blocks), self.side
+        return Embedding(load_backbone(self.encoder, self.side), self.blocks)

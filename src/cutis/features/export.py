@@ -7,18 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import torch
 from onnxruntime.quantization import quantize_dynamic
 
 from cutis.errors import CutisError
 
 
-def export(module: torch.nn.Module, side: int, graph: Path, precision: str) -> None:
+def export(module: torch.nn.Module, example: np.ndarray, graph: Path, precision: str) -> None:
     with _quietly(), tempfile.TemporaryDirectory(dir=graph.parent) as scratch:
         exact = graph if precision == "float32" else Path(scratch, graph.name)
-        pixels = torch.zeros((1, side, side, 3), dtype=torch.uint8)
+        inputs = (torch.tensor(example[None]),)
         try:
-            torch.onnx.export(module.eval(), (pixels,), exact, dynamo=True, verbose=False)
+            torch.onnx.export(module.eval(), inputs, exact, dynamo=True, verbose=False)
         except torch.onnx.OnnxExporterError as error:
             cause = str(error.__cause__ or error).splitlines()[0]
             raise CutisError(f"this network cannot be exported to ONNX: {cause}") from error

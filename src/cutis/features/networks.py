@@ -4,7 +4,6 @@ import ctypes
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,25 +21,21 @@ if TYPE_CHECKING:
 PRECISIONS = ("int8", "float32")
 GRAPH = "network.onnx"
 
-Builder = Callable[[], tuple["torch.nn.Module", int]]
-"""Gives a module that takes uint8 pixels of shape (1, side, side, 3), and that side."""
+Builder = Callable[[], "torch.nn.Module"]
+Network = Callable[[np.ndarray], np.ndarray]
+"""Takes one input with no batch axis, so that int8 scales never depend on its neighbours."""
 
 
-@dataclass(frozen=True)
-class Network:
-    side: int
-    run: Callable[[np.ndarray], np.ndarray]
+def open_network(
+    identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray
+) -> Network:
+    """`identity` names the weights and the architecture; inputs are all shaped like `example`.
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        """One image at a time, so that int8 scales never depend on its neighbours."""
-        return self.run(pixels[None])[0]
-
-
-def open_network(identity: tuple[object, ...], precision: str, build: Builder) -> Network:
-    """`identity` names the weights and the architecture. On a CPU, `build` runs on first use."""
+    On a CPU, `build` runs only on the machine's first use.
+    """
     check_choice("precision", precision, PRECISIONS)
     if precision == "float32" and has_cuda():
-        return _in_torch(*build(), device="cuda")
+        return in_torch(build(), device="cuda")
     folder = cache_section("networks") / settings_key(identity, precision)
     try:
         return _in_onnx_runtime(folder / GRAPH)
@@ -51,8 +46,12 @@ def open_network(identity: tuple[object, ...], precision: str, build: Builder) -
 
     with replacing(folder) as scratch:
         scratch.mkdir()
-        export(*build(), scratch / GRAPH, precision)
+        export(build(), example, scratch / GRAPH, precision)
     return _in_onnx_runtime(folder / GRAPH)
+
+
+def blank_square(side: int) -> np.ndarray:
+    return np.zeros((side, side, 3), dtype=np.uint8)
 
 
 def default_precision() -> str:
@@ -71,6 +70,18 @@ def has_cuda() -> bool:
     return torch.cuda.is_available()
 
 
+def in_torch(module: "torch.nn.Module", device: str) -> Network:
+    import torch
+
+    module = module.eval().to(device)
+
+    def run(one: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            return module(torch.tensor(one[None], device=device))[0].cpu().numpy()
+
+    return run
+
+
 def _in_onnx_runtime(graph: Path) -> Network:
     import onnxruntime
 
@@ -79,17 +90,5 @@ def _in_onnx_runtime(graph: Path) -> Network:
     options.intra_op_num_threads = 1  # The cores are shared out between images instead.
     options.log_severity_level = 4
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    pixels = session.get_inputs()[0]
-    return Network(pixels.shape[1], lambda batch: session.run(None, {pixels.name: batch})[0])
-
-
-def _in_torch(module: "torch.nn.Module", side: int, device: str) -> Network:
-    import torch
-
-    module = module.eval().to(device)
-
-    def run(batch: np.ndarray) -> np.ndarray:
-        with torch.inference_mode():
-            return module(torch.tensor(batch, device=device)).cpu().numpy()
-
-    return Network(side, run)
+    name = session.get_inputs()[0].name
+    return lambda one: session.run(None, {name: one[None]})[0][0]
