@@ -34,3 +34,10 @@ class BlockSift(FieldExtractor):
         grid = np.full(np.floor_divide(grey.shape, BLOCK), -1, np.min_scalar_type(-len(kept)))
         grid.flat[kept] = np.arange(len(kept))
         return RegionBag(np.minimum(descriptors[kept] * BYTE_SCALE, 255).astype(np.uint8), grid)
+
+
+@dataclass(frozen=True)
+class SampledSift(BlockSift):
+    """D3: the descriptors themselves are the instances, so only a sample is kept."""
+
+    descriptors: int = 256
