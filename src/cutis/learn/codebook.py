@@ -143,7 +143,7 @@ def _smallest(scores: np.ndarray, indices: np.ndarray, values: np.ndarray) -> No
         for start in range(0, width, lanes):
             dealt = row[start : start + lanes]
             for lane in range(len(dealt)):
-                minima[lane] = dealt[lane] if dealt[lane] < minima[lane] else minima[lane]
+                minima[lane] = min(dealt[lane], minima[lane])
         best[:] = np.inf
         for lane in range(lanes):
             if minima[lane] < best[count - 1]:
