@@ -1,0 +1,74 @@
+"""The classifier of Fornaciali et al.'s deep transfer: LIBLINEAR's default SVM, C tuned by AUC."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+import numpy as np
+
+from cutis.bounds import check_at_least
+from cutis.evaluation.splits import Split, inner_splits
+from cutis.learn.calibration import CalibratedLearner, check_sensitivity
+from cutis.learn.learner import Samples, as_targets
+from cutis.learn.svm import best_candidate, check_grid, edge_notes, has_both
+from cutis.workers import in_parallel
+
+
+@dataclass(eq=False)
+class LinearSvm(CalibratedLearner):
+    """Minimises |w|² / 2 + C Σ max(0, 1 - y w·x)² for each label: no intercept, no class weights.
+
+    C has the best pooled out-of-fold AUC; ties go to the smaller.
+    """
+
+    costs: tuple[float, ...] = tuple(10.0**power for power in range(-4, 4))
+    inner_folds: int = 5
+
+    def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        check_grid("costs", self.costs)
+        check_at_least(2, inner_folds=self.inner_folds)
+        check_sensitivity(self.sensitivity)
+        vectors, y = np.array(list(X), np.float32), as_targets(y)
+        splits = inner_splits(y, groups, self.inner_folds, self.random_state)
+        tuned = [self._tune(vectors, truth, splits) for truth in y.T]
+        self.weights_, self.cost_, held_out = (np.array(p).T for p in zip(*tuned, strict=True))
+        self.calibrate(held_out, y)
+        return self
+
+    def decision_function(self, X: Samples) -> np.ndarray:
+        scores = [vector @ self.weights_ for vector in X]
+        return np.reshape(scores, (len(X), self.weights_.shape[1]))
+
+    def notes(self) -> list[str]:
+        return edge_notes("costs", self.cost_[self.weights_.any(axis=0)], self.costs)
+
+    def _tune(
+        self, vectors: np.ndarray, truth: np.ndarray, splits: list[Split]
+    ) -> tuple[np.ndarray, float, np.ndarray]:
+        """One label's weights, C and out-of-fold decision values."""
+        costs = sorted(self.costs)
+
+        def score(job: tuple[float, Split]) -> np.ndarray:
+            cost, (train, test) = job
+            return vectors[test] @ _weights(vectors[train], truth[train], cost)
+
+        scores = np.zeros((len(costs), len(truth)))
+        found = np.concatenate(list(in_parallel(score, product(costs, splits))))
+        scores[:, np.concatenate([test for _, test in splits])] = found.reshape(len(costs), -1)
+        (best,) = best_candidate(truth, scores)
+        return _weights(vectors, truth, costs[best]), costs[best], scores[best]
+
+
+def _weights(vectors: np.ndarray, truth: np.ndarray, cost: float) -> np.ndarray:
+    """Zero unless both classes are present.
+
+    The primal solver reaches the optimum of LIBLINEAR's default dual one, and draws no random
+    numbers, whose generator the threads would share.
+    """
+    from sklearn.svm import LinearSVC
+
+    if not has_both(truth):
+        return np.zeros(vectors.shape[1])
+    known = ~np.isnan(truth)
+    svm = LinearSVC(C=cost, dual=False, fit_intercept=False, random_state=0)
+    return svm.fit(vectors[known], truth[known]).coef_[0]
