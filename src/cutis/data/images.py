@@ -4,22 +4,36 @@ import hashlib
 import io
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms
 
 from cutis.errors import UnreadableImage
 
 Source = Path | Image.Image | np.ndarray
 
-SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .tif .tiff .bmp .webp .heic .heif .dcm .dicom".split()  # noqa: SIM905
+DICOM_SUFFIXES = frozenset((".dcm", ".dicom"))
+SUFFIXES = DICOM_SUFFIXES | frozenset(
+    (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif")
 )
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
 MOST_PIXELS = 120_000_000
 LARGEST_FILE = 1 << 30
+UPRIGHTING = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+"""By EXIF orientation. Pillow's `exif_transpose` also rewrites the tags, and fails on odd ones."""
 
 pillow_heif.register_heif_opener(thumbnails=False)
 # MOST_PIXELS takes this warning's place.
@@ -31,16 +45,26 @@ def read_image(source: Source, side_needed: int | None = None) -> Image.Image:
 
     A JPEG is decoded at the smallest of its built-in scales that keeps `side_needed` pixels.
     """
+    return read_with_size(source, side_needed)[0]
+
+
+def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image, tuple[int, int]]:
+    """The picture, and the width and height at which it is stored."""
     try:
-        picture = _open(source)
-        check_pixels(*picture.size)
-        if side_needed and isinstance(source, Path):
-            picture.draft(None, (side_needed, side_needed))
-        return _as_seen(ImageOps.exif_transpose(picture))
+        with ExitStack() as files:
+            picture = _open(source, files)
+            size = picture.size
+            check_pixels(*size)
+            if side_needed and isinstance(source, Path):
+                picture.draft(None, (side_needed, side_needed))
+            picture.load()  # TIFF and HEIC are turned as they load, and lose the tag.
+            turn = UPRIGHTING.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+            seen = _as_seen(picture)
+        return (seen if turn is None else seen.transpose(turn)), size
     except UnreadableImage:
         raise
     except Image.UnidentifiedImageError as error:
-        raise UnreadableImage("not an image in a format that cutis reads") from error
+        raise UnreadableImage("not an image in a format that cutis reads, or damaged") from error
     except Image.DecompressionBombError as error:
         raise UnreadableImage(f"over the limit of {MOST_PIXELS // 10**6} megapixels") from error
     except Exception as error:  # Decoders raise every kind of error on a damaged file.
@@ -50,7 +74,8 @@ def read_image(source: Source, side_needed: int | None = None) -> Image.Image:
 def content_digest(source: Source) -> str:
     """The SHA-256 of a file's bytes, or of an in-memory picture's pixels."""
     if isinstance(source, Path):
-        return hashlib.sha256(_read_bytes(source)).hexdigest()
+        with _opened(source) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
     picture = read_image(source)
     return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()
 
@@ -62,20 +87,22 @@ def check_pixels(width: int, height: int) -> None:
         )
 
 
-def files_under(folder: Path) -> list[Path]:
-    """Every file below a folder, in order, through links, less the hidden ones."""
-    found: list[Path] = []
+def walk(root: Path, depth: int | None = None) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder and its files' names, in order, through links, less the hidden ones."""
+    hidden = (".", "~$", "__MACOSX")
     visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        visited.add(Path(parent).resolve())
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX"))
-            and Path(parent, name).resolve() not in visited
-        ]
-        found += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
-    return sorted(found)
+    for parent, folders, names in os.walk(root, followlinks=True):
+        folder = Path(parent)
+        visited.add(folder.resolve())
+        if len(folder.parts) - len(root.parts) == depth:
+            folders.clear()
+        shown = sorted(name for name in folders if not name.startswith(hidden))
+        folders[:] = [name for name in shown if (folder / name).resolve() not in visited]
+        yield folder, sorted(name for name in names if not name.startswith(hidden))
+
+
+def files_under(root: Path) -> list[Path]:
+    return [folder / name for folder, names in walk(root) for name in names]
 
 
 def looks_like_image(path: Path) -> bool:
@@ -83,48 +110,59 @@ def looks_like_image(path: Path) -> bool:
     if path.suffix.lower() in SUFFIXES:
         return True
     try:
-        with path.open("rb") as file:
-            return _is_dicom(file.read(132)) or bool(Image.open(file))
+        with _opened(path) as file:
+            return _is_dicom(file) or bool(Image.open(file))
     except Image.DecompressionBombError:
         return True
     except (OSError, ValueError):
         return False
 
 
-def _read_bytes(path: Path) -> bytes:
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedReader]:
     try:
         if not path.is_file():
             raise UnreadableImage("no such file")
         if path.stat().st_size > LARGEST_FILE:
             raise UnreadableImage(f"file is over the limit of {LARGEST_FILE >> 20:,} MB")
-        return path.read_bytes()
+        file = path.open("rb")
     except OSError as error:
         raise UnreadableImage(f"cannot be read ({error.strerror})") from error
+    with file:
+        yield file
 
 
-def _is_dicom(content: bytes) -> bool:
-    return content[128:132] == b"DICM"
+def _is_dicom(file: io.BufferedReader) -> bool:
+    return file.peek(132)[128:132] == b"DICM"
 
 
-def _open(source: Source) -> Image.Image:
+def _open(source: Source, files: ExitStack) -> Image.Image:
     if isinstance(source, Image.Image):
         return source
     if isinstance(source, np.ndarray):
-        return Image.fromarray(_eight_bit(source))
-    content = _read_bytes(source)
-    if _is_dicom(content):
+        return _from_array(source)
+    file = files.enter_context(_opened(source))
+    if _is_dicom(file):
         from cutis.data.dicom import read_dicom
 
-        return read_dicom(content)
-    return Image.open(io.BytesIO(content), formats=FORMATS)
+        return read_dicom(file)
+    return Image.open(file, formats=FORMATS)
+
+
+def _from_array(pixels: np.ndarray) -> Image.Image:
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,), (4,)) or not pixels.size:
+        raise UnreadableImage(f"an array of shape {pixels.shape} is not (height, width, channels)")
+    return Image.fromarray(_eight_bit(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
 
 
 def _eight_bit(pixels: np.ndarray) -> np.ndarray:
     """Floats span 0 to 1 and integers 0 to 65,535, unless their values say 0 to 255."""
     if pixels.dtype == np.uint8:
         return pixels
+    pixels = np.nan_to_num(pixels)
     peak = pixels.max()
-    white = 65535 if peak > 255 else 1 if peak <= 1 and pixels.dtype.kind in "fb" else 255
+    # Resampling overshoots 1 a little.
+    white = 65535 if peak > 255 else 1 if peak < 2 and pixels.dtype.kind in "fb" else 255
     return np.rint(np.clip(pixels.astype(np.float32) * (255 / white), 0, 255)).astype(np.uint8)
 
 
@@ -143,14 +181,16 @@ def _as_seen(picture: Image.Image) -> Image.Image:
 
 
 def _in_srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
-    if profile:
-        try:
-            srgb = ImageCms.createProfile("sRGB")
-            converted = ImageCms.profileToProfile(
-                picture, io.BytesIO(profile), srgb, outputMode="RGB"
-            )
-            assert converted is not None
-            return converted
-        except ImageCms.PyCMSError:
-            pass  # Viewers, too, ignore a profile that is broken or made for another colour space.
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
+    """Always a new picture, which carries nothing of its file."""
+    transform = _to_srgb(profile, picture.mode) if isinstance(profile, bytes) else None
+    return transform.apply(picture) if transform else picture.convert("RGB")
+
+
+@lru_cache(maxsize=8)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    try:
+        return ImageCms.buildTransform(
+            io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
+        )
+    except ImageCms.PyCMSError:
+        return None  # Viewers, too, ignore a profile that is broken or for another colour space.

@@ -5,9 +5,13 @@ import numpy as np
 from cutis.data.dataset import Dataset
 from cutis.data.groups import Link
 
+SAME_PHOTO = ("file", "image", "duplicate")
+"""The kinds of link that join copies of one photo."""
+from cutis.data.seen import Seen
+
 
 def shared_with_training(train: Dataset, test: Dataset, separate_ids: bool) -> np.ndarray:
-    """Marks every row of a test group that any link ties to the training data.
+    """Marks every row of a test group that any link or repeated photo ties to the training data.
 
     Two datasets' ids are usually their own, but a split into train/ and test/ keeps one numbering,
     and a missed overlap inflates the result where a false one only costs cases. So the same id
@@ -22,8 +26,14 @@ def shared_with_training(train: Dataset, test: Dataset, separate_ids: bool) -> n
 
     trained = {key(link) for links in train.cases["links"] for link in links.values()}
     tied = [any(key(link) in trained for link in links.values()) for links in test.cases["links"]]
-    return whole_groups(test, np.array(tied))
+    return whole_groups(test, np.array(tied, dtype=bool) | Seen.of(train).marks(test))
 
 
 def whole_groups(dataset: Dataset, marked: np.ndarray) -> np.ndarray:
     return np.isin(dataset.groups, dataset.groups[marked])
+
+
+def repeats(train: Dataset, test: Dataset) -> np.ndarray:
+    """Marks the test rows whose very photo is in the training data."""
+    photos = {k for links in train.cases["links"] for k in links.values() if k.kind in SAME_PHOTO}
+    return np.array([not photos.isdisjoint(links.values()) for links in test.cases["links"]], bool)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from cutis.data.images import Source, content_digest, read_image
-from cutis.errors import UnreadableImage, UnusableImage
+from cutis.errors import UnusableImage
 from cutis.features.cache import FeatureCache
 from cutis.features.extractor import Extractor, Features
 from cutis.progress import track
@@ -26,11 +27,14 @@ class CachedExtractor:
         self._prepared = False
         self._lock = threading.Lock()
 
-    def __call__(self, source: Source, digest: str | None = None) -> Features:
+    def __call__(
+        self, source: Source, digest: str | None = None, picture: Image.Image | None = None
+    ) -> Features:
+        """`picture` is the source, if it is already decoded."""
         digest = digest or content_digest(source)
         features = self.cache.get(digest)
         if features is None:
-            picture = read_image(source, self.extractor.side_needed)
+            picture = picture or read_image(source, self.extractor.side_needed)
             self._prepare()
             features = self.extractor(picture)
             self.cache.put(digest, features)
@@ -73,24 +77,6 @@ class FeatureList(Sequence):
             return self[row]
         except UnusableImage as error:
             return str(error)
-
-
-def check_images(
-    sources: Sequence[Source], extractors: Sequence[Extractor]
-) -> list[str | UnreadableImage]:
-    """Each image's digest, or what is wrong with it. One with cached features decoded before."""
-    caches = [FeatureCache(extractor) for extractor in extractors]
-
-    def check(source: Source) -> str | UnreadableImage:
-        try:
-            digest = content_digest(source)
-            if not any(digest in cache for cache in caches):
-                read_image(source, side_needed=1)
-            return digest
-        except UnreadableImage as error:
-            return UnreadableImage(str(error))  # Without the traceback, which holds the bytes.
-
-    return list(track(in_parallel(check, sources), "Checking images", len(sources)))
 
 
 def _size(features: Features) -> int:

@@ -1,6 +1,5 @@
 """What a model knows about its own training."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,12 +7,13 @@ import numpy as np
 
 from cutis import __version__
 from cutis.data.dataset import Dataset
+from cutis.data.seen import Seen
 from cutis.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)
 class ModelCard(Stored):
-    """Counts and digests only: no name, id or path."""
+    """Counts and fingerprints only: no name, id or path."""
 
     labels: list[str]
     policy: str
@@ -21,25 +21,21 @@ class ModelCard(Stored):
     groups: int
     prevalence: np.ndarray
     """(labels,) among the training images whose label is known."""
-    seen: np.ndarray
-    """The training files' digests, cut to 64 bits and sorted, so they are never tested on."""
+    seen: Seen
     version: str
 
     @classmethod
-    def of(cls, dataset: Dataset, digests: Sequence[str]) -> Self:
+    def of(cls, dataset: Dataset) -> Self:
         return cls(
             labels=dataset.labels,
             policy=dataset.policy,
             images=len(dataset),
             groups=len(np.unique(dataset.groups)),
             prevalence=dataset.truth.mean().to_numpy(),
-            seen=np.unique(_short(digests)),
+            seen=Seen.of(dataset),
             version=__version__,
         )
 
-    def has_seen(self, digests: Sequence[str]) -> np.ndarray:
-        return np.isin(_short(digests), self.seen)
-
-
-def _short(digests: Sequence[str]) -> np.ndarray:
-    return np.array([int(digest[:16], 16) for digest in digests], dtype=np.uint64)
+    def has_seen(self, dataset: Dataset) -> np.ndarray:
+        """Which cases of a checked dataset repeat a training image, even as an altered copy."""
+        return self.seen.marks(dataset)

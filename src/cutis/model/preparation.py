@@ -11,46 +11,60 @@ from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.groups import Link
 from cutis.data.subset import Subset
 from cutis.errors import CutisError, UnreadableImage
-from cutis.features.extraction import FeatureList, check_images
+from cutis.features.extraction import FeatureList
 from cutis.features.extractor import Extractor
+from cutis.features.survey import RECORD, originals, survey
 from cutis.progress import counted, log
 
+UNREADABLE = "the image cannot be read"
 FEWEST_GROUPS = 3
 """Of positives, and of negatives, from which a screening label can be learnt and calibrated."""
 
 
-def checked(dataset: Dataset, extractors: Sequence[Extractor | None], skip: bool) -> Dataset:
-    """The dataset with a `digest` per case, and identical files linked into one group.
+def checked(dataset: Dataset, skip: bool = False) -> Dataset:
+    """The dataset `surveyed`. Unreadable files are refused together or, with `skip`, left out."""
+    readable, failures = surveyed(dataset)
+    if failures:
+        _list_failures(dataset, failures, skip and len(readable) > 0)
+    return readable
 
-    Every unreadable file is listed in one refusal or, with `skip`, left out.
+
+def surveyed(dataset: Dataset) -> tuple[Dataset, dict[int, str]]:
+    """The readable cases, and what is wrong with each other row.
+
+    Cases gain a `digest` and a "file" link, which all copies of one photo share, so that they are
+    one group. Images also gain a column per field of the survey's RECORD, such as `fingerprint`.
     """
     contents = list(dataset.cases["content"])
     if dataset.has_bags:
-        outcomes: list = [hashlib.sha256(bag.tobytes()).hexdigest() for bag in contents]
-    else:
-        outcomes = check_images(contents, [extractor for extractor in extractors if extractor])
-    failed = np.array([isinstance(outcome, UnreadableImage) for outcome in outcomes])
-    if failed.any():
-        _list_failures(dataset, outcomes, skip and not failed.all())
-    pairs = zip(dataset.cases["links"], outcomes, strict=True)
-    links = [own | {"file": Link("", "file", str(digest))} for own, digest in pairs]
-    cases = dataset.cases.assign(digest=outcomes, links=links)
-    return replace(dataset, cases=cases).without(failed, "the image cannot be read")
+        digests = [hashlib.sha256(bag.tobytes()).hexdigest() for bag in contents]
+        return _linked(dataset, digests, digests), {}
+    outcomes = survey(contents)
+    failures = {row: str(o) for row, o in enumerate(outcomes) if isinstance(o, UnreadableImage)}
+    dataset = dataset.without(np.isin(np.arange(len(dataset)), list(failures)), UNREADABLE)
+    readable = [outcome for outcome in outcomes if not isinstance(outcome, UnreadableImage)]
+    digests = [image.digest for image in readable]
+    records = np.frombuffer(b"".join(image.record for image in readable), RECORD)
+    photos = [digests[row] for row in originals(digests, records["fingerprint"])]
+    columns = {name: list(records[name]) for name in RECORD.names or ()}
+    return _linked(dataset, digests, photos, **columns), failures
 
 
-def _list_failures(dataset: Dataset, outcomes: list, skip: bool) -> None:
-    failures = [
-        (case, outcome)
-        for case, outcome in zip(dataset.cases.itertuples(), outcomes, strict=True)
-        if isinstance(outcome, UnreadableImage)
-    ]
-    lines = "\n".join(f'  {case.place}: "{case.image}": {why}' for case, why in failures)
+def _linked(dataset: Dataset, digests: list[str], photos: list[str], **columns: list) -> Dataset:
+    pairs = zip(dataset.cases["links"], photos, strict=True)
+    links = [own | {"file": Link("", "file", photo)} for own, photo in pairs]
+    return replace(dataset, cases=dataset.cases.assign(digest=digests, links=links, **columns))
+
+
+def _list_failures(dataset: Dataset, failures: dict[int, str], skip: bool) -> None:
+    cases = dataset.cases.iloc[list(failures)]
+    lines = "\n".join(f'  {c.place}: "{c.image}": {failures[c.Index]}' for c in cases.itertuples())
     if skip:
         log.warning("Skipping %s:\n%s", counted(len(failures), "unreadable image"), lines)
         return
     advice = "Mend them, or add --skip-unreadable to leave them out."
-    if all(str(why) == "no such file" for _, why in failures):
-        folder = Path(str(failures[0][0].content)).parent
+    if set(failures.values()) == {"no such file"}:
+        folder = Path(str(cases["content"].iloc[0])).parent
         advice = f"If they are not under {folder}, name their folder with --images. {advice}"
     raise CutisError(f"{counted(len(failures), 'image')} cannot be read:\n{lines}\n{advice}")
 

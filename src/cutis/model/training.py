@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from cutis.data.dataset import ANNOTATION, Dataset
+from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.data.loading import Data, load_dataset
+from cutis.data.taxonomy import TAXONOMY
 from cutis.errors import CutisError
+from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, Settings, build_pipelines
 from cutis.model.card import ModelCard
 from cutis.model.preparation import checked, extracted, learnable
 from cutis.model.trained import Model
+from cutis.model.triage import Triage
 from cutis.progress import log
 
 
@@ -37,19 +40,32 @@ def train(
     )
     (pipeline,) = build_pipelines([method] if method else [], dataset, chosen, seed)
     pipeline.check_size(len(dataset))
-    dataset = checked(dataset, [pipeline.extractor], skip_unreadable)
+    dataset = checked(dataset, skip_unreadable)
     dataset, (features,) = extracted(dataset, [pipeline.extractor])
     log.info("Fitting %s", pipeline.method.name)
     dataset = with_learnable_labels(dataset)
-    learner = fit_learner(pipeline, features, dataset.y, dataset.groups)
+    learner = fit_learner(pipeline, features, dataset)
     for note in learner.notes():
         log.info("%s", note)
-    card = ModelCard.of(dataset, list(dataset.cases["digest"]))
-    return Model(pipeline.method.name, pipeline.extractor, learner, card, _term_rates(dataset))
+    card = ModelCard.of(dataset)
+    extractor = pipeline.extractor and pipeline.extractor.for_scoring()
+    triage = None
+    if extractor and isinstance(learner, CalibratedLearner) and dataset.job == SCREENING:
+        triage = Triage.fit(dataset, learner.held_out, learner.sensitivity, extractor.side_needed)
+    return Model(pipeline.method.name, extractor, learner, card, _term_rates(dataset), triage)
 
 
-def fit_learner(pipeline: Pipeline, X: Sequence, y: np.ndarray, groups: np.ndarray) -> Learner:
-    return deepcopy(pipeline.learner).fit(X, y, groups)
+def fit_learner(pipeline: Pipeline, X: Sequence, dataset: Dataset) -> Learner:
+    learner = deepcopy(pipeline.learner)
+    more = {"diagnoses": fine_diagnoses(dataset)} if learner.learns_diagnoses else {}
+    return learner.fit(X, dataset.y, dataset.groups, **more)
+
+
+def fine_diagnoses(dataset: Dataset) -> np.ndarray:
+    """Names in the taxonomy; blank where the truth is coarse."""
+    fine = [name for name, diagnosis in TAXONOMY.items() if not diagnosis.coarse]
+    diagnoses = dataset.cases["diagnosis"]
+    return diagnoses.where(diagnoses.isin(fine), "").to_numpy(dtype=str)
 
 
 def as_dataset(data: Dataset | Data, options: dict[str, Any]) -> Dataset:

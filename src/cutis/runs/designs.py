@@ -1,17 +1,13 @@
-"""From the user's choice of protocol to one dataset and its trials."""
+"""From the user's choice of protocol to the trials that all methods share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
 from cutis.data.dataset import Dataset
-from cutis.data.loading import combine, without_unlabelled
 from cutis.data.tables import is_blank
 from cutis.errors import CutisError
 from cutis.evaluation import atlas
-from cutis.evaluation.overlap import shared_with_training, whole_groups
 from cutis.evaluation.protocols import (
     Fold,
     Trial,
@@ -19,109 +15,68 @@ from cutis.evaluation.protocols import (
     given_folds,
     training_fractions,
 )
-from cutis.model.trained import Model
+from cutis.progress import counted
+from cutis.runs.request import Request
 
 USUAL_FOLDS = 5
-HELD_OUT = "held_out"
-"""The column of `cases` that marks a separate test set."""
+ROLE = "role"
+"""The column of `cases` that says where a row came from. Rows are in the order below."""
+MAIN, HELD_OUT, ADDED = "main", "held out", "added to training"
 
 
-@dataclass(frozen=True)
-class Design:
-    folds: int | None = None
-    fold_column: str | None = None
-    train_fractions: Sequence[float] = ()
-    subsets: Sequence[str] = ()
-    fold_lists: Path | None = None
-    exclude: Path | None = None
-    seed: int = 0
+def relevant(dataset: Dataset, request: Request) -> Dataset:
+    """Less the rows that no trial can use, so that their files need not be read."""
+    if request.fold_column:
+        dataset = dataset.without(dataset.column(request.fold_column).map(is_blank), "no fold")
+    if request.fold_lists:
+        lists = [atlas.listed(dataset, s, request.fold_lists) for s in _subsets(request)]
+        dataset = dataset.without(~np.any(lists, axis=0), "in no fold list")
+    if not len(dataset):
+        raise CutisError(f"no image has a fold.\n{dataset!r}")
+    return dataset
 
-    def check(self, test: bool, model: bool) -> None:
-        chosen = {
-            "--folds": self.folds is not None,
-            "--fold-column": self.fold_column,
-            "--train-fraction": self.train_fractions,
-            "--fold-lists": self.fold_lists,
-            "--test": test,
-            "--model": model,
-        }
-        given = [name for name, value in chosen.items() if value]
-        if self.subsets and given and given[0] not in ("--folds", "--fold-lists"):
-            given.append("--subset")
-        if len(given) > 1:
-            raise CutisError(f"{' and '.join(given)} are different protocols. Choose one.")
-        if self.exclude and (self.fold_lists or not self.subsets):
-            raise CutisError("--exclude goes with --subset, and not with --fold-lists.")
 
-    @property
-    def on_atlas(self) -> bool:
-        return bool(self.subsets or self.fold_lists)
+def trials_of(dataset: Dataset, request: Request) -> list[Trial]:
+    """Added rows join every fold's training, and change no fold's test rows."""
+    main, held_out, added = (
+        np.flatnonzero(dataset.cases[ROLE] == role) for role in (MAIN, HELD_OUT, ADDED)
+    )
+    if request.model or request.test is not None:
+        how = "a saved model, as it is" if request.model else "a separate test set"
+        trials = [Trial(how, [Fold("test", main, held_out)])]
+    elif not len(main):
+        raise CutisError(f"no image is left to test.\n{dataset!r}")
+    else:
+        trials = _divisions(dataset.take(main), request)
+    return [_with_added(trial, added) for trial in trials] if len(added) else trials
 
-    def relevant(self, dataset: Dataset) -> Dataset:
-        """Less the rows that no trial can use, so that their files need not be read."""
-        if self.fold_column:
-            dataset = dataset.without(dataset.column(self.fold_column).map(is_blank), "no fold")
-        if self.fold_lists:
-            lists = [atlas.listed(dataset, subset, self.fold_lists) for subset in self._subsets]
-            dataset = dataset.without(~np.any(lists, axis=0), "in no fold list")
-        if not len(dataset):
-            raise CutisError(f"no image has a fold.\n{dataset!r}")
-        return dataset
 
-    def trials(self, dataset: Dataset) -> list[Trial]:
-        if HELD_OUT in dataset.cases:
-            test = dataset.cases[HELD_OUT].to_numpy()
-            fold = Fold("test", np.flatnonzero(~test), np.flatnonzero(test))
-            how = "a separate test set" if len(fold.train) else "a saved model, as it is"
-            return [Trial(how, [fold])]
-        if self.fold_column:
-            column = dataset.column(self.fold_column)
-            return [given_folds(dataset, column, f'the column "{column.name}"')]
-        if self.train_fractions:
-            return training_fractions(dataset, self.train_fractions, self.seed)
-        if self.fold_lists:
-            return [atlas.exact_trial(dataset, subset, self.fold_lists) for subset in self._subsets]
-        if self.subsets:
-            folds = atlas.PAPER_FOLDS if self.folds is None else self.folds
-            return [
-                atlas.approximate_trial(dataset, subset, self.exclude, folds, self.seed)
-                for subset in self._subsets
-            ]
+def _divisions(dataset: Dataset, request: Request) -> list[Trial]:
+    if request.fold_column:
+        column = dataset.column(request.fold_column)
+        return [given_folds(dataset, column, f'the column "{column.name}"')]
+    if request.train_fraction:
+        return training_fractions(dataset, request.train_fraction, request.seed)
+    if request.fold_lists:
+        return [atlas.exact_trial(dataset, s, request.fold_lists) for s in _subsets(request)]
+    usual = atlas.PAPER_FOLDS if request.subset else USUAL_FOLDS
+    folds = usual if request.folds is None else request.folds
+    if request.subset:
         return [
-            cross_validation(dataset, USUAL_FOLDS if self.folds is None else self.folds, self.seed)
+            atlas.approximate_trial(dataset, subset, request.exclude, folds, request.seed)
+            for subset in _subsets(request)
         ]
-
-    @property
-    def _subsets(self) -> list[atlas.AtlasSubset]:
-        return list(dict.fromkeys(map(atlas.subset_named, self.subsets or atlas.SUBSETS)))
+    return [cross_validation(dataset, folds, request.seed)]
 
 
-def with_test_set(train: Dataset, test: Dataset, separate_ids: bool) -> Dataset:
-    if test.job != train.job:
-        raise CutisError(f"the training data is for {train.job}, but the test data for {test.job}.")
-    test = without_unlabelled(test.with_labels(train.labels, train.policy))
-    shared = shared_with_training(train, test, separate_ids)
-    if shared.all():
-        raise CutisError(
-            "no labelled test image is left once those that share a patient, lesion or file with "
-            "the training data are left out. If the same ids are other people, add --separate-ids."
-        )
-    test = test.without(shared, "the test image's patient, lesion or file is also in training")
-    return combine([_marked(train, False), _marked(test, True)])
+def _with_added(trial: Trial, added: np.ndarray) -> Trial:
+    more = counted(len(added), "further image")
+    return replace(
+        trial,
+        description=f"{trial.description}, with {more} always added to training",
+        folds=[replace(fold, train=np.r_[fold.train, added]) for fold in trial.folds],
+    )
 
 
-def unseen_by(model: Model, dataset: Dataset) -> Dataset:
-    if dataset.job != model.job:
-        raise CutisError(f"{model.name} is for {model.job}, but this data is for {dataset.job}.")
-    dataset = without_unlabelled(dataset.with_labels(model.labels, model.card.policy))
-    seen = whole_groups(dataset, model.card.has_seen(list(dataset.cases["digest"])))
-    if seen.all():
-        raise CutisError(
-            f"{model.name} was trained on these images or their groups, or knows none of their "
-            "labels, so nothing is left to test. Use other data, or drop --model to cross-validate."
-        )
-    return _marked(dataset.without(seen, "the model was trained on the image or its group"), True)
-
-
-def _marked(dataset: Dataset, held_out: bool) -> Dataset:
-    return replace(dataset, cases=dataset.cases.assign(**{HELD_OUT: held_out}))
+def _subsets(request: Request) -> list[atlas.AtlasSubset]:
+    return list(dict.fromkeys(map(atlas.subset_named, request.subset or atlas.SUBSETS)))

@@ -81,10 +81,10 @@ def evaluate(
         [model] if model else build_pipelines(_several(method), dataset, chosen, seed)
     )
     extractors = [candidate.extractor for candidate in candidates]
-    dataset = checked(dataset, extractors, skip_unreadable)
+    dataset = checked(dataset, skip_unreadable)
     if test_set is not None:
         dataset = with_test_set(
-            dataset, checked(test_set, extractors, skip_unreadable), separate_ids
+            dataset, checked(test_set, skip_unreadable), separate_ids
         )
     if model:
         dataset = unseen_by(model, dataset)

@@ -1,0 +1,90 @@
+"""The one pass that proves each file readable, and notes what the audit needs of it."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from cutis.data import duplicates
+from cutis.data.fingerprints import LENGTH, SIDE_NEEDED, VERSION, fingerprint
+from cutis.data.groups import connect
+from cutis.data.images import Source, content_digest, read_with_size
+from cutis.errors import UnreadableImage
+from cutis.features.cache import cache_section, settings_key
+from cutis.progress import track
+from cutis.workers import in_parallel
+
+RECORD = np.dtype(
+    [("fingerprint", "u1", LENGTH), ("size", "<u4", 2), ("frame", "u1"), ("border", "u1", 3)]
+)
+"""`frame` is the percentage of the picture's edge that is black; `border`, the edge's colour."""
+BLACK = 40
+FILES_AT_ONCE = 16
+_EDGE = np.pad(np.zeros((22, 22), dtype=bool), 1, constant_values=True)
+
+
+class Surveyed(NamedTuple):
+    digest: str
+    record: bytes
+
+
+def survey(sources: Sequence[Source]) -> list[Surveyed | UnreadableImage]:
+    """An image is decoded only if its content has not been surveyed before."""
+    starts = range(0, len(sources), FILES_AT_ONCE)
+    batches = (sources[start : start + FILES_AT_ONCE] for start in starts)
+    done = in_parallel(partial(_survey_batch, _folder()), batches)
+    return list(track((one for batch in done for one in batch), "Checking images", len(sources)))
+
+
+def originals(digests: Sequence[str], prints: np.ndarray) -> np.ndarray:
+    """For each image, the first row that holds the same photo, perhaps altered; often its own."""
+    entry = _folder() / f"{settings_key(duplicates.REVISION, list(digests))}.copies"
+    if content := _recall(entry, 4 * len(digests)):
+        return np.frombuffer(content, dtype="<u4")
+    keys: list[list] = [[digest, row] for row, digest in enumerate(digests)]
+    for row, other, _ in zip(*duplicates.find_duplicates(prints), strict=True):
+        keys[row].append(other)
+    photos = connect(keys)
+    first = np.unique(photos, return_index=True)[1][photos].astype("<u4")
+    entry.write_bytes(first.tobytes())
+    return first
+
+
+def _folder() -> Path:
+    folder = cache_section("features") / settings_key("survey", VERSION, RECORD.descr)
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def _survey_batch(folder: Path, sources: Sequence[Source]) -> list[Surveyed | UnreadableImage]:
+    return [_survey_one(folder, source) for source in sources]
+
+
+def _survey_one(folder: Path, source: Source) -> Surveyed | UnreadableImage:
+    try:
+        digest = content_digest(source)
+        entry = folder / f"{digest}.bin"
+        if not (record := _recall(entry, RECORD.itemsize)):
+            record = _record(*read_with_size(source, SIDE_NEEDED))
+            entry.write_bytes(record)
+        return Surveyed(digest, record)
+    except UnreadableImage as error:
+        return UnreadableImage(str(error))  # Without the traceback, which holds the bytes.
+
+
+def _recall(entry: Path, size: int) -> bytes | None:
+    """Entries are bare bytes, as an archive costs more than the work; a torn one is too short."""
+    try:
+        content = entry.read_bytes()
+    except FileNotFoundError:
+        return None
+    return content if len(content) == size else None
+
+
+def _record(picture: Image.Image, size: tuple[int, int]) -> bytes:
+    edge = np.asarray(picture.resize((24, 24), Image.Resampling.NEAREST))[_EDGE]
+    frame = 100 * np.count_nonzero(edge.max(axis=1) < BLACK) // len(edge)
+    return np.array((fingerprint(picture), size, frame, edge.mean(axis=0)), RECORD).tobytes()
