@@ -48,6 +48,10 @@ TABLE = (
         "crop frame > frozen encoder > kernel ridge head > calibration",
     ),
     Method(
+        "finetune", SCREENING, "trunk.Trunk", "finetune.Finetune",
+        "crop frame > frozen blocks, on several views > adapted last blocks > calibration",
+    ),
+    Method(
         "wavelet-bow", SCREENING, "wavelets.WaveletPatches", "wavelet_bow.WaveletBow",
         "crop frame > segment lesion > Haar wavelets of patches > k-means words > RBF SVM",
     ),
@@ -129,6 +133,9 @@ def build_pipelines(
 def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
     extractor, learner, *describers = (_make(part, method, settings) for part in method.parts())
     extractor, describers = (None, []) if dataset.has_bags else (extractor.pinned(), describers)
+    # A learner that adapts the encoder must be given the one that the extractor settled on.
+    shared = learner.get_params().keys() & vars(extractor or learner).keys()
+    learner.set_params(**{name: getattr(extractor or learner, name) for name in shared})
     learner.check()
     parts = filter(None, [extractor, learner, *describers])
     chosen = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}

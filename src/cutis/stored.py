@@ -90,3 +90,8 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
             raise zipfile.BadZipFile("it was compressed again by another program")
         return json.loads(archive.read(DOCUMENT)), safetensors.numpy.load(archive.read(ARRAYS))
+
+
+def read_value(path: Path) -> Any:
+    document, arrays = read_archive(path)
+    return unpack(document["content"], arrays)

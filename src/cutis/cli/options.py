@@ -19,6 +19,10 @@ Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="Seeds the splits and th
 Skip = Annotated[bool, Option("--skip-unreadable", help="Leave out missing and damaged images.")]
 Csv = Annotated[Path | None, _option("--out", "CSV", "Write the results here.")]
 
+ModelOrStarter = Annotated[
+    Path | None, _option("--model", "FILE", "By default, the starter model.")
+]
+
 Images = Annotated[Path | None, _option("--images", "DIR", "Where the table's images are.")]
 ImageColumn = Annotated[str | None, _option("--image-column", "NAME", "The column of images.")]
 LabelColumn = Annotated[str | None, _option("--label-column", "NAME", "The column of diagnoses.")]

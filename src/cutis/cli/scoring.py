@@ -19,8 +19,17 @@ ModelFile = Annotated[Path, Option(metavar="FILE", help="A model from `cutis tra
 
 def screen(
     inputs: o.Inputs,
-    model: ModelFile,
+    model: o.ModelOrStarter = None,
     out: o.Csv = None,
+    per_lesion: Annotated[
+        bool, Option("--per-lesion", help="One decision for the photos that share a lesion_id.")
+    ] = False,
+    turns: Annotated[
+        bool, Option("--turns", help="Average over eight flips and turns, at eight times the cost.")
+    ] = False,
+    explain: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a page with heat maps for each photo.")
+    ] = None,
     images: o.Images = None,
     image_column: o.ImageColumn = None,
     encoder: o.Weights = None,
@@ -28,10 +37,14 @@ def screen(
     """Score lesion photos: refer, routine, retake or error."""
     _check_destination(out, [*inputs, model])
     trained = cutis.load_model(model, encoder)
-    results = trained.screen(inputs, images=images, image_column=image_column)
+    results = trained.screen(
+        inputs, per_lesion, turns, explain, images=images, image_column=image_column
+    )
     show(results, out, ["image", "decision", *(f"p_{label}" for label in trained.labels), "note"])
     counts = ", ".join(f"{n:,} {name}" for name, n in results["decision"].value_counts().items())
     log.info("%s: %s. Triage support, never a diagnosis.", trained.name, counts)
+    if explain:
+        log.info("Heat maps: %s", explain / "index.html")
     _exit_on_failures(results)
 
 

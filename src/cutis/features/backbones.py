@@ -61,6 +61,10 @@ class Embedding(torch.nn.Module):
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         if not self.blocks:
             return self.backbone(self.standardise(pixels))
+        return torch.cat([tokens.mean(1) for tokens in self._read(pixels)], dim=1)
+
+    def _read(self, pixels: torch.Tensor) -> list[torch.Tensor]:
+        """Each is (batch, 1 or cells, width)."""
         readings = self.backbone.forward_intermediates(
             self.standardise(pixels),
             indices=[block - 1 for block in self.blocks],
@@ -73,8 +77,59 @@ class Embedding(torch.nn.Module):
         parts = []
         for reading in readings:
             patches, prefix = reading if self.backbone.num_prefix_tokens else (reading, None)
-            parts += [patches.mean(1)] if prefix is None else [prefix[:, 0], patches.mean(1)]
-        return torch.cat(parts, dim=1)
+            parts += [patches] if prefix is None else [prefix[:, :1], patches]
+        return parts
+
+
+class CellEmbedding(Embedding):
+    """(batch, cells, features): the embedding before its mean over the picture."""
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        if self.blocks:
+            return torch.cat(torch.broadcast_tensors(*self._read(pixels)), dim=2)
+        grid = self.backbone.forward_features(self.standardise(pixels))
+        if grid.ndim != 4:
+            raise CutisError("this encoder keeps no grid of features, so it draws no heat maps.")
+        axes = (1, 2) if getattr(self.backbone, "output_fmt", "NCHW") == "NHWC" else (2, 3)
+        cells = grid.flatten(*axes).movedim(axes[0], 1).flatten(0, 1)
+        return self.backbone.forward_head(cells.unsqueeze(axes[0]).unsqueeze(axes[0]))[None]
+
+
+class TrunkTokens(torch.nn.Module):
+    """Six readings, then the tokens after two thirds of the blocks, pooled two by two.
+
+    Pooling makes the remaining blocks four times cheaper to train and to run.
+    """
+
+    def __init__(self, backbone: torch.nn.Module) -> None:
+        super().__init__()
+        self.backbone, self.standardise = backbone, Standardise(backbone)
+        depth = len(transformer_blocks(backbone))
+        self.indices = [depth // 3 - 1, depth // 2 - 1, 2 * depth // 3 - 1]
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        outputs = self.backbone.forward_intermediates(
+            self.standardise(pixels),
+            indices=list(range(self.indices[-1] + 1)),
+            return_prefix_tokens=True,
+            stop_early=True,
+            intermediates_only=True,
+        )
+        norm, rows = self.backbone.norm, []
+        for grid, prefix in (outputs[index] for index in self.indices):
+            rows += [norm(prefix[:, :1]), norm(grid.flatten(2).mT).mean(1, keepdim=True)]
+        pooled = torch.nn.functional.avg_pool2d(grid, 2, ceil_mode=True).flatten(2).mT
+        return torch.cat([*rows, prefix[:, :1], pooled], dim=1)
+
+
+def transformer_blocks(backbone: torch.nn.Module) -> torch.nn.Sequential:
+    suits = isinstance(backbone, VisionTransformer) and backbone.has_class_token
+    if not suits or len(backbone.blocks) < 3:
+        raise CutisError(
+            "fine-tuning needs a vision transformer with a class token and three or more blocks, "
+            "such as dinov2-small."
+        )
+    return backbone.blocks
 
 
 def _blocks_to_read(backbone: torch.nn.Module, asked: tuple[int, ...]) -> list[int]:

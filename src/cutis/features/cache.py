@@ -10,9 +10,9 @@ from pathlib import Path
 
 from cutis.features.extractor import Extractor, Features
 from cutis.files import replacing
-from cutis.stored import DAMAGE, pack, read_archive, unpack, write_archive
+from cutis.stored import DAMAGE, pack, read_value, write_archive
 
-SECTIONS = ("features", "networks", "weights")
+SECTIONS = ("features", "networks", "tuning", "weights")
 """All that cutis makes in the cache folder, and so all that it ever removes there."""
 
 
@@ -63,8 +63,7 @@ class FeatureCache:
     def get(self, digest: str) -> Features | None:
         """None for an entry that is absent or damaged."""
         try:
-            document, arrays = read_archive(self._entry(digest))
-            return unpack(document["content"], arrays)
+            return read_value(self._entry(digest))
         except DAMAGE:
             return None
 

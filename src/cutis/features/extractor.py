@@ -7,9 +7,10 @@ import numpy as np
 from PIL import Image
 
 from cutis.data.bags import Bag
+from cutis.data.tokens import TokenViews
 from cutis.stored import Stored
 
-Features = np.ndarray | Bag
+Features = np.ndarray | Bag | TokenViews
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,14 @@ class Extractor(Stored):
         It is the pinned extractor that keys the cache, runs, and goes into a model file.
         """
         return self
+
+    def for_scoring(self) -> Self:
+        """This extractor less whatever only training needs."""
+        return self
+
+    def seen(self) -> np.ndarray | None:
+        """The fingerprints of the images that its weights were adapted on, if any."""
+        return None
 
     def notes(self) -> list[str]:
         """Sentences about this extractor that belong in a report."""

@@ -27,11 +27,11 @@ Network = Callable[[np.ndarray], np.ndarray]
 
 
 def open_network(
-    identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray
+    identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray | None = None
 ) -> Network:
-    """`identity` names the weights and the architecture; inputs are all shaped like `example`.
+    """`identity` names the weights and the architecture; `build` runs once on a CPU machine.
 
-    On a CPU, `build` runs only on the machine's first use.
+    Inputs are all shaped like `example`, or else like the module's attribute of that name.
     """
     check_choice("precision", precision, PRECISIONS)
     if precision == "float32" and has_cuda():
@@ -46,7 +46,8 @@ def open_network(
 
     with replacing(folder) as scratch:
         scratch.mkdir()
-        export(build(), example, scratch / GRAPH, precision)
+        module = build()
+        export(module, module.example if example is None else example, scratch / GRAPH, precision)
     return _in_onnx_runtime(folder / GRAPH)
 
 

@@ -1,5 +1,6 @@
 """From held-out scores to probabilities and a threshold for a chosen sensitivity."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +11,7 @@ from cutis.learn.learner import Learner, Samples
 from cutis.stored import Stored
 
 SENSITIVITY = 0.95
+FEWEST_POSITIVES = 20
 FLATTEST_SLOPE = 1e-3
 """Per standard deviation of the scores. A slope above zero keeps their order."""
 
@@ -27,7 +29,14 @@ class Calibration(Stored):
     thresholds: np.ndarray
 
     @classmethod
-    def fit(cls, scores: np.ndarray, y: np.ndarray, sensitivity: float = SENSITIVITY) -> Self:
+    def fit(
+        cls,
+        scores: np.ndarray,
+        y: np.ndarray,
+        sensitivity: float = SENSITIVITY,
+        confidence: float | None = None,
+        groups: np.ndarray | None = None,
+    ) -> Self:
         """`scores` and `y` are (images, labels); a NaN in either is passed over."""
         check_sensitivity(sensitivity)
         fitted = []
@@ -36,7 +45,9 @@ class Calibration(Stored):
             score, positive = score[known], truth[known] == 1
             slope, intercept = platt(score, positive)
             probabilities = sigmoid(slope * score[positive] + intercept)
-            fitted.append((slope, intercept, threshold_for(probabilities, sensitivity)))
+            cases = None if groups is None else len(np.unique(groups[known][positive]))
+            threshold = threshold_for(probabilities, sensitivity, confidence, cases)
+            fitted.append((slope, intercept, threshold))
         return cls(*np.array(fitted).T)
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
@@ -55,6 +66,12 @@ class CalibratedLearner(Learner):
 
     def calibrate(self, held_out_scores: np.ndarray, y: np.ndarray) -> None:
         self.calibration_ = Calibration.fit(held_out_scores, y, self.sensitivity)
+        self._held_out = self.calibration_(held_out_scores)
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """The training images' out-of-fold probabilities, or NaN. They are never saved."""
+        return self._held_out
 
     def decision_function(self, X: Samples) -> np.ndarray:
         """(images, labels)"""
@@ -96,13 +113,32 @@ def platt(scores: np.ndarray, positive: np.ndarray) -> tuple[float, float]:
     return slope / spread, intercept - slope * centre / spread
 
 
-def threshold_for(positive_scores: np.ndarray, sensitivity: float) -> float:
-    """The highest threshold that a new positive is expected to reach at this sensitivity.
+def threshold_for(
+    positive_scores: np.ndarray,
+    sensitivity: float,
+    confidence: float | None = None,
+    cases: int | None = None,
+) -> float:
+    """The highest threshold that keeps this sensitivity: on average, or with some confidence.
 
-    A new positive falls below the k-th lowest of n with probability k / (n + 1). With too few
-    positives for any k, the lowest is the best there is.
+    A new positive falls below the k-th lowest of n with probability k / (n + 1); that threshold
+    keeps the sensitivity if at least k of the n lie in the share that may be missed. `cases` is
+    n where the scores are not independent. With too few for any k, the lowest is the best there is.
     """
     if not len(positive_scores):
         return 0.5
-    k = int((1 - sensitivity) * (len(positive_scores) + 1) + 1e-9)
-    return float(np.sort(positive_scores)[max(k, 1) - 1])
+    n = cases or len(positive_scores)
+    if confidence is None:
+        k = int((1 - sensitivity) * (n + 1) + 1e-9)
+    else:
+        from scipy.stats import binom
+
+        k = int((binom.sf(np.arange(n), n, 1 - sensitivity) >= confidence).sum())
+    return float(np.sort(positive_scores)[(max(k, 1) - 1) * len(positive_scores) // n])
+
+
+def cases_needed(sensitivity: float, confidence: float) -> int:
+    """The fewest positives whose lowest score keeps the sensitivity with this confidence."""
+    if sensitivity == 1:
+        raise CutisError("no sample can assure a sensitivity of 100%. Ask for less, such as 0.95.")
+    return max(math.ceil(math.log(1 - confidence) / math.log(sensitivity)), FEWEST_POSITIVES)

@@ -12,6 +12,9 @@ from cutis.learn.learner import Samples, as_targets
 
 GROUPS_PER_LANDMARK = 4
 ROWS_AT_ONCE = 2048
+USUAL_SHARE = 0.995
+FEWEST_LANDMARKS = 10
+"""With fewer, the head cannot say what is unusual."""
 
 
 @dataclass(eq=False)
@@ -52,6 +55,7 @@ class KernelHead(CalibratedLearner):
             return phi
 
         self.weights_ = np.zeros((count + len(self.mean_), y.shape[1]), dtype=np.float32)
+        self.usual_distance_ = self._usual_distance(X)
         held_out = np.full(y.shape, np.nan)
         for rows, labels in _known_together(y):
             known = y[np.ix_(rows, labels)]
@@ -65,6 +69,33 @@ class KernelHead(CalibratedLearner):
     def decision_function(self, X: Samples) -> np.ndarray:
         scores = [self._expand(self._scaled(X, rows)) @ self.weights_ for rows in _chunks(len(X))]
         return np.concatenate(scores).astype(float)
+
+    def novelty(self, X: Samples) -> np.ndarray:
+        """The squared distance to the nearest landmark, over what is usual."""
+        if not self.usual_distance_:
+            return np.zeros(len(X))
+        return (
+            self._distances(self._scaled(X, np.arange(len(X)))).min(axis=1) / self.usual_distance_
+        )
+
+    def explain(self, X: Samples) -> list[np.ndarray]:
+        """For bags of cells whose mean is the vector: each one's first-order effect on scores."""
+        return [self._effects(self._scaled(cells, np.arange(len(cells)))) for cells in X]
+
+    def _effects(self, cells: np.ndarray) -> np.ndarray:
+        x, count = cells.mean(axis=0), len(self.landmarks_)
+        curved = self._similarity(x[None]).T * self.weights_[:count]
+        linear = np.sqrt(2) * np.exp(-x @ x) * self.weights_[count:]
+        gradient = 2 * (self.landmarks_ - x).T @ curved + linear - 2 * np.outer(x, x @ linear)
+        return (cells - x) @ gradient
+
+    def _usual_distance(self, X: Samples) -> float:
+        """To the second nearest landmark, since a training image may be part of its nearest."""
+        if len(self.landmarks_) < FEWEST_LANDMARKS:
+            return 0.0
+        sample = np.random.default_rng(self.random_state).permutation(len(X))[:ROWS_AT_ONCE]
+        second = np.partition(self._distances(self._scaled(X, sample)), 1, axis=1)[:, 1]
+        return float(np.quantile(second, USUAL_SHARE, method="higher"))
 
     def _fit_scaling(self, X: Samples) -> None:
         moments = np.zeros((2, len(X[0])))
@@ -98,8 +129,11 @@ class KernelHead(CalibratedLearner):
         return (_stack(X, rows) - self.mean_) * self.scale_
 
     def _similarity(self, points: np.ndarray) -> np.ndarray:
+        return np.exp(-self._distances(points))
+
+    def _distances(self, points: np.ndarray) -> np.ndarray:
         lengths = _squared_lengths(points)[:, None] + _squared_lengths(self.landmarks_)
-        return np.exp(2 * (points @ self.landmarks_.T) - lengths)
+        return lengths - 2 * (points @ self.landmarks_.T)
 
     def _expand(self, points: np.ndarray) -> np.ndarray:
         envelope = np.float32(np.sqrt(2)) * np.exp(-_squared_lengths(points))

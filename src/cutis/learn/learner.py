@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -39,6 +39,9 @@ class Estimator(Stored):
 class Learner(Estimator):
     """Learns one probability per label. Fields are settings; fitted state ends in `_`."""
 
+    learns_diagnoses: ClassVar[bool] = False
+    """Whether `fit` takes each image's diagnosis too."""
+
     def check(self) -> None:
         """Refuse bad settings, before any features are extracted."""
 
@@ -49,6 +52,10 @@ class Learner(Estimator):
     def explain(self, X: Samples) -> list[np.ndarray]:
         """For each bag, (instances, labels) scores; higher is more evidence."""
         raise NotImplementedError
+
+    def novelty(self, X: Samples) -> np.ndarray:
+        """Above 1 for an image less like the training data than nearly all of that data is."""
+        return np.zeros(len(X))
 
     def predict_proba(self, X: Samples) -> np.ndarray:
         """(images, labels). An image's row does not depend on the other images."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.export import made_distinct
+from cutis.data.images import Source
 from cutis.data.inputs import Input
 from cutis.errors import UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
@@ -27,6 +28,8 @@ class Score:
     """(labels,), NaN if there is a problem."""
     called: np.ndarray
     problem: UnreadableImage | UnusableImage | None = None
+    doubt: str = ""
+    """Why the probabilities are not to be trusted."""
 
     @property
     def note(self) -> str:
@@ -41,23 +44,34 @@ def score_inputs(
 ) -> list[Score]:
     """`then` is given each scored input's position and features, while they are at hand."""
 
-    def score(row: int) -> Score:
-        source = inputs[row].source
-        try:
-            if isinstance(source, UnreadableImage):
-                raise source
-            features = model.features(source)
-        except (UnreadableImage, UnusableImage) as error:
-            nothing = np.full(len(model.labels), np.nan)
-            # A fresh error, as the raised one's traceback holds the file's bytes.
-            return Score(nothing, nothing > 0, type(error)(str(error)))
+    def score(row: int, source: Source) -> Score:
+        features = model.features(source)
         probabilities = model.learner.predict_proba([features])
         result = Score(probabilities[0], model.learner.decide(probabilities)[0])
         if then:
             then(row, features, result)
         return result
 
-    return list(track(in_parallel(score, range(len(inputs))), "Scoring", len(inputs)))
+    return score_each(model, inputs, score)
+
+
+def score_each(
+    model: "Model", inputs: Sequence[Input], score: Callable[[int, Source], Score]
+) -> list[Score]:
+    """An input that cannot be read or used gets its problem in place of probabilities."""
+
+    def attempt(row: int) -> Score:
+        source = inputs[row].source
+        try:
+            if isinstance(source, UnreadableImage):
+                raise source
+            return score(row, source)
+        except (UnreadableImage, UnusableImage) as error:
+            nothing = np.full(len(model.labels), np.nan)
+            # A fresh error, as the raised one's traceback holds the file's bytes.
+            return Score(nothing, nothing > 0, type(error)(str(error)))
+
+    return list(track(in_parallel(attempt, range(len(inputs))), "Scoring", len(inputs)))
 
 
 def results_frame(

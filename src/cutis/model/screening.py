@@ -1,34 +1,77 @@
-"""From a photo's probabilities to a decision."""
+"""From a photo to a decision."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from cutis.data.images import Source, read_image
 from cutis.data.inputs import Input
 from cutis.data.policies import refers_on
 from cutis.errors import UnusableImage
-from cutis.model.scoring import Score, results_frame, score_inputs
+from cutis.features.views import TURNS, turned
+from cutis.model.scoring import Score, results_frame, score_each
 
 if TYPE_CHECKING:
     from cutis.model.trained import Model
 
 REFER, ROUTINE, RETAKE, ERROR = "refer", "routine", "retake", "error"
 MELANOMA_ONLY = "this model looks for melanoma only, not for other skin cancers"
+UNUSUAL = "unlike the photos that the model learnt from, so referred whatever its score"
+NO_LESION = "does not look like a close photo of a skin lesion"
 
 
-def screen(model: "Model", inputs: Sequence[Input]) -> pd.DataFrame:
-    scores = score_inputs(model, inputs)
+def screen(
+    model: "Model", inputs: Sequence[Input], per_lesion: bool, turns: bool, explain: Path | None
+) -> pd.DataFrame:
+    from cutis.model.lesions import lesions_of, pool_lesions
+
+    lesions = lesions_of(inputs) if per_lesion else []
+    if explain:
+        from cutis.model.heat import HeatMaps
+
+        maps = HeatMaps(model, explain, inputs)
+    scores = score_each(model, inputs, lambda _, source: score_photo(model, source, turns))
+    if explain:
+        maps.write(scores, _results(model, inputs, scores))
+    if per_lesion:
+        inputs, scores = pool_lesions(model, inputs, scores, lesions)
+    return _results(model, inputs, scores)
+
+
+def score_photo(model: "Model", source: Source, turns: bool = False) -> Score:
+    """With `turns`, the mean over the photo's eight flips and quarter turns."""
+    assert model.extractor
+    assert model.triage
+    photo = read_image(source, model.extractor.side_needed)
+    model.triage.limits.check(photo)
+    views = [model.features(source, photo)]
+    novelty = model.learner.novelty(views)[0]
+    if 0 < model.triage.retake_novelty <= novelty:
+        raise UnusableImage(NO_LESION)
+    views += [model.features(turned(photo, turn)) for turn in TURNS[1:]] if turns else []
+    probabilities = model.learner.predict_proba(views).mean(axis=0, keepdims=True)
+    score = Score(probabilities[0], model.learner.decide(probabilities)[0])
+    return replace(score, doubt=UNUSUAL) if novelty > 1 else score
+
+
+def decision(model: "Model", score: Score) -> str:
+    # Written so that a probability that is not a number can never be routine.
     referring = refers_on(model.labels, model.card.policy)
-    decisions = [_decision(score, referring) for score in scores]
-    caveat = MELANOMA_ONLY if model.labels == ["melanoma"] else ""
-    notes = [score.note or caveat for score in scores]
-    return results_frame(model, inputs, scores, {"decision": decisions}, {"note": notes})
-
-
-def _decision(score: Score, referring: list[bool]) -> str:
+    if score.called[referring].any() or score.doubt:
+        return REFER
     if score.problem:
         return RETAKE if isinstance(score.problem, UnusableImage) else ERROR
-    # Written so that a probability that is not a number can never be routine.
-    harmless = (score.probabilities >= 0) & ~score.called
-    return ROUTINE if harmless[referring].all() else REFER
+    return REFER if np.isnan(score.probabilities).any() else ROUTINE
+
+
+def _results(model: "Model", inputs: Sequence[Input], scores: Sequence[Score]) -> pd.DataFrame:
+    caveat = MELANOMA_ONLY if model.labels == ["melanoma"] else ""
+    notes = [
+        "; ".join(filter(None, [s.note, s.doubt, "" if s.problem else caveat])) for s in scores
+    ]
+    decisions = [decision(model, score) for score in scores]
+    return results_frame(model, inputs, scores, {"decision": decisions}, {"note": notes})

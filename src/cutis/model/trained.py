@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from cutis.data.dataset import ANNOTATION, SCREENING
 from cutis.data.images import Source
@@ -17,15 +18,18 @@ from cutis.data.options import DataOptions
 from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extraction import CachedExtractor
 from cutis.features.extractor import Extractor, Features
+from cutis.features.skin import ASSETS
 from cutis.features.weights import pin_weights
 from cutis.files import check_size, check_writable, replacing
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.methods import METHODS
 from cutis.model.card import ModelCard
+from cutis.model.triage import Triage
 from cutis.stored import DAMAGE, Stored, read_archive, unpack, write_archive
 
 FORMAT = 1
+STARTER = ASSETS / "starter.cutis"
 LARGEST_MODEL = 4 << 30
 
 
@@ -37,6 +41,7 @@ class Model(Stored):
     learner: Learner
     card: ModelCard
     diagnoses: DiagnosisRates | None = None
+    triage: Triage | None = None
     _name: str = field(default="", init=False)
 
     def __repr__(self) -> str:
@@ -55,16 +60,25 @@ class Model(Stored):
     def labels(self) -> list[str]:
         return self.card.labels
 
-    def screen(self, inputs: Inputs, **options: Any) -> pd.DataFrame:
+    def screen(
+        self,
+        inputs: Inputs,
+        per_lesion: bool = False,
+        turns: bool = False,
+        explain: str | PathLike[str] | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
         """One row per input: `image`, `decision`, a `p_<label>` per label, `note` and `model`.
 
         Inputs are paths of images, folders or tables, PIL images or arrays. `images` and
-        `image_column` say how to read a table.
+        `image_column` say how to read a table. `per_lesion` gives a row per lesion instead, `turns`
+        averages over flips and turns, and `explain` is a folder for heat maps.
         """
         from cutis.model.screening import screen
 
         self._check_job(SCREENING, "annotate")
-        return screen(self, gather(inputs, DataOptions(**options)))
+        photos = gather(inputs, DataOptions(**options))
+        return screen(self, photos, per_lesion, turns, Path(explain) if explain else None)
 
     def annotate(
         self,
@@ -82,9 +96,9 @@ class Model(Stored):
         self._check_job(ANNOTATION, "screen")
         return annotate(self, gather(inputs, DataOptions(**options)), diagnoses, explain)
 
-    def features(self, source: Source) -> Features:
+    def features(self, source: Source, picture: Image.Image | None = None) -> Features:
         if self.extractor:
-            return self._extract(source)
+            return self._extract(source, picture=picture)
         if not isinstance(source, np.ndarray) or source.ndim != 2:
             raise UnreadableImage("this model was trained on ready-made bags, and reads only bags")
         return source
@@ -105,9 +119,11 @@ class Model(Stored):
             raise CutisError(f"{self.name} is a model for {self.job}. Use {other_verb} with it.")
 
 
-def load_model(path: str | PathLike[str], encoder: str | PathLike[str] | None = None) -> Model:
-    """Open a .cutis file. `encoder` says where its local weights now lie, if it had any."""
-    path = Path(path)
+def load_model(
+    path: str | PathLike[str] | None = None, encoder: str | PathLike[str] | None = None
+) -> Model:
+    """Open a .cutis file, or else the starter. `encoder` is where its local weights now lie."""
+    path = Path(path or STARTER)
     check_size(path, LARGEST_MODEL)
     try:
         model = _unpacked(path)

@@ -11,7 +11,7 @@ from cutis.data.dataset import ANNOTATION, Dataset
 from cutis.data.subset import Subset
 from cutis.errors import CutisError
 from cutis.evaluation.protocols import Fold, Trial
-from cutis.evaluation.results import Fit, Predictions
+from cutis.evaluation.results import Fit, MethodDescription, Predictions
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline
 from cutis.model.preparation import learnable
@@ -29,6 +29,16 @@ class Outcome:
     predictions: Predictions
     fits: list[Fit]
     examples: list[Example]
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Held-out predictions that await scoring: one outcome per trial and method."""
+
+    dataset: Dataset
+    trials: list[Trial]
+    methods: dict[str, MethodDescription]
+    outcomes: list[Outcome]
 
 
 def check_trials(
@@ -76,7 +86,7 @@ def _learner(dataset: Dataset, fold: Fold, candidate: Candidate, features: Seque
     if isinstance(candidate, Model):
         return candidate.learner
     rows = fold.train
-    return fit_learner(candidate, Subset(features, rows), dataset.y[rows], dataset.groups[rows])
+    return fit_learner(candidate, Subset(features, rows), dataset.take(rows))
 
 
 def _facts(learner: Any) -> dict[str, float]:

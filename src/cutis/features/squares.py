@@ -1,0 +1,46 @@
+"""What the extractors that show a photo to a pretrained network share."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from cutis.errors import CutisError, check_choice
+from cutis.features.extractor import Extractor
+from cutis.features.frames import frame_box
+from cutis.features.networks import PRECISIONS, default_precision
+from cutis.features.weights import pin_weights
+
+SHORT_NAMES = {
+    "dinov2-small": "vit_small_patch14_dinov2.lvd142m",
+    "dinov2-base": "vit_base_patch14_dinov2.lvd142m",
+    "dinov2-large": "vit_large_patch14_dinov2.lvd142m",
+}
+FRAME_ALLOWANCE = 1.25
+"""Decode this much more than the encoder's side, as cropping the frame takes some away."""
+
+
+@dataclass(frozen=True)
+class SquareExtractor(Extractor):
+    """The network sees the photo less its frame, squeezed to a square."""
+
+    encoder: str = "dinov2-small"
+    precision: str = "auto"
+    side: int = 224
+
+    def pinned(self) -> Self:
+        precision = default_precision() if self.precision == "auto" else self.precision
+        check_choice("precision", precision, PRECISIONS)
+        if not 32 <= self.side <= 1024:
+            raise CutisError(f"side={self.side} is outside 32 to 1024 pixels.")
+        encoder = SHORT_NAMES.get(self.encoder) or pin_weights(self.encoder)
+        return replace(self, encoder=encoder, precision=precision)
+
+    @property
+    def side_needed(self) -> int:
+        return round(FRAME_ALLOWANCE * self.side)
+
+    def square(self, picture: Image.Image) -> np.ndarray:
+        size = (self.side, self.side)
+        return np.asarray(picture.resize(size, Image.Resampling.BICUBIC, box=frame_box(picture)))

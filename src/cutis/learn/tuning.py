@@ -1,0 +1,136 @@
+"""The training loop of fine-tuning, with a checkpoint after every epoch."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch.nn import functional
+
+from cutis.features.adaptation import Adaptation
+from cutis.features.networks import has_cuda
+from cutis.features.tail import Tail
+from cutis.files import replacing
+from cutis.learn.finetune import Finetune, Tuned
+from cutis.learn.learner import Samples
+from cutis.progress import log, track
+from cutis.stored import DAMAGE
+
+HEAD_SPEED_UP = 10
+LABEL_SMOOTHING = 0.05
+WEIGHT_DECAY = 0.05
+WARM_UP = 0.15
+NO_CLASS = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    X: Samples
+    y: np.ndarray
+    classes: np.ndarray
+    """Each image's diagnosis as a number, or NO_CLASS."""
+
+
+class Student(torch.nn.Module):
+    """The tail, with one output per label and then one per diagnosis."""
+
+    def __init__(self, tail: Tail, labels: int, classes: int) -> None:
+        super().__init__()
+        self.tail, self.labels = tail, labels
+        self.head = torch.nn.Linear(2 * tail.norm.weight.numel(), labels + classes)
+        torch.nn.init.zeros_(self.head.weight)
+        torch.nn.init.zeros_(self.head.bias)
+
+    def loss(self, tokens: torch.Tensor, y: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
+        tokens = self.tail(tokens)
+        logits = self.head(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], dim=1))
+        soft = y.nan_to_num() * (1 - LABEL_SMOOTHING) + LABEL_SMOOTHING / 2
+        of_labels = functional.binary_cross_entropy_with_logits(
+            logits[:, : self.labels], soft, weight=(~y.isnan()).float()
+        )
+        of_classes = functional.cross_entropy(
+            logits[:, self.labels :], classes, ignore_index=NO_CLASS, reduction="sum",
+            label_smoothing=LABEL_SMOOTHING,
+        )  # fmt: skip
+        return of_labels + of_classes / len(y)
+
+
+def tune(recipe: Finetune, lesson: Lesson, checkpoint: Path) -> Tuned:
+    """Every epoch seeds itself, so a resumed run ends as an unbroken one would."""
+    device = "cuda" if has_cuda() else "cpu"
+    tail = Tail(recipe.encoder, recipe.side)
+    public, labels = tail.arrays(), lesson.y.shape[1]
+    student = Student(tail, labels, max(lesson.classes.max() + 1, 1)).to(device).train()
+    groups = [{"params": part.parameters()} for part in (student.tail, student.head)]
+    optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
+    for epoch in range(_resume(student, optimiser, checkpoint), recipe.epochs):
+        with torch.random.fork_rng():
+            _train_epoch(student, optimiser, recipe, lesson, epoch)
+        _save(student, optimiser, epoch + 1, checkpoint)
+    head = student.head.weight[:labels].detach().cpu().numpy().T
+    return Tuned(Adaptation.between(public, tail.arrays()), head)
+
+
+def _train_epoch(
+    student: Student, optimiser: torch.optim.AdamW, recipe: Finetune, lesson: Lesson, epoch: int
+) -> None:
+    rng = np.random.default_rng([recipe.random_state, epoch])
+    torch.manual_seed(int(rng.integers(2**31)))
+    count, device = len(lesson.y), student.head.weight.device
+    batches = np.array_split(rng.permutation(count), math.ceil(count / recipe.batch_size))
+    task = f"Fine-tuning, epoch {epoch + 1} of {recipe.epochs}"
+    for step, rows in enumerate(track(batches, task, len(batches))):
+        rate = recipe.learning_rate * _one_cycle(
+            (epoch + (step + 1) / len(batches)) / recipe.epochs
+        )
+        for group, factor in zip(optimiser.param_groups, (1, HEAD_SPEED_UP), strict=True):
+            group["lr"] = rate * factor
+        tokens = np.array([_some_tokens(lesson.X[r].tokens, epoch + r, recipe, rng) for r in rows])
+        batch = (tokens, lesson.y[rows].astype(np.float32), lesson.classes[rows])
+        optimiser.zero_grad()
+        student.loss(*(torch.tensor(part, device=device) for part in batch)).backward()
+        torch.nn.utils.clip_grad_norm_(student.parameters(), 3.0)
+        optimiser.step()
+
+
+def _some_tokens(
+    views: np.ndarray, turn: int, recipe: Finetune, rng: np.random.Generator
+) -> np.ndarray:
+    """The class token and a random share of the cells, of each view in turn."""
+    view = views[turn % len(views)]
+    cells = 1 + rng.permutation(len(view) - 1)[: math.ceil(recipe.kept_tokens * (len(view) - 1))]
+    return view[[0, *cells]]
+
+
+def _one_cycle(progress: float) -> float:
+    if progress < WARM_UP:
+        return progress / WARM_UP
+    return (1 + math.cos(math.pi * (progress - WARM_UP) / (1 - WARM_UP))) / 2
+
+
+def _save(student: Student, optimiser: torch.optim.AdamW, epochs: int, checkpoint: Path) -> None:
+    moments = optimiser.state_dict()["state"]
+    tensors = {
+        f"{k}/{name}": value for k, state in moments.items() for name, value in state.items()
+    }
+    with replacing(checkpoint) as scratch:
+        done = {"epochs": torch.tensor(epochs)}
+        scratch.write_bytes(safetensors.torch.save(student.state_dict() | tensors | done))
+
+
+def _resume(student: Student, optimiser: torch.optim.AdamW, checkpoint: Path) -> int:
+    """The number of epochs already done."""
+    try:
+        tensors = safetensors.torch.load(checkpoint.read_bytes())
+    except DAMAGE:
+        return 0
+    student.load_state_dict({name: tensors[name] for name in student.state_dict()})
+    moments: dict[int, dict[str, torch.Tensor]] = {}
+    for key in (key for key in tensors if "/" in key):
+        parameter, name = key.split("/")
+        moments.setdefault(int(parameter), {})[name] = tensors[key]
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    log.info("Resuming fine-tuning after epoch %d.", int(tensors["epochs"]))
+    return int(tensors["epochs"])

@@ -1,0 +1,65 @@
+"""One decision for a lesion's several photos."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.groups import group_columns, read_links
+from cutis.data.inputs import Input
+from cutis.data.tables import Table
+from cutis.errors import CutisError, UnusableImage
+from cutis.model.scoring import Score
+
+if TYPE_CHECKING:
+    from cutis.model.trained import Model
+
+
+def lesions_of(inputs: Sequence[Input]) -> list[list[int]]:
+    """The inputs' positions, by lesion. A photo with no lesion id is its own lesion."""
+    table = Table(Path("the input"), pd.DataFrame([item.columns for item in inputs]).fillna(""))
+    columns = group_columns(table, None)
+    if not columns.lesion:
+        raise CutisError("--per-lesion needs a table with the columns image and lesion_id.")
+    members: dict[object, list[int]] = {}
+    for row, links in enumerate(read_links(table, columns, scope="input")):
+        lesion = links.get("lesion")
+        members.setdefault(lesion or row, []).append(row)
+    return list(members.values())
+
+
+def pool_lesions(
+    model: "Model", inputs: Sequence[Input], scores: Sequence[Score], lesions: list[list[int]]
+) -> tuple[list[Input], list[Score]]:
+    photos = [([inputs[row] for row in rows], [scores[row] for row in rows]) for rows in lesions]
+    return [_joined(items) for items, _ in photos], [_pooled(model, *lesion) for lesion in photos]
+
+
+def _joined(items: list[Input]) -> Input:
+    """Cells that differ between the photos are listed, as their names are."""
+    columns = {
+        name: ";".join(dict.fromkeys(item.columns[name] for item in items))
+        for name in items[0].columns
+    }
+    return Input(";".join(item.name for item in items), items[0].source, columns)
+
+
+def _pooled(model: "Model", items: list[Input], scores: list[Score]) -> Score:
+    """The mean of the usable photos. A failed one stays a problem, so it never gives routine."""
+    assert model.triage
+    failed = [(item.name, s.problem) for item, s in zip(items, scores, strict=True) if s.problem]
+    problem = None
+    if failed:
+        worst = min(failed, key=lambda photo: isinstance(photo[1], UnusableImage))[1]
+        problem = type(worst)("; ".join(f"{name}: {why}" for name, why in failed))
+    usable = [score for score in scores if not score.problem]
+    if not usable:
+        return Score(scores[0].probabilities, scores[0].called, problem)
+    mean = np.mean([score.probabilities for score in usable], axis=0)
+    called = np.any([score.called for score in usable], axis=0)
+    if len(usable) > 1:  # With no threshold for a mean, any photo that is referred decides.
+        thresholds = model.triage.lesion_thresholds
+        called = np.where(np.isnan(thresholds), called, mean >= thresholds)
+    return Score(mean, called, problem, max(score.doubt for score in usable))

@@ -1,0 +1,75 @@
+"""Refitting a screening model's probabilities and thresholds on a clinic's own cases."""
+
+from copy import copy
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from cutis.data.dataset import Dataset
+from cutis.data.loading import Data
+from cutis.errors import CutisError
+from cutis.learn.calibration import CalibratedLearner, Calibration, cases_needed, check_sensitivity
+from cutis.model.preparation import checked, extracted, unseen_by
+from cutis.model.trained import Model, load_model
+from cutis.model.training import as_dataset
+from cutis.model.triage import lesion_thresholds
+from cutis.progress import log
+
+CONFIDENCE = 0.8
+"""That the threshold reaches the sensitivity on the clinic's future cases."""
+FEWEST_NEGATIVES = 20
+
+
+def recalibrate(
+    data: Dataset | Data,
+    model: Model | str | PathLike[str] | None = None,
+    *,
+    encoder: str | None = None,
+    sensitivity: float | None = None,
+    skip_unreadable: bool = False,
+    **options: Any,
+) -> Model:
+    """A copy of the model (by default the starter) that ranks as before."""
+    model = model if isinstance(model, Model) else load_model(model, encoder)
+    if not isinstance(model.learner, CalibratedLearner) or not model.triage:
+        raise CutisError(f"{model.name} is no screening model; only those are recalibrated.")
+    learner = copy(model.learner)
+    learner.sensitivity = learner.sensitivity if sensitivity is None else sensitivity
+    check_sensitivity(learner.sensitivity)
+    dataset = as_dataset(
+        data, {} if isinstance(data, Dataset) else {"target": model.card.policy} | options
+    )
+    dataset = unseen_by(model, checked(dataset, skip_unreadable))
+    _check_size(dataset, learner.sensitivity)
+    dataset, (features,) = extracted(dataset, [model.extractor])
+    _check_size(dataset, learner.sensitivity)
+
+    scores = learner.decision_function(features)
+    learner.calibration_ = Calibration.fit(
+        scores, dataset.y, learner.sensitivity, CONFIDENCE, dataset.groups
+    )
+    probabilities = learner.calibration_(scores)
+    called = learner.decide(probabilities)
+    for k, label in enumerate(dataset.labels):
+        rates = [called[dataset.y[:, k] == value, k].mean() for value in (1, 0)]
+        log.info(
+            "%s: threshold %.3f, reached by %.0f%% of these positives and %.0f%% of negatives",
+            label, learner.thresholds[k], 100 * rates[0], 100 * rates[1],
+        )  # fmt: skip
+    pooled = lesion_thresholds(dataset, probabilities, learner.sensitivity, CONFIDENCE)
+    triage = replace(model.triage, lesion_thresholds=pooled)
+    return replace(model, learner=learner, triage=triage, card=model.card.recalibrated_on(dataset))
+
+
+def _check_size(dataset: Dataset, sensitivity: float) -> None:
+    needed = cases_needed(sensitivity, CONFIDENCE)
+    for label, truth in dataset.truth.items():
+        positive, negative = (len(np.unique(dataset.groups[truth == value])) for value in (1, 0))
+        if positive < needed or negative < FEWEST_NEGATIVES:
+            raise CutisError(
+                f"too few cases to recalibrate: {label} has {positive} positive and {negative} "
+                f"negative patients or lesions that the model has not seen. A threshold for "
+                f"{sensitivity:.0%} sensitivity needs {needed:,} and {FEWEST_NEGATIVES}."
+            )
