@@ -23,7 +23,9 @@ from cutis.workers import in_parallel
 INTERCEPT_VARIANCE = 100.0
 TOLERANCE = 0.02
 """In nats of the log posterior."""
-ROUNDS = 100
+SEARCH_TOLERANCE = 0.5
+"""Rough modes are enough to rank settings."""
+ROUNDS = 200
 
 
 def prior_precision(tau: float, features: int) -> np.ndarray:
@@ -47,18 +49,32 @@ def likelihood(bags: BagStack, y: np.ndarray, weights: np.ndarray) -> tuple[np.n
     return losses, gradients
 
 
-def posterior_modes(bags: BagStack, y: np.ndarray, taus: np.ndarray) -> np.ndarray:
-    """(columns, features): the mode for each column of `y`, under that column's τ.
+def search_space(
+    bags: BagStack, y: np.ndarray, precision: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`basis`, `scale` and a start, for a search over points v with w = (v * scale) @ basis.T.
 
-    The search runs in coordinates where a linear model on bag means would have unit curvature.
+    A linear model on bag means has about unit curvature in v. `y` is (bags, columns), and the
+    prior's `precision` (columns, features).
     """
-    y, means = y.astype(np.float32), bags.means()[:, :-1]
+    means = bags.means()[:, :-1]
     spectrum, axes = np.linalg.eigh(means.T @ means)
     spectrum, basis = np.append(spectrum.clip(0), len(bags)), np.pad(axes, (0, 1))
     basis[-1, -1] = 1
-    precision = np.array([prior_precision(tau, len(basis)) for tau in taus], np.float32)
     rate = (np.nansum(y, axis=0) + 1) / (np.sum(~np.isnan(y), axis=0) + 2)
     scale = ((precision + np.outer(rate * (1 - rate) / 2, spectrum)) ** -0.5).astype(np.float32)
+    start = np.zeros_like(scale)
+    start[:, -1] = np.log(rate / (1 - rate)) / scale[:, -1]
+    return basis, scale, start
+
+
+def posterior_modes(
+    bags: BagStack, y: np.ndarray, taus: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """(columns, features): the mode for each column of `y`, under that column's τ."""
+    y, features = y.astype(np.float32), bags.instances.shape[1]
+    precision = np.array([prior_precision(tau, features) for tau in taus], np.float32)
+    basis, scale, start = search_space(bags, y, precision)
 
     def objective(points: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         turned = points * scale[which]
@@ -66,50 +82,41 @@ def posterior_modes(bags: BagStack, y: np.ndarray, taus: np.ndarray) -> np.ndarr
         pull = turned * precision[which]
         return losses + np.vecdot(turned, pull) / 2, (gradients @ basis + pull) * scale[which]
 
-    start = np.zeros_like(scale)
-    start[:, -1] = np.log(rate / (1 - rate)) / scale[:, -1]
-    return (minimise(objective, start, TOLERANCE, ROUNDS) * scale) @ basis.T
+    return (minimise(objective, start, tolerance, ROUNDS) * scale) @ basis.T
 
 
 @dataclass(frozen=True, eq=False)
 class Anchor:
-    """One kernel and τ, with the modes of the inner folds."""
+    """One kernel and τ, and how well they predicted the inner folds."""
 
     kernel: RegionKernel
     tau: float
-    fold_modes: np.ndarray
-    """(folds, terms, features)"""
     held_out_loss: float
 
     def mode(self, bags: BagStack, y: np.ndarray) -> np.ndarray:
         """(terms, features), for bags already mapped by the kernel."""
-        return posterior_modes(bags, y, np.full(y.shape[1], self.tau))
+        return posterior_modes(bags, y, np.full(y.shape[1], self.tau), TOLERANCE)
 
 
 def best_tau(
     kernel: RegionKernel, raw: BagStack, y: np.ndarray, splits: list[Split], taus: Sequence[float]
 ) -> Anchor:
-    """Every τ, fold and term is one column of a single batched fit, its held-out bags masked."""
-    bags, masked = kernel(raw), np.tile(y[:, None], (1, len(splits), 1))
-    for fold, (_, test) in enumerate(splits):
-        masked[test, fold] = np.nan
-    columns = np.tile(masked.reshape(len(y), -1), len(taus))
-    modes = posterior_modes(bags, columns, np.repeat(taus, masked[0].size))
-    modes = modes.reshape(len(taus), *masked.shape[1:], -1)
-    losses = np.zeros(len(taus))
-    for fold, (_, test) in enumerate(splits):
-        held_out = bags.take(test)
-        losses += [likelihood(held_out, y[test], mode)[0].sum() for mode in modes[:, fold]]
-    best = int(np.argmin(losses))
-    return Anchor(kernel, taus[best], modes[best], losses[best])
+    """In each fold, every τ and term is one column of a single batched fit."""
+    bags, columns, losses = kernel(raw), np.tile(y, len(taus)), np.zeros(len(taus))
+    column_taus = np.repeat(taus, y.shape[1])
+    for train, test in splits:
+        modes = posterior_modes(bags.take(train), columns[train], column_taus, SEARCH_TOLERANCE)
+        held_out, _ = likelihood(bags.take(test), columns[test], modes)
+        losses += held_out.reshape(len(taus), -1).sum(axis=1)
+    return Anchor(kernel, taus[losses.argmin()], losses.min())
 
 
 @dataclass(eq=False)
 class GaussianProcessLearner(BagLearner):
     """The settings of the anchor, and their choice by held-out likelihood.
 
-    Zhang et al. give no kernel settings. Besides τ, inner validation chooses among three
-    kernels: on standardised regions alone, with the bag's context, and with that whitened.
+    Zhang et al. give no kernel settings. Besides τ, inner validation chooses between two
+    kernels: on standardised regions alone, and on whitened regions in their bag's context.
     """
 
     landmarks: int = 256
@@ -129,5 +136,5 @@ class GaussianProcessLearner(BagLearner):
             )
             return best_tau(kernel, raw, y, splits, self.taus)
 
-        choices = sorted({(False, 0.0), (False, self.context), (True, self.context)})
+        choices = [(False, 0.0), (True, self.context)]
         return min(in_parallel(tuned, choices), key=lambda anchor: anchor.held_out_loss)

@@ -77,7 +77,7 @@ class DdSvm(BagLearner):
         return PrototypeSvms(scaling, prototypes, svms), held_out
 
     def _search(self, bags: BagStack, truth: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Prototypes of the label, then of its absence. The rarer class fills up to half the cap."""
+        """Prototypes of the label, then of its absence. The rarer class gets up to half the cap."""
         rng = np.random.default_rng(self.random_state)
         rare, common = sorted((rng.permutation(rows[truth[rows] == c]) for c in (0, 1)), key=len)
         if not len(rare):

@@ -37,5 +37,5 @@ def hausdorff_without_each(distances: np.ndarray, others: BagStack) -> np.ndarra
 
 def least_without_each(values: np.ndarray) -> np.ndarray:
     """Row i holds each column's minimum over the other rows. There must be two or more."""
-    least, second = np.partition(values, 1, axis=0)[:2]
-    return np.where(values == least, second, least)
+    lowest = np.partition(values, 1, axis=0)
+    return np.where(values == lowest[0], lowest[1], lowest[0])

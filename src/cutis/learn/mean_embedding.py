@@ -41,7 +41,7 @@ class _DotProducts(Sequence):
     def __len__(self) -> int:
         return len(self.vectors)
 
-    def __getitem__(self, index: Any) -> np.ndarray:
+    def __getitem__(self, index: Any) -> Any:
         return self.vectors[index] @ self.vectors[index].T
 
 

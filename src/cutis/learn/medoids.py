@@ -19,7 +19,7 @@ ROUNDS = 100
 
 
 def k_medoids(distances: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Rows of the medoids: assign each bag to the nearest, then move each to its cluster's centre."""
+    """The medoids' rows: assign bags to the nearest, move each to its cluster's centre, repeat."""
     medoids = np.random.default_rng(seed).choice(len(distances), count, replace=False)
     for _ in range(ROUNDS):
         cluster = distances[medoids].argmin(axis=0)

@@ -11,7 +11,7 @@ from cutis.learn.bag_learner import BagModel, CheckedBags
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.citation_knn import CitationKnn
 from cutis.learn.gp_ensemble import GpEnsemble, moderated_logits
-from cutis.learn.laplace import Laplace
+from cutis.learn.laplace import Laplace, Moderation
 
 VARIANTS = ("anchor", "citation-knn")
 
@@ -35,8 +35,11 @@ class MiBiopsy(GaussianProcessLearner):
 
         anchor = self._anchor(raw, y, splits)
         features, held_out = anchor.kernel(raw), np.empty(y.shape)
-        for mode, (train, test) in zip(anchor.fold_modes, splits, strict=True):
-            moderation = Laplace.at(mode, features.take(train), y[train]).moderation(anchor.tau)
-            held_out[test] = moderated_logits(features.take(test), mode[None], moderation)[..., 0]
-        moderation = Laplace.at(anchor.mode(features, y), features, y).moderation(anchor.tau)
-        return GpEnsemble.of_anchor(anchor.kernel, moderation), held_out
+
+        def posterior(training: BagStack, truth: np.ndarray) -> Moderation:
+            return Laplace.at(anchor.mode(training, truth), training, truth).moderation(anchor.tau)
+
+        for train, test in splits:
+            fold = posterior(features.take(train), y[train])
+            held_out[test] = moderated_logits(features.take(test), fold.mode[None], fold)[..., 0]
+        return GpEnsemble.of_anchor(anchor.kernel, posterior(features, y)), held_out

@@ -47,7 +47,7 @@ class MimlSvm(BagLearner):
         return EmbeddingSvm.fit(bags, y, splits, embeddings, self.costs)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Where no term is called, the best one is. A lone label would then always be: it is not."""
+        """Where no term is called, the best one is, unless it is the model's only label."""
         called = super().decide(probabilities)
         if self.at_least_one and probabilities.shape[1] > 1:
             best = probabilities.argmax(axis=1)

@@ -10,6 +10,8 @@ from cutis.learn.calibration import sigmoid
 from cutis.stored import Stored
 
 PRUNE_ABOVE = 1e9
+LEAST_DETERMINED = 0.01
+"""The share of a surviving weight that the data, not its prior, must determine."""
 SETTLED = 1e-3
 ROUNDS = 200
 ROUNDS_PER_FIT = 20
@@ -30,22 +32,30 @@ class Relevance(Stored):
     intercepts: np.ndarray
 
     @classmethod
-    def fit(cls, logits: np.ndarray, y: np.ndarray) -> Self:
+    def fit(cls, logits: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self:
         """`logits` is (bags, terms, learners), held out; `y` is (bags, terms).
 
-        Weight q has the prior N(0, 1/α_q), and α_q ← (1 - α_q Σ_qq) / w_q².
+        Weight q has the prior N(0, 1/α_q), and α_q ← (1 - α_q Σ_qq) / w_q². Each group counts
+        once in the likelihood: a patient's images are not independent evidence for a learner.
         """
+        _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        shares = 1 / sizes[group]
         _, terms, learners = logits.shape
         kept, alpha = np.arange(learners), np.full(learners, float(learners))
         weights = np.zeros(learners + terms)
         for _ in range(ROUNDS // ROUNDS_PER_FIT):
-            weights, curvature = _penalised_fit(logits[..., kept], y, alpha, weights)
+            weights, curvature = _penalised_fit(logits[..., kept], y, shares, alpha, weights)
             alive, updated, weights = _update_precisions(curvature, alpha, weights)
             settled = len(alive) == len(kept) and np.all(np.abs(np.log(updated / alpha)) < SETTLED)
             kept, alpha = kept[alive], updated
             if settled:
                 break
-        weights, _ = _penalised_fit(logits[..., kept], y, alpha, weights)
+        weights, curvature = _penalised_fit(logits[..., kept], y, shares, alpha, weights)
+        # Near-twin learners fade too slowly to reach the pruning bound; they are no survivors.
+        covariance = np.linalg.inv(curvature + np.diag(_with_intercepts(alpha, len(weights))))
+        alive = 1 - alpha * covariance.diagonal()[:-terms] > LEAST_DETERMINED
+        kept, start = kept[alive], np.append(weights[:-terms][alive], weights[-terms:])
+        weights, _ = _penalised_fit(logits[..., kept], y, shares, alpha[alive], start)
         return cls(kept, weights[:-terms], weights[-terms:])
 
     def __call__(self, kept_logits: np.ndarray) -> np.ndarray:
@@ -57,21 +67,22 @@ def _with_intercepts(alpha: np.ndarray, size: int) -> np.ndarray:
 
 
 def _penalised_fit(
-    logits: np.ndarray, y: np.ndarray, alpha: np.ndarray, weights: np.ndarray
+    logits: np.ndarray, y: np.ndarray, shares: np.ndarray, alpha: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Damped Newton steps to the mode of [learner weights, intercepts], and XᵀBX there."""
     logits, count = np.ascontiguousarray(logits, dtype=float), len(alpha)
     precision, rows = _with_intercepts(alpha, len(weights)), logits.reshape(y.size, count)
+    counted = shares[:, None] * ~np.isnan(y)
 
     def log_odds(w: np.ndarray) -> np.ndarray:
         return (rows @ w[:count]).reshape(y.shape) + w[count:]
 
     def cost(w: np.ndarray) -> float:
-        return log_loss(log_odds(w), y).sum() + precision @ w**2 / 2
+        return log_loss(log_odds(w).T, y.T) @ shares + precision @ w**2 / 2
 
     for _ in range(50):
         p = sigmoid(log_odds(weights))
-        errors, variance = np.nan_to_num(y - p), p * (1 - p) * ~np.isnan(y)
+        errors, variance = counted * np.nan_to_num(y - p), counted * p * (1 - p)
         gradient = np.append(errors.ravel() @ rows, errors.sum(axis=0)) - precision * weights
         weighted = rows * np.sqrt(variance).reshape(-1, 1)
         cross = np.einsum("jtq,jt->tq", logits, variance)

@@ -40,9 +40,9 @@ class SparseMiml(GaussianProcessLearner):
 
         logits = self._held_out_logits(anchor, features, y, splits, draws)
         single, drawn = logits[..., 0], logits[..., 1:]
-        relevance = Relevance.fit(drawn, y)
+        relevance = Relevance.fit(drawn, y, groups)
         self.survivors_ = len(relevance.kept)
-        self.ensemble_gain_ = ensemble_gain(single, drawn, y, splits)
+        self.ensemble_gain_ = ensemble_gain(single, drawn, y, groups, splits)
 
         laplace = Laplace.at(anchor.mode(features, y), features, y)
         moderation = laplace.moderation(anchor.tau)
@@ -56,8 +56,9 @@ class SparseMiml(GaussianProcessLearner):
     ) -> np.ndarray:
         """(bags, terms, 1 + learners), the anchor first."""
         logits = np.empty((*y.shape, 1 + len(draws)), np.float32)
-        for mode, (train, test) in zip(anchor.fold_modes, splits, strict=True):
+        for train, test in splits:
             training = bags.take(train)
+            mode = anchor.mode(training, y[train])
             laplace = Laplace.at(mode, training, y[train])
             learners = np.vstack([[mode], self._fit_learners(laplace, training, y[train], draws)])
             moderation = laplace.moderation(anchor.tau)
@@ -97,13 +98,13 @@ def draw_covariances(count: int, terms: int, seed: int) -> np.ndarray:
 
 
 def ensemble_gain(
-    single: np.ndarray, drawn: np.ndarray, y: np.ndarray, splits: list[Split]
+    single: np.ndarray, drawn: np.ndarray, y: np.ndarray, groups: np.ndarray, splits: list[Split]
 ) -> float:
     """The mean gain in AUC over folds and terms, each fold scored by weights from the others."""
 
     def gains(split: Split) -> list[float]:
         train, test = split
-        relevance = Relevance.fit(drawn[train], y[train])
+        relevance = Relevance.fit(drawn[train], y[train], groups[train])
         combined = relevance(drawn[test][..., relevance.kept])
         scores = combined if len(relevance.kept) else single[test]
         columns = zip(y[test].T, scores.T, single[test].T, strict=True)
