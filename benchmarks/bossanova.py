@@ -38,9 +38,10 @@ WORDS, BINS = BossaNova.codebook_size, BossaNova.distance_bins
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
-    start = time.perf_counter()
+    wall, cpu = time.perf_counter(), time.process_time()
     yield
-    print(f"  {name}: {time.perf_counter() - start:.1f} s", flush=True)
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    print(f"  {name}: {wall:.1f} s, {cpu:.1f} processor seconds", flush=True)
 
 
 def run_cutis(paths: list[Path], y: np.ndarray, groups: np.ndarray, split: Split) -> None:

@@ -95,7 +95,7 @@ def test_a_photo_smaller_than_every_bin_is_unusable():
         RootSift(bin_sizes=(32,))(as_photo(texture(60, 60)))
 
 
-@pytest.mark.parametrize("setting", [{"step": 0}, {"bin_sizes": (2.5,)}, {"bin_sizes": ()}])
+@pytest.mark.parametrize("setting", [{"step": 0}, {"bin_sizes": (0, 3)}, {"bin_sizes": ()}])
 def test_bad_settings_are_named(setting):
     with pytest.raises(CutisError, match=next(iter(setting))):
         RootSift(**setting).prepare()

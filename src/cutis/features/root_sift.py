@@ -25,21 +25,21 @@ class RootSift(Extractor):
 
     max_pixels: int = 100_000
     step: int = 8
-    bin_sizes: tuple[float, ...] = (3, 6, 14, 32)
+    bin_sizes: tuple[int, ...] = (3, 6, 14, 32)
     min_contrast: float = 0.0025
 
     def prepare(self) -> None:
         check_at_least(1, max_pixels=self.max_pixels, step=self.step)
         check_at_least(0, min_contrast=self.min_contrast)
-        if not self.bin_sizes or any(size < 1 or size % 1 for size in self.bin_sizes):
+        if not self.bin_sizes or min(self.bin_sizes) < 1:
             raise CutisError(
-                f"bin_sizes is {self.bin_sizes}. Give whole numbers of pixels, such as 3,6,14,32."
+                f"bin_sizes is {self.bin_sizes}. Give sizes in pixels, such as 3,6,14,32."
             )
 
     def __call__(self, picture: Image.Image) -> PatchBag:
         grey = shrink(crop_frame(picture).convert("L"), self.max_pixels)
         planes = orientation_planes(np.asarray(grey, np.float32) / 255)
-        found = [describe(planes, int(size), self.step) for size in self.bin_sizes]
+        found = [describe(planes, size, self.step) for size in self.bin_sizes]
         descriptors, centres, contrast = map(np.concatenate, zip(*found, strict=True))
         if not len(descriptors):
             raise UnusableImage(f"too small for SIFT bins of {min(self.bin_sizes):g} pixels")

@@ -23,7 +23,7 @@ SIDE = 224
 class Vgg(Extractor):
     """fc7 after its ReLU, L2-normalised, of the photo squeezed to a square.
 
-    The paper's VGG-M is published only for MatConvNet, so timm's VGG-16 stands in unless
+    timm does not have the paper's VGG-M, so its VGG-16 stands in unless
     `backbone` is the path of imagenet-vgg-m.mat.
     """
 

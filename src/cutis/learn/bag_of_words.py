@@ -1,13 +1,13 @@
 """What Fornaciali et al.'s two bag-of-words pipelines share: encode, scale, tune an RBF SVM."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from cutis.bounds import check_at_least
 from cutis.evaluation.splits import inner_splits
-from cutis.learn.calibration import CalibratedLearner, check_sensitivity
+from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
 from cutis.learn.svm import COSTS, GAMMAS, RbfSvm, check_grid, edge_notes, range_scale
 from cutis.workers import in_parallel
@@ -22,6 +22,9 @@ class WordsSvm(CalibratedLearner):
     Inner folds keep groups whole, which the authors' search does not.
     """
 
+    limit: ClassVar[int] = 10_000
+    """Kernels take 8 bytes per pair of training images."""
+
     codebook_size: int = 200
     sample_size: int = 1_000_000
     costs: tuple[float, ...] = COSTS
@@ -35,15 +38,15 @@ class WordsSvm(CalibratedLearner):
     def encode(self, bag: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def check_settings(self) -> None:
+    def check(self) -> None:
+        super().check()
         check_at_least(2, inner_folds=self.inner_folds)
         check_at_least(1, codebook_size=self.codebook_size, sample_size=self.sample_size)
         check_grid("costs", self.costs)
         check_grid("gammas", self.gammas)
-        check_sensitivity(self.sensitivity)
 
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        self.check_settings()
+        self.check()
         y = as_targets(y)
         splits = inner_splits(y, groups, self.inner_folds, self.random_state)
         self.learn_words(X)

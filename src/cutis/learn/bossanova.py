@@ -38,8 +38,8 @@ class BossaNova(WordsSvm):
     lambda_max: float = 1.6
     count_weight: float = 1.0
 
-    def check_settings(self) -> None:
-        super().check_settings()
+    def check(self) -> None:
+        super().check()
         check_at_least(
             1,
             components=self.components,

@@ -150,8 +150,8 @@ def _smallest(scores: np.ndarray, indices: np.ndarray, values: np.ndarray) -> No
                 _insert(best, chosen, minima[lane], lane)
         bound = best[count - 1]
         best[:] = np.inf
-        for lane in chosen:
-            for m in range(lane, width, lanes):
+        for first in chosen:
+            for m in range(first, width, lanes):
                 if row[m] <= bound and row[m] < best[count - 1]:
                     _insert(best, where, row[m], m)
 

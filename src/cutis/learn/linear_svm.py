@@ -8,7 +8,7 @@ import numpy as np
 
 from cutis.bounds import check_at_least
 from cutis.evaluation.splits import Split, inner_splits
-from cutis.learn.calibration import CalibratedLearner, check_sensitivity
+from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
 from cutis.learn.svm import best_candidate, check_grid, edge_notes, has_both
 from cutis.workers import in_parallel
@@ -24,10 +24,13 @@ class LinearSvm(CalibratedLearner):
     costs: tuple[float, ...] = tuple(10.0**power for power in range(-4, 4))
     inner_folds: int = 5
 
-    def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+    def check(self) -> None:
+        super().check()
         check_grid("costs", self.costs)
         check_at_least(2, inner_folds=self.inner_folds)
-        check_sensitivity(self.sensitivity)
+
+    def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        self.check()
         vectors, y = np.array(list(X), np.float32), as_targets(y)
         splits = inner_splits(y, groups, self.inner_folds, self.random_state)
         tuned = [self._tune(vectors, truth, splits) for truth in y.T]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -74,10 +75,11 @@ def tune_svm(
     y, costs = as_targets(y), sorted(costs)
     labels = range(y.shape[1])
 
-    def search(job: tuple[np.ndarray, int]) -> np.ndarray:
-        return _held_out_scores(job[0], y[:, job[1]], splits, costs, balanced)
+    def search(job: tuple[int, int]) -> np.ndarray:
+        kernel, label = job
+        return _held_out_scores(kernels[kernel], y[:, label], splits, costs, balanced)
 
-    found = list(in_parallel(search, ((kernel, label) for kernel in kernels for label in labels)))
+    found = list(in_parallel(search, product(range(len(kernels)), labels)))
     scores = np.reshape(found, (len(kernels), len(labels), len(costs), len(y)))
 
     def refit(label: int) -> tuple:
@@ -172,7 +174,7 @@ class RbfKernels(Sequence):
     def __len__(self) -> int:
         return len(self.gammas)
 
-    def __getitem__(self, index: Any) -> np.ndarray:
+    def __getitem__(self, index: Any) -> Any:
         return np.exp(-self.gammas[index] * self.distances)
 
 

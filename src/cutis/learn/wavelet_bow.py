@@ -20,8 +20,8 @@ class WaveletBow(WordsSvm):
 
     kmeans_iterations: int = 1000
 
-    def check_settings(self) -> None:
-        super().check_settings()
+    def check(self) -> None:
+        super().check()
         check_at_least(1, kmeans_iterations=self.kmeans_iterations)
 
     def learn_words(self, X: Samples) -> None:
