@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from cutis.model.labelling import terms
     from cutis.model.trained import Model, load_model
     from cutis.model.training import train
+    from cutis.runs.auditing import audit
+    from cutis.runs.comparing import compare
+    from cutis.runs.rerunning import rerun
+    from cutis.runs.sealing import seal
     from cutis.runs.evaluating import evaluate
     from cutis.runs.run import Run
 
@@ -19,7 +23,11 @@ __all__ = [
     "Dataset",
     "Model",
     "Run",
+    "audit",
+    "compare",
     "evaluate",
+    "rerun",
+    "seal",
     "load_dataset",
     "load_model",
     "terms",
@@ -31,9 +39,13 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Model": "model.trained",
     "Run": "runs.run",
+    "audit": "runs.auditing",
+    "compare": "runs.comparing",
     "evaluate": "runs.evaluating",
     "load_dataset": "data.loading",
     "load_model": "model.trained",
+    "rerun": "runs.rerunning",
+    "seal": "runs.sealing",
     "terms": "model.labelling",
     "train": "model.training",
 }

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from cutis import __version__
-from cutis.cli import learning, scoring, upkeep
+from cutis.cli import audit, learning, scoring, trust, upkeep
 from cutis.errors import CutisError
 from cutis.progress import log
 
@@ -25,7 +25,11 @@ for command in (
     scoring.annotate,
     learning.train,
     learning.evaluate,
+    audit.audit,
     scoring.terms,
+    trust.seal,
+    trust.rerun,
+    trust.compare,
     upkeep.cache,
 ):
     app.command()(command)

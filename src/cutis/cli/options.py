@@ -77,7 +77,7 @@ def pairs(option: str, values: list[str] | None) -> dict[str, str]:
 def api_arguments(options: dict[str, Any]) -> dict[str, Any]:
     """A command's options are the Python verb's arguments; those not set keep its defaults."""
     parsed = {
-        "settings": pairs("--set", options["settings"]),
+        "settings": pairs("--set", options.get("settings")),
         "mapping": pairs("--map", options["mapping"]),
     }
     return {

@@ -4,10 +4,10 @@ import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.data.groups import Link
-
-SAME_PHOTO = ("file", "image", "duplicate")
-"""The kinds of link that join copies of one photo."""
 from cutis.data.seen import Seen
+
+SAME_PHOTO = ("file", "image")
+"""The kinds of link that join copies of one photo."""
 
 
 def shared_with_training(train: Dataset, test: Dataset, separate_ids: bool) -> np.ndarray:
@@ -19,14 +19,17 @@ def shared_with_training(train: Dataset, test: Dataset, separate_ids: bool) -> n
     """
 
     def key(link: Link) -> Link:
-        own = separate_ids or (
-            link.id.replace("/", "").isdigit() and len(link.id.split("/")[0]) <= 4
-        )
-        return link if own else link._replace(scope="")
+        return link if separate_ids else across_datasets(link)
 
     trained = {key(link) for links in train.cases["links"] for link in links.values()}
     tied = [any(key(link) in trained for link in links.values()) for links in test.cases["links"]]
     return whole_groups(test, np.array(tied, dtype=bool) | Seen.of(train).marks(test))
+
+
+def across_datasets(link: Link) -> Link:
+    """The link as another dataset would write it. A short number stays its dataset's own."""
+    short = link.id.replace("/", "").isdigit() and len(link.id.split("/")[0]) <= 4
+    return link if short else link._replace(scope="")
 
 
 def whole_groups(dataset: Dataset, marked: np.ndarray) -> np.ndarray:
@@ -36,4 +39,5 @@ def whole_groups(dataset: Dataset, marked: np.ndarray) -> np.ndarray:
 def repeats(train: Dataset, test: Dataset) -> np.ndarray:
     """Marks the test rows whose very photo is in the training data."""
     photos = {k for links in train.cases["links"] for k in links.values() if k.kind in SAME_PHOTO}
-    return np.array([not photos.isdisjoint(links.values()) for links in test.cases["links"]], bool)
+    named = [not photos.isdisjoint(links.values()) for links in test.cases["links"]]
+    return np.array(named, dtype=bool) | Seen.of(train).marks(test)

@@ -46,7 +46,7 @@ def _worst_errors(dataset: Dataset, predictions: Predictions) -> dict[str, list[
 
     def tiles(order: np.ndarray) -> list[Tile]:
         return [
-            _tile(
+            tile_of(
                 dataset,
                 predictions.rows[k],
                 f"{dataset.cases['written'][predictions.rows[k]]} · p({label}) {p[k]:.3f} · "
@@ -69,7 +69,7 @@ def _typical(dataset: Dataset) -> dict[str, list[Tile]]:
 
     def tiles(rows: pd.Series) -> list[Tile]:
         chosen = rows.sample(min(len(rows), SHOWN // 2), random_state=0).index
-        return [_tile(dataset, row, dataset.cases["written"][row]) for row in chosen]
+        return [tile_of(dataset, row, dataset.cases["written"][row]) for row in chosen]
 
     return {
         f"A random sample: {label}": tiles(truth[truth == 1]),
@@ -85,11 +85,11 @@ def _worst_terms(dataset: Dataset, predictions: Predictions) -> list[Tile]:
         term = error[k].argmax()
         truth = "present" if y[k, term] == 1 else "absent"
         caption = f"{dataset.labels[term]}: {truth}, but p {predictions.probabilities[k, term]:.3f}"
-        tiles.append(_tile(dataset, predictions.rows[k], caption))
+        tiles.append(tile_of(dataset, predictions.rows[k], caption))
     return tiles
 
 
-def _tile(dataset: Dataset, row: int, caption: str) -> Tile:
+def tile_of(dataset: Dataset, row: int, caption: str) -> Tile:
     content, uri = dataset.cases["content"][row], ""
     try:
         if not dataset.has_bags:
