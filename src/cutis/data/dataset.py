@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -48,6 +49,17 @@ class Dataset:
     def __repr__(self) -> str:
         return "\n".join(self.describe())
 
+    def _repr_html_(self) -> str:
+        summary = escape("\n".join(self.describe()))
+        rows = self.to_frame().head()
+        shown = rows.to_html(max_cols=16, na_rep="unknown", float_format="{:g}".format)
+        return f"<pre>{summary}</pre>{shown}"
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per image: its name, source, group and diagnosis, and a column per label."""
+        cases = self.cases[["image", "source"]].assign(group=self.groups)
+        return pd.concat([cases, self.cases["diagnosis"], self.truth], axis=1)
+
     @property
     def labels(self) -> list[str]:
         return list(self.truth.columns)
@@ -89,8 +101,8 @@ class Dataset:
         dropped = np.asarray(dropped, dtype=bool)
         if not dropped.any():
             return self
-        cases = self.cases[dropped]
-        records = [LeftOut(c.image, c.place, reason) for c in cases.itertuples()]
+        cases = self.cases.loc[dropped, ["image", "place"]].itertuples(index=False, name=None)
+        records = [LeftOut(image, place, reason) for image, place in cases]
         kept = self.take(np.flatnonzero(~dropped))
         return replace(kept, left_out=(*self.left_out, *records))
 

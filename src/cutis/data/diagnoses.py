@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from cutis.data.cells import column_key, is_blank, value_key, yes_or_no
 from cutis.data.layouts import FLAGS, Layout
 from cutis.data.options import DataOptions
 from cutis.data.policies import POLICIES, policy_name
-from cutis.data.tables import Table, column_key, is_blank, yes_or_no
+from cutis.data.tables import Table
 from cutis.data.taxonomy import TAXONOMY, classify, contradict, plain
 from cutis.errors import CutisError
 
@@ -42,8 +43,8 @@ def read_diagnoses(
     written: pd.DataFrame, file: str, layout: Layout, options: DataOptions
 ) -> list[str]:
     """Names in the taxonomy, or one of REASONS."""
-    meanings = {plain(text): _meaning(name) for text, name in options.mapping.items()}
-    meanings = layout.meanings | meanings
+    meanings = {text: name or BLANK for text, name in layout.meanings.items()}
+    meanings |= {value_key(str(text)): _meaning(name) for text, name in options.mapping.items()}
     rows = list(written.itertuples(index=False, name=None))
     keys = [column_key(column) for column in written.columns]
     readings = {
@@ -55,10 +56,17 @@ def read_diagnoses(
         listed = ", ".join(f'"{text}" ({count})' for text, count in unknown.most_common(20))
         raise CutisError(
             f"{file} row {written.index[diagnoses.index(UNMAPPED)]}: cannot tell what these "
-            f'diagnoses are: {listed}. Map each, as in --map "{next(iter(unknown))}=benign", '
-            f"to one of: {', '.join(TAXONOMY)}, skip."
+            f"diagnoses are: {listed}. {_advice(list(unknown))}"
         )
     return diagnoses
+
+
+def _advice(unknown: list[str]) -> str:
+    answers = {yes_or_no(text): text for text in unknown}
+    if None not in answers:
+        yes, no = answers.get(True, "1"), answers.get(False, "0")
+        return f"Say what they mean, as in --map {yes}=melanoma --map {no}=non-melanoma."
+    return f'Map each with --map "{unknown[0]}=NAME", to one of: {", ".join(TAXONOMY)}, skip.'
 
 
 def first_said(cells: tuple[str, ...]) -> str:
@@ -73,8 +81,8 @@ def _meaning(name: str) -> str:
 
 
 def _read_cell(column: str, cell: str, meanings: Mapping[str, str]) -> str:
-    if plain(cell) in meanings:
-        return meanings[plain(cell)]
+    if value_key(cell) in meanings:
+        return meanings[value_key(cell)]
     if is_blank(cell):
         return BLANK
     if column in _FLAGS and (answer := yes_or_no(cell)) is not None:
@@ -83,7 +91,11 @@ def _read_cell(column: str, cell: str, meanings: Mapping[str, str]) -> str:
 
 
 def _read_row(cells: dict[str, str], meanings: Mapping[str, str], layout: Layout) -> str:
-    read = {column: _read_cell(column, cell, meanings) for column, cell in cells.items()}
+    # The user's meaning of 0 or 1 is for the first column, not for a flag beside it.
+    read = {
+        column: _read_cell(column, cell, {} if k and column in _FLAGS else meanings)
+        for k, (column, cell) in enumerate(cells.items())
+    }
     said = [name for name in read.values() if name != BLANK]
     if not said or said[0] == SKIPPED:
         return said[0] if said else BLANK
@@ -94,6 +106,8 @@ def _read_row(cells: dict[str, str], meanings: Mapping[str, str], layout: Layout
         return UNMAPPED
     if any(contradict(known[0], other) for other in known):
         return CONTRADICTED
+    if "indeterminate" in known and not TAXONOMY[known[0]].referable:
+        return "indeterminate"
     if set(known) == {"malignant", "non-melanoma"}:
         return "other malignant"
     return min(known, key=lambda name: (TAXONOMY[name].coarse, name == "non-melanoma"))
@@ -101,16 +115,15 @@ def _read_row(cells: dict[str, str], meanings: Mapping[str, str], layout: Layout
 
 def _from_marks(table: Table, layout: Layout) -> pd.DataFrame:
     columns = [column for name in layout.one_hot if (column := table.find([name]))]
-    diagnoses = []
-    for number, *cells in table.cells[columns].itertuples(name=None):
-        marks = [yes_or_no(cell) for cell in cells]
-        if not any(cells):
-            diagnoses.append("")
-        elif None in marks or sum(map(bool, marks)) > 1:
+    rows = list(table.cells[columns].itertuples(index=False, name=None))
+    diagnoses = {}
+    for cells in dict.fromkeys(rows):
+        marks = [yes_or_no(cell) if cell else False for cell in cells]
+        if None in marks or marks.count(True) > 1:
             raise CutisError(
-                f"{table.name} row {number}: {', '.join(columns)} must hold 0 or 1, with at most "
-                f"one 1, but hold {', '.join(cells)}."
+                f"{table.name} row {table.cells.index[rows.index(cells)]}: {', '.join(columns)} "
+                f"must hold 0 or 1, with at most one 1, but hold {', '.join(cells)}."
             )
-        else:
-            diagnoses.append(columns[marks.index(True)] if any(marks) else layout.unmarked)
-    return pd.DataFrame({"diagnosis": diagnoses}, index=table.cells.index)
+        unmarked = layout.unmarked if all(cells) else ""
+        diagnoses[cells] = columns[marks.index(True)] if any(marks) else unmarked
+    return pd.DataFrame({"diagnosis": [diagnoses[row] for row in rows]}, index=table.cells.index)

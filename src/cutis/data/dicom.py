@@ -1,22 +1,31 @@
 """DICOM photos."""
 
-import io
+from typing import BinaryIO
 
 import numpy as np
 import pydicom
 from PIL import Image
-from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut, pixel_array
+from pydicom.pixels import (
+    apply_color_lut,
+    apply_modality_lut,
+    apply_voi_lut,
+    get_decoder,
+    pixel_array,
+)
 
 from cutis.data.images import check_pixels
 from cutis.errors import UnreadableImage
 
 
-def read_dicom(content: bytes) -> Image.Image:
+def read_dicom(file: BinaryIO) -> Image.Image:
     """The first frame, with its palette, window and colour profile, and none of its other tags."""
-    record = pydicom.dcmread(io.BytesIO(content))
+    record = pydicom.dcmread(file, defer_size="1 MB")
     if "PixelData" not in record:
-        raise UnreadableImage("DICOM file holds no picture")
+        raise UnreadableImage("DICOM file holds no picture, or is truncated")
     check_pixels(record.Columns, record.Rows)
+    syntax = record.file_meta.TransferSyntaxUID
+    if not get_decoder(syntax).is_available:
+        raise UnreadableImage(f"DICOM compressed as {syntax.name}: install python-gdcm to read it")
     pixels = pixel_array(record, index=0)  # YBR comes back as RGB.
     kind = record.PhotometricInterpretation
     if kind == "PALETTE COLOR":
@@ -34,6 +43,10 @@ def read_dicom(content: bytes) -> Image.Image:
 
 def _grey(pixels: np.ndarray, record: pydicom.Dataset) -> np.ndarray:
     """0 to 1 between what the lowest and the highest storable values are shown as."""
+    if record.BitsStored > 8 and "WindowCenter" not in record and "VOILUTSequence" not in record:
+        # With no window, viewers spread the picture's own range.
+        shown = apply_modality_lut(pixels, record).astype(np.float32)
+        return (shown - shown.min()) / (np.ptp(shown) or 1)
     lowest = -(2 ** (record.BitsStored - 1)) if record.PixelRepresentation else 0
     extremes = np.array([lowest, lowest + 2**record.BitsStored - 1], dtype=pixels.dtype)
     shown, (black, white) = (

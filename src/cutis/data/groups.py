@@ -8,15 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from cutis.data import layouts
-from cutis.data.locating import number_id
-from cutis.data.tables import Table, column_key, is_blank
+from cutis.data.cells import column_key, is_blank, value_key
+from cutis.data.tables import Table
 from cutis.errors import CutisError
 
 ID_LIKE = re.compile(
-    r"mrn|accession|medicalrecord|^(pid|nhs|ssn|case|lesion|slide|specimen|participant)$"
-    r"|^(nhs|hospital|record|chart|patient|patienten|pat|pt|subject|participant|person|case"
-    r"|specimen|slide|biopsy|visit)(id|no|nr|num|number|code|name|key|ref|identifier)$"
+    r"mrn|accession|medicalrecord|^(pid|nhs|ssn|case|lesion|slide|specimen|participant|pt)$"
+    r"|^(surname|lastname|fullname|paciente|paziente)$"
+    r"|^(nhs|hospital|record|chart|patient|patienten|pat|pt|subject|participant|person|case|study"
+    r"|specimen|slide|biopsy|visit|encounter)(u?id|no|nr|num|nummer|number|code|key|ref|identifier)$"
+    r"|^(patient|pat|pt|subject|participant)(name|initials|hash)$"
+    r"|^(id|anon|anonymi[sz]ed|pseudo)(patient|paciente)(id)?$"
 )
+NO_ID = ("-1", "anon", "anonymous", "anonymized", "anonymised", "redacted", "x", "xx", "xxx")
+"""Placeholders that only a column of ids has."""
 PUBLIC_ID = re.compile(r"(isic|ip|il|ham|bcn|msk\d?)_\d+(_downsampled)?")
 """Ids of the public archives, which mean the same in every dataset."""
 
@@ -41,43 +46,69 @@ class GroupColumns:
         return [name for name in (self.patient, self.lesion, *self.others) if name]
 
 
-def group_columns(table: Table, named: str | None) -> GroupColumns:
-    patient = table.find(layouts.PATIENT)
-    others = [column for name in layouts.OTHER_GROUPS if (column := table.find([name]))]
-    if named and named.lower() != "none":
-        others += [patient] if patient else []
-        patient = table.require(named)
-    columns = GroupColumns(patient, table.find(layouts.LESION), tuple(others))
-    if not named and not patient:
-        _refuse_unrecognised_ids(table, columns.names)
+def group_columns(table: Table, named: str | None, image: str = "") -> GroupColumns:
+    """The recognised columns that hold any id, and the `named` one."""
+
+    def find(names: Iterable[str]) -> list[str]:
+        found = (table.find([name]) for name in names)
+        return [column for column in found if column and _holds_ids(table, column)]
+
+    patients, lesions = find(layouts.PATIENT), find(layouts.LESION)
+    others = find(layouts.OTHER_GROUPS)
+    if named and named.lower() != "none" and table.require(named) not in patients + lesions:
+        (others if patients else patients).append(table.require(named))
+    columns = GroupColumns(next(iter(patients), None), next(iter(lesions), None), tuple(others))
+    if not named and not patients:
+        _refuse_unrecognised_ids(table, columns.names, image)
     return columns
 
 
-def _refuse_unrecognised_ids(table: Table, recognised: list[str]) -> None:
-    for name, cells in table.cells.items():
-        if name in recognised or not ID_LIKE.search(column_key(str(name))):
+def _holds_ids(table: Table, column: str) -> bool:
+    return any(map(_id, table.cells[column]))
+
+
+def _id(cell: str) -> str:
+    return "" if is_blank(cell) or cell.casefold() in NO_ID else value_key(cell)
+
+
+def _refuse_unrecognised_ids(table: Table, recognised: list[str], image: str) -> None:
+    """Beside recognised ids, a column matters only if it would join rows that they keep apart."""
+    for name in table.cells.columns:
+        if name in (*recognised, image) or not ID_LIKE.search(column_key(name)):
             continue
-        if not recognised or cells.nunique() < table.cells[recognised[0]].nunique():
+        if _holds_ids(table, name) and (not recognised or _joins_more(table, name, recognised)):
             raise CutisError(
                 f'{table.name}: column "{name}" looks like a patient or case id. Give '
                 f'--group-column "{name}" to keep its rows together, or --group-column none.'
             )
 
 
+def _joins_more(table: Table, name: str, recognised: list[str]) -> bool:
+    def count(columns: list[str]) -> int:
+        rows = zip(*(_ids(table, column) for column in columns), strict=True)
+        return connect([[pair for pair in enumerate(row) if pair[1]] for row in rows]).max()
+
+    return count([*recognised, name]) < count(recognised)
+
+
+def _ids(table: Table, column: str | None) -> list[str]:
+    cells = table.cells[column].tolist() if column else [""] * len(table.cells)
+    ids = {cell: _id(cell) for cell in set(cells)}
+    return [ids[cell] for cell in cells]
+
+
 def read_links(table: Table, columns: GroupColumns, scope: str) -> list[dict[str, Link]]:
     """Each row's links, by kind."""
-
-    def ids(column: str | None) -> list[str]:
-        cells = table.cells[column] if column else [""] * len(table.cells)
-        return ["" if is_blank(cell) else number_id(cell.casefold()) for cell in cells]
-
-    patients = ids(columns.patient)
-    kinds = {"patient": patients, "lesion": _own_lesions(ids(columns.lesion), patients)}
-    kinds |= {column_key(column): ids(column) for column in columns.others}
-    return [
-        {kind: link(scope, kind, text) for kind, text in zip(kinds, row, strict=True) if text}
-        for row in zip(*kinds.values(), strict=True)
-    ]
+    patients = _ids(table, columns.patient)
+    kinds = {"patient": patients, "lesion": _own_lesions(_ids(table, columns.lesion), patients)}
+    kinds |= {column_key(column): _ids(table, column) for column in columns.others}
+    rows: list[dict[str, Link]] = [{} for _ in patients]
+    for kind, ids in kinds.items():
+        links = {text: link(scope, kind, text) for text in set(ids)}
+        for row, text in zip(rows, ids, strict=True):
+            if text:
+                row[kind] = links[text]
+    return rows
 
 
 def link(scope: str, kind: str, text: str) -> Link:
@@ -88,10 +119,11 @@ def _own_lesions(lesions: list[str], patients: list[str]) -> list[str]:
     """Lesion 1 of one patient is not lesion 1 of another."""
     owners: dict[str, set[str]] = {}
     for lesion, patient in zip(lesions, patients, strict=True):
-        owners.setdefault(lesion, set()).update([patient] if patient else [])
+        if lesion and patient:
+            owners.setdefault(lesion, set()).add(patient)
 
     def qualified(lesion: str, patient: str) -> str:
-        if not patient and len(owners[lesion]) == 1:
+        if not patient and len(owners.get(lesion, ())) == 1:
             (patient,) = owners[lesion]
         return f"{patient}/{lesion}" if patient and not PUBLIC_ID.fullmatch(lesion) else lesion
 
@@ -111,6 +143,7 @@ def connect(links: Sequence[Iterable[Hashable]]) -> np.ndarray:
     first: dict[Hashable, int] = {}
     for row, keys in enumerate(links):
         for key in keys:
-            a, b = sorted((root(first.setdefault(key, row)), root(row)))
-            parent[b] = a
+            if (other := first.setdefault(key, row)) != row:
+                a, b = sorted((root(other), root(row)))
+                parent[b] = a
     return np.unique([root(row) for row in range(len(links))], return_inverse=True)[1]

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -58,7 +59,7 @@ def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image
             if side_needed and isinstance(source, Path):
                 picture.draft(None, (side_needed, side_needed))
             picture.load()  # TIFF and HEIC are turned as they load, and lose the tag.
-            turn = UPRIGHTING.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+            turn = UPRIGHTING.get(_orientation(picture))
             seen = _as_seen(picture)
         return (seen if turn is None else seen.transpose(turn)), size
     except UnreadableImage:
@@ -147,6 +148,13 @@ def _open(source: Source, files: ExitStack) -> Image.Image:
 
         return read_dicom(file)
     return Image.open(file, formats=FORMATS)
+
+
+def _orientation(picture: Image.Image) -> int:
+    try:
+        return picture.getexif().get(ExifTags.Base.Orientation, 1)
+    except (SyntaxError, ValueError, struct.error):
+        return 1  # Damaged tags do not spoil the pixels.
 
 
 def _from_array(pixels: np.ndarray) -> Image.Image:

@@ -1,22 +1,22 @@
 """What `screen` and `annotate` are given: images, folders and tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from cutis.data.images import Source, files_under, looks_like_image
-from cutis.data.locating import ImageFinder, image_column
+from cutis.data.layouts import IMAGE
 from cutis.data.options import DataOptions
-from cutis.data.sheets import open_sheet
-from cutis.data.tables import is_table
+from cutis.data.tables import is_table, read_table
 from cutis.errors import CutisError, UnreadableImage
 from cutis.progress import counted, log
 
-One = str | PathLike[str] | Image.Image | np.ndarray
+One = str | PathLike[str] | Image.Image | np.ndarray | pd.DataFrame
 Inputs = One | Iterable[One]
 
 
@@ -30,12 +30,17 @@ class Input:
 
 
 def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
-    single = isinstance(inputs, str | PathLike | Image.Image) or getattr(inputs, "ndim", 4) < 4
+    # An array is one picture unless it is a stack of them, or a list of paths.
+    single = isinstance(inputs, str | PathLike | Image.Image | np.ndarray | pd.DataFrame) and not (
+        isinstance(inputs, np.ndarray) and inputs.ndim in (1, 4)
+    )
     items: list[One] = [inputs] if single else list(inputs)  # type: ignore[list-item, arg-type]
     gathered = []
     for number, item in enumerate(items, start=1):
         if isinstance(item, Image.Image | np.ndarray):
             gathered.append(Input(f"image {number}", item))
+        elif isinstance(item, pd.DataFrame):
+            gathered += _in_table(item, options)
         elif Path(item).is_dir():
             gathered += _in_folder(Path(item))
         elif Path(item).suffix.lower() == ".arff":
@@ -43,7 +48,7 @@ def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
 
             ready = read_arff(Path(item))
             gathered += map(Input, ready.ids, ready.bags)
-        elif is_table(Path(item)) and Path(item).suffix.lower() != ".txt":
+        elif _lists_images(Path(item), options):
             gathered += _in_table(Path(item), options)
         else:
             gathered.append(Input(str(item), Path(item)))
@@ -63,17 +68,31 @@ def _in_folder(folder: Path) -> list[Input]:
     return [Input(str(file), file) for file in images]
 
 
-def _in_table(path: Path, options: DataOptions) -> Iterator[Input]:
-    sheet = open_sheet(path, options)
-    column = image_column(sheet.table, options.image_column)
-    finder = ImageFinder.of(options.images, sheet.root)
-    for row in sheet.table.cells.to_dict("records"):
-        name = row.pop(column)
-        yield Input(name, _locate(finder, name), {str(key): cell for key, cell in row.items()})
-
-
-def _locate(finder: ImageFinder, name: str) -> Path | UnreadableImage:
+def _lists_images(path: Path, options: DataOptions) -> bool:
+    """Excel saves tables as .txt, but such a file may as well be a stray note among photos."""
+    if path.suffix.lower() != ".txt":
+        return is_table(path)
+    names = [*options.named_columns, *IMAGE]
     try:
-        return finder(name) if name else UnreadableImage("no image named")
-    except CutisError as error:
-        return UnreadableImage(str(error))
+        return read_table(path, names, header_only=True).find(names) is not None
+    except CutisError:
+        return False
+
+
+def _in_table(data: Path | pd.DataFrame, options: DataOptions) -> list[Input]:
+    # Scoring one photo should not wait for these.
+    from cutis.data.locating import ImageFinder, image_column
+    from cutis.data.sheets import open_sheet
+
+    sheet = open_sheet(data, options)
+    column = image_column(sheet.table, options.image_column)
+    finder = ImageFinder.of(options.images, sheet.root, sheet.table, column)
+
+    def locate(name: str) -> Path | UnreadableImage:
+        try:
+            return finder(name) if name else UnreadableImage("no image named")
+        except CutisError as error:
+            return UnreadableImage(str(error))
+
+    rows = sheet.table.cells.to_dict("records")
+    return [Input(name := row.pop(column), locate(name), row) for row in rows]

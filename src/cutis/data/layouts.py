@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from cutis.data.tables import Table
 
 IMAGE = (
-    "image", "image_path", "image_file", "image_name", "image_id", "file_name", "file_path",
-    "file", "path", "photo", "picture", "img", "img_id", "isic_id",
+    "image", "image_path", "file_path", "img_path", "image_file", "image_filename", "file_name",
+    "image_name", "image_id", "file", "photo", "photo_id", "picture", "img", "img_name", "img_id",
+    "path", "isic_id",
 )  # fmt: skip
-DIAGNOSIS = ("diagnosis", "dx", "diagnostic", "final_diagnosis", "label", "class")
+DIAGNOSIS = (
+    "diagnosis", "dx", "diagnostic", "final_diagnosis", "histological_diagnosis",
+    "pathology_diagnosis", "diagnose", "label", "class",
+)  # fmt: skip
 TERMS = ("terms",)
 REPORT = ("report", "report_text", "pathology_report", "microscopy", "microscopic_description")
 PATIENT = ("patient_id", "patient", "patient_number", "patient_no", "subject_id", "subject")
@@ -39,7 +43,7 @@ class Layout:
     unmarked: str = ""
     """The diagnosis of a row with no mark."""
     meanings: dict[str, str] = field(default_factory=dict)
-    """Diagnoses that mean something particular in this dataset."""
+    """Diagnoses with a particular meaning in this dataset; empty where they say nothing."""
     join: str = ""
     """The key on which metadata tables beside the truth table are joined."""
     twins: tuple[str, ...] = ()
@@ -60,6 +64,21 @@ LAYOUTS = (
         complete=True,
         join="isic_id",
     ),
+    Layout(
+        "ISIC Archive, earlier columns",
+        ("isic_id", "diagnosis", "benign_malignant"),
+        complete=True,
+        meanings={"other": ""},
+        join="isic_id",
+    ),
+    Layout(
+        "ISIC 2024",
+        ("isic_id", "iddx_1"),
+        truth=(("iddx_3",), ("iddx_2",), ("iddx_1",)),
+        complete=True,
+        join="isic_id",
+    ),
+    Layout("ISIC 2024 ground truth", ("isic_id", "malignant"), join="isic_id"),
     Layout(
         "ISIC 2020",
         ("image_name", "patient_id", "diagnosis", "benign_malignant", "target"),
@@ -98,8 +117,9 @@ LAYOUTS = (
     ),
 )  # fmt: skip
 
+TRUTH = (*TERMS, *REPORT, *(name for synonyms in PLAIN.truth for name in synonyms))
 KNOWN_COLUMNS = (
-    *IMAGE, *DIAGNOSIS, *TERMS, *REPORT, *PATIENT, *LESION, *OTHER_GROUPS, *FLAGS,
+    *IMAGE, *TRUTH, *PATIENT, *LESION, *OTHER_GROUPS,
     *(column for layout in LAYOUTS for column in (*layout.signature, *layout.twins)),
 )  # fmt: skip
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,32 +10,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cutis.data.cells import column_key, value_key
 from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.export import made_distinct
 from cutis.data.options import DataOptions
 from cutis.data.policies import labels_for, policy_name
-from cutis.data.sheets import USUAL_NAMES
+from cutis.data.shelf import USUAL_NAMES
 from cutis.data.sources import read_source
-from cutis.data.tables import column_key
-from cutis.errors import CutisError
+from cutis.errors import CutisError, check_choice
 
-Data = str | PathLike[str] | Iterable[str | PathLike[str]]
+One = str | PathLike[str] | pd.DataFrame
+Data = One | Iterable[One]
 
 
 def load_dataset(*data: Data, **options: Any) -> Dataset:
-    """Read tables or dataset folders as one dataset. For the options, see `DataOptions`.
+    """Read tables, dataset folders or data frames as one dataset, with the `DataOptions`.
 
+    A data frame's paths start from `images`, or else from the working folder.
     No image is opened yet. Print the result to see what was understood.
     """
+    for name in options:
+        check_choice("option", name, [option.name for option in fields(DataOptions)])
     settings = DataOptions(**options)
-    paths = [path for item in data for path in as_paths(item)]
-    if not paths:
+    sources = [source for item in data for source in _sources(item)]
+    if not sources:
         raise CutisError("no dataset was given.")
-    names = _source_names(paths)
-    dataset = combine([read_source(*source, settings) for source in zip(paths, names, strict=True)])
-    for condition in settings.where:
+    named = zip(sources, _source_names(sources), strict=True)
+    dataset = combine([read_source(source, name, settings) for source, name in named])
+    for condition in [settings.where] if isinstance(settings.where, str) else settings.where:
         dataset = dataset.without(~_meets(dataset, condition), f"not {condition}")
     if dataset.job == SCREENING and len(dataset):
-        policy = policy_name(settings.target)
+        policy = policy_name(str(settings.target))
         dataset = dataset.with_labels(labels_for(dataset.cases, policy), policy)
     dataset = _without_repeats(without_unlabelled(dataset))
     if not len(dataset):
@@ -43,8 +48,9 @@ def load_dataset(*data: Data, **options: Any) -> Dataset:
     return dataset
 
 
-def as_paths(data: Data) -> list[Path]:
-    return [Path(path) for path in ([data] if isinstance(data, str | PathLike) else data)]
+def _sources(data: Data) -> list[Path | pd.DataFrame]:
+    items = [data] if isinstance(data, str | PathLike | pd.DataFrame) else data
+    return [item if isinstance(item, pd.DataFrame) else Path(item).expanduser() for item in items]
 
 
 def without_unlabelled(dataset: Dataset) -> Dataset:
@@ -53,7 +59,10 @@ def without_unlabelled(dataset: Dataset) -> Dataset:
 
 
 def combine(parts: Sequence[Dataset]) -> Dataset:
-    """With a `source` column. A term that a source never uses is unknown there."""
+    """With a `source` column. A term that a source never uses is unknown there.
+
+    A table's own `source` column becomes `input_source`.
+    """
     if len(parts) == 1:
         return parts[0]
     if len({(part.job, part.has_bags) for part in parts if len(part)}) > 1:
@@ -64,8 +73,8 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
         return spelling.setdefault(column_key(name), name)
 
     cases = pd.concat([part.cases for part in parts], ignore_index=True)
-    table = pd.concat([part.table.rename(columns=respelt) for part in parts], ignore_index=True)
-    table[respelt("source")] = cases["source"]
+    table = pd.concat([_own_columns(p).rename(columns=respelt) for p in parts], ignore_index=True)
+    table["source"] = cases["source"]
     return replace(
         parts[0],
         cases=cases,
@@ -77,13 +86,18 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
     )
 
 
-def _source_names(paths: list[Path]) -> list[str]:
+def _own_columns(part: Dataset) -> pd.DataFrame:
+    combined = "source" in part.table and part.table["source"].equals(part.cases["source"])
+    return part.table.drop(columns="source") if combined else made_distinct(part.table, ["source"])
+
+
+def _source_names(sources: list[Path | pd.DataFrame]) -> list[str]:
     def name(path: Path) -> str:
         if path.is_dir():
             return path.name
         return path.parent.name if path.stem.lower() in USUAL_NAMES else path.stem
 
-    names = [name(path.resolve()) for path in paths]
+    names = [name(s.resolve()) if isinstance(s, Path) else "data frame" for s in sources]
     return [f"{n} {k + 1}" if names.count(n) > 1 else n for k, n in enumerate(names)]
 
 
@@ -91,8 +105,8 @@ def _meets(dataset: Dataset, condition: str) -> np.ndarray:
     match = re.fullmatch(r"(.+?)(!?=)(.*)", condition)
     if not match:
         raise CutisError(f'--where "{condition}" is not COLUMN=A,B or COLUMN!=A,B.')
-    cells = dataset.column(match[1]).str.casefold()
-    listed = cells.isin([value.strip().casefold() for value in match[3].split(",")]).to_numpy()
+    cells, values = dataset.column(match[1]), set(map(value_key, match[3].split(",")))
+    listed = cells.isin([cell for cell in cells.unique() if value_key(cell) in values]).to_numpy()
     return listed if match[2] == "=" else ~listed
 
 
@@ -101,13 +115,14 @@ def _without_repeats(dataset: Dataset) -> Dataset:
     if dataset.has_bags:
         return dataset
     first: dict[object, int] = {}
-    links, y = list(dataset.cases["links"]), dataset.y
+    links = list(dataset.cases["links"])
     original = np.arange(len(dataset))
     for row, content in enumerate(dataset.cases["content"]):
         original[row] = first.setdefault(links[row].get("image") or content, row)
         if original[row] != row:
             links[original[row]].update({repr(link): link for link in links[row].values()})
-    disputed = np.isin(original, original[(y + y[original] == 1).any(axis=1)])
+    listings = dataset.truth.groupby(original)
+    disputed = (listings.transform("max") > listings.transform("min")).any(axis=1).to_numpy()
     repeated = original != np.arange(len(dataset))
     dataset = dataset.without(disputed, "the image is listed with conflicting labels")
     return dataset.without(repeated[~disputed], "the image is already listed")

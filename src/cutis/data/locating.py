@@ -1,20 +1,32 @@
 """Finding the file that a table's cell means."""
 
 import filecmp
+import os
 import re
-import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from itertools import takewhile
+from pathlib import Path, PureWindowsPath
 from typing import Self
 
-from cutis.data.images import SUFFIXES, files_under
+from cutis.data.cells import fold, number_id
+from cutis.data.images import DICOM_SUFFIXES, SUFFIXES, walk
 from cutis.data.layouts import IMAGE
 from cutis.data.tables import Table
 from cutis.errors import CutisError
 
-NOT_PHOTOS = re.compile("mask|segmentation|superpixel|thumb", re.IGNORECASE)
+__all__ = ["ISIC_ID", "NOT_PHOTOS", "ImageFinder", "image_column", "number_id", "shared_start"]
+
+NOT_PHOTOS = re.compile(
+    r"(?<![a-z])(masks?|segmentations?|superpixels?|thumbs|thumbnails?)$", re.IGNORECASE
+)
+"""How the name of a folder or file of derived pictures ends."""
+ISIC_ID = re.compile(r"(isic_\d{7})(?:_downsampled)?")
+
+Found = tuple[tuple[str, ...], str]
+"""A file's folders below the root, and its name."""
 
 
 def image_column(table: Table, named: str | None) -> str:
@@ -33,70 +45,116 @@ class ImageFinder:
 
     root: Path
     """The folder that is searched."""
-    table_folder: Path
+    base: Path
+    """The folder that paths start from."""
+    cells: Sequence[str]
+    """The whole column: a file that one row names is not a near match for another."""
+    moved: bool = False
+    """Whether the user named the root, which then replaces any folder that all rows share."""
 
     @classmethod
-    def of(cls, images: str | Path | None, table_folder: Path) -> Self:
+    def of(cls, images: str | Path | None, root: Path, table: Table, column: str) -> Self:
         if images and not Path(images).is_dir():
             raise CutisError(f"--images {images}: no such folder.")
-        return cls(Path(images or table_folder), table_folder)
+        base = table.path if table.path.is_dir() else table.path.parent
+        return cls(Path(images or root), base, table.cells[column].tolist(), moved=bool(images))
 
     def __call__(self, cell: str) -> Path:
         """The file; or, if there is none, a path that names where it was expected."""
-        written = Path(cell.replace("\\", "/"))
-        for folder in (self.root, self.table_folder):
-            if _is_file(folder / written):
-                return folder / written
-        found = self._candidates(written)
-        if not all(filecmp.cmp(found[0], other, shallow=False) for other in found[1:]):
-            listed = ", ".join(str(file.relative_to(self.root)) for file in found[:4])
-            raise CutisError(
-                f'"{cell}" could be any of {listed}. Write its path, or give --images.'
-            )
-        return found[0] if found else self.root / written
+        written = cell.replace("\\", "/")
+        first, second = (self.root, self.base) if self.moved else (self.base, self.root)
+        return (
+            _existing(first, written)
+            or self._search(written)
+            or _existing(second, written)
+            or self.root / written
+        )
 
-    def _candidates(self, written: Path) -> list[Path]:
-        found = self._files.get(_id(written), [])
-        folders = [_fold(part) for part in written.parent.parts if part not in (".", "..")]
-        if folders:
+    def _search(self, written: str) -> Path | None:
+        name = fold(written).rpartition("/")[2]
+        found = self._files.get(_id(name), [])
+        if folders := _folders(written):
             # A photo of the same name in another folder may be another patient's.
-            found = [file for file in found if self._lies_in(file, folders)]
-        found = [file for file in found if _fold(file.name) == _fold(written.name)] or found
-        photos = [f for f in found if not NOT_PHOTOS.search(str(f.parent.relative_to(self.root)))]
-        return found if folders else photos
-
-    def _lies_in(self, file: Path, folders: list[str]) -> bool:
-        actual = [
-            _fold(part)
-            for part in (self.root.resolve().name, *file.parent.relative_to(self.root).parts)
+            found = [file for file in found if self._lies_in(file[0], folders, written)]
+        else:
+            found = [file for file in found if not any(map(NOT_PHOTOS.search, file[0]))]
+        found = [file for file in found if name in _spellings(file[1])] or [
+            file for file in found if self._named.isdisjoint(_spellings(file[1]))
         ]
+        files = [self.root.joinpath(*folders, name) for folders, name in found]
+        return self._one(files, written) if len(files) > 1 else next(iter(files), None)
+
+    def _one(self, files: list[Path], written: str) -> Path:
+        """Kaggle's HAM10000 holds every file twice, and its ISIC 2020 both JPEG and DICOM."""
+        if ISIC_ID.fullmatch(_id(fold(files[0].name))):
+            files = [file for file in files if file.suffix.lower() not in DICOM_SUFFIXES] or files
+            same = len({file.stat().st_size for file in files}) == 1
+        else:
+            same = all(filecmp.cmp(files[0], other, shallow=False) for other in files[1:])
+        if not same:
+            listed = ", ".join(str(file.relative_to(self.root)) for file in files[:4])
+            raise CutisError(
+                f'"{written}" could be any of {listed}. Write its path, or give --images.'
+            )
+        return files[0]
+
+    def _lies_in(self, below_root: tuple[str, ...], folders: list[str], written: str) -> bool:
+        below = list(map(fold, below_root))
+        # The folders that every row starts with say where the dataset once was.
+        former = len(folders) - len(below)
+        relocated = below or self.moved or PureWindowsPath(written).root
+        if relocated and 0 < former <= self._shared_depth and folders[former:] == below:
+            return True
+        actual = [self._root_name, *below]
         shared = min(len(actual), len(folders))
         return actual[-shared:] == folders[-shared:]
 
     @cached_property
-    def _files(self) -> dict[str, list[Path]]:
+    def _root_name(self) -> str:
+        return fold(self.root.resolve().name)
+
+    @cached_property
+    def _named(self) -> set[str]:
+        return {fold(cell).replace("\\", "/").rpartition("/")[2] for cell in self.cells}
+
+    @cached_property
+    def _shared_depth(self) -> int:
+        return len(shared_start([_folders(cell.replace("\\", "/")) for cell in self.cells if cell]))
+
+    @cached_property
+    def _files(self) -> dict[str, list[Found]]:
         files = defaultdict(list)
-        for file in files_under(self.root):
-            files[_id(file)].append(file)
+        for folder, names in walk(self.root):
+            folders = folder.relative_to(self.root).parts
+            for name in names:
+                files[_id(fold(name))].append((folders, name))
         return files
 
 
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # Not a possible name.
-        return False
+def shared_start(places: Sequence[Sequence[str]]) -> list[str]:
+    """The folders that every place starts with."""
+    levels = takewhile(lambda names: len(set(names)) == 1, zip(*places, strict=False))
+    return [names[0] for names in levels]
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+def _existing(folder: Path, written: str) -> Path | None:
+    # Unlike pathlib's, this test takes an impossible name as missing, and is several times faster.
+    return folder / written if os.path.isfile(os.path.join(folder, written)) else None  # noqa: PTH113, PTH118
 
 
-def _id(path: Path) -> str:
-    return number_id(_fold(path.stem if path.suffix.lower() in SUFFIXES else path.name))
+def _folders(written: str) -> list[str]:
+    return [part for part in fold(written).split("/")[:-1] if part not in ("", ".", "..")]
 
 
-def number_id(text: str) -> str:
-    """A spreadsheet turns 0012 into 12 or 12.0; all three are one id."""
-    match = re.fullmatch(r"(\d+)(?:[.,]0+)?", text)
-    return (match[1].lstrip("0") or "0") if match else text
+def _spellings(name: str) -> tuple[str, str]:
+    return fold(name), _stem(fold(name))
+
+
+def _stem(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem if dot + suffix in SUFFIXES else name
+
+
+def _id(name: str) -> str:
+    stem = _stem(name)
+    return match[1] if (match := ISIC_ID.fullmatch(stem)) else number_id(stem)

@@ -2,13 +2,15 @@
 
 import pandas as pd
 
-from cutis.data.taxonomy import TAXONOMY, plain
+from cutis.data.cells import value_key
+from cutis.data.taxonomy import TAXONOMY, classify, contradict
 from cutis.errors import CutisError
 
 DEFAULT = "default"
 EVERY_DIAGNOSIS = "diagnosis"
 POLICIES = (DEFAULT, "melanoma", "malignant", "referable", EVERY_DIAGNOSIS)
 OWN_LABEL = "target"
+SHORT_NAMES = ("mel", "bcc", "scc", "ak", "nv", "bkl", "df", "vasc")
 
 
 def policy_name(target: str) -> str:
@@ -18,7 +20,8 @@ def policy_name(target: str) -> str:
 
 
 def labels_for(cases: pd.DataFrame, policy: str) -> list[str]:
-    present = [name for name in TAXONOMY if name in set(cases["diagnosis"])]
+    diagnoses = set(cases["diagnosis"].unique())
+    present = [name for name in TAXONOMY if name in diagnoses]
     if policy == EVERY_DIAGNOSIS:
         return [name for name in present if not TAXONOMY[name].coarse]
     if policy == DEFAULT:
@@ -28,7 +31,7 @@ def labels_for(cases: pd.DataFrame, policy: str) -> list[str]:
     if policy in POLICIES:
         return [policy]
     for value in policy.split(","):
-        if not _has_value(cases, value).any():
+        if not (_has_value(cases, value) == 1).any():
             found = ", ".join(sorted(set(cases["written"]))[:20])
             raise CutisError(
                 f'--target "{value.strip()}" is neither a policy ({", ".join(POLICIES[1:])}) '
@@ -41,7 +44,8 @@ def truth_for(cases: pd.DataFrame, labels: list[str], policy: str) -> pd.DataFra
     """A column per label, of 1, 0, or NaN where the diagnosis does not settle it."""
     if policy not in POLICIES:
         matches = pd.concat([_has_value(cases, value) for value in policy.split(",")], axis=1)
-        return matches.any(axis=1).astype(float).to_frame(OWN_LABEL)
+        found = matches.max(axis=1)
+        return found.where((found == 1) | matches.notna().all(axis=1)).to_frame(OWN_LABEL)
 
     def answer(name: str, label: str) -> bool | None:
         if policy != EVERY_DIAGNOSIS:
@@ -59,5 +63,23 @@ def refers_on(labels: list[str], policy: str) -> list[bool]:
 
 
 def _has_value(cases: pd.DataFrame, value: str) -> pd.Series:
-    written = cases["written"].isin([w for w in set(cases["written"]) if plain(w) == plain(value)])
-    return written | (cases["diagnosis"] == value.strip().casefold())
+    """1 for the rows written so. A name in the taxonomy also takes in its other spellings."""
+    key = value_key(value)
+    spellings = [text for text in cases["written"].unique() if value_key(text) == key]
+    written = cases["written"].isin(spellings)
+    wanted = classify(key) if key in (*TAXONOMY, *SHORT_NAMES) else None
+    if wanted is None:
+        return written.astype(float)
+    answers = {name: _is_a(name, wanted) for name in TAXONOMY}
+    return cases["diagnosis"].map(answers).astype(float).mask(written, 1.0)
+
+
+def _is_a(name: str, wanted: str) -> bool | None:
+    given = TAXONOMY[name]
+    if wanted in ("melanoma", "malignant"):
+        return getattr(given, wanted)
+    if wanted == "benign":
+        return None if given.malignant is None else not given.referable
+    if name != wanted and given.coarse and not contradict(name, wanted):
+        return None
+    return name == wanted

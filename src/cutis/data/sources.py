@@ -1,5 +1,6 @@
 """Reading one source: a table, a dataset folder or a file of ready-made bags."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 from cutis.data import layouts
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.data.diagnoses import REASONS, first_said, read_diagnoses, truth_columns
-from cutis.data.groups import Link, group_columns, link, read_links
-from cutis.data.locating import ImageFinder, image_column
+from cutis.data.groups import Link, group_columns, read_links
+from cutis.data.locating import ISIC_ID, ImageFinder, image_column
 from cutis.data.options import DataOptions
 from cutis.data.sheets import Sheet, open_sheet
 from cutis.data.tables import Table, is_blank
@@ -17,20 +18,22 @@ from cutis.data.terms import open_vocabulary, read_reports, truth_from_reports, 
 from cutis.errors import CutisError
 
 
-def read_source(path: Path, name: str, options: DataOptions) -> Dataset:
+def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> Dataset:
     """A screening source's truth is left empty, as its labels depend on the other sources."""
-    if not path.exists():
-        raise CutisError(f"{path}: no such file or folder.")
-    if path.suffix.lower() == ".arff":
-        return _read_bags(path, name)
-    sheet = open_sheet(path, options)
+    if isinstance(data, Path) and not data.exists():
+        raise CutisError(f"{data}: no such file or folder.")
+    if isinstance(data, Path) and data.suffix.lower() == ".arff":
+        return _read_bags(data, name)
+    sheet = open_sheet(data, options, labelled=True)
     table = sheet.table
     image = image_column(table, options.image_column)
-    grouping = group_columns(table, options.group_column)
-    finder = ImageFinder.of(options.images, sheet.root)
+    if table.cells.empty:
+        raise CutisError(f"{table.name} has a header but no rows.")
+    grouping = group_columns(table, options.group_column, image)
+    finder = ImageFinder.of(options.images, sheet.root, table, image)
     cases = _cases(
-        image=list(table.cells[image]),
-        content=[finder(cell) if cell else None for cell in table.cells[image]],
+        image=finder.cells,
+        content=[finder(cell) if cell else None for cell in finder.cells],
         source=name,
         place=[f"{table.name} row {number}" for number in table.cells.index],
         links=read_links(table, grouping, scope=str(sheet.root.resolve())),
@@ -45,13 +48,13 @@ def read_source(path: Path, name: str, options: DataOptions) -> Dataset:
         written = truth_columns(table, sheet.layout, options.label_column)
         job, truth = SCREENING, pd.DataFrame(index=cases.index)
         used = ["one-hot columns"] if sheet.layout.one_hot else list(written.columns)
-        cases["written"] = [first_said(row) for row in written.itertuples(index=False)]
+        cases["written"] = list(map(cache(first_said), written.itertuples(index=False, name=None)))
         cases["diagnosis"] = read_diagnoses(written, table.name, sheet.layout, options)
 
     groups = ", ".join(grouping.names) or "none, so each image is taken as its own patient"
+    layout = sheet.layout.name + (" with its metadata" if sheet.joined else "")
     reading = (
-        f"{name}: {sheet.layout.name}; images: {image}; truth: {', '.join(map(str, used))}; "
-        f"groups: {groups}"
+        f"{name}: {layout}; images: {image}; truth: {', '.join(map(str, used))}; groups: {groups}"
     )
     columns = table.cells.reset_index(drop=True)
     if job == SCREENING and not table.find(["diagnosis"]):
@@ -72,9 +75,8 @@ def _link_repeats(cases: pd.DataFrame, sheet: Sheet) -> None:
     """An ISIC id is the same photo in every dataset; ISIC 2020 also lists its own repeats."""
     originals = {repeat.casefold(): first.casefold() for first, repeat in sheet.twins}
     for content, links in zip(cases["content"], cases["links"], strict=True):
-        stem = content.stem.casefold().removesuffix("_downsampled") if content else ""
-        if stem.startswith("isic_") and not link("own", "image", stem).scope:
-            links["image"] = Link("", "image", originals.get(stem, stem))
+        if content and (match := ISIC_ID.fullmatch(content.stem.casefold())):
+            links["image"] = Link("", "image", originals.get(match[1], match[1]))
 
 
 def _annotation_columns(table: Table, options: DataOptions) -> tuple[str | None, str | None]:

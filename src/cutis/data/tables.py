@@ -1,29 +1,29 @@
-"""Reading tables as people save them, and writing ones that are safe to open."""
+"""Reading tables as people save them."""
 
-import csv
-import io
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
+from cutis.data.cells import as_text, column_key, is_blank, yes_or_no
+from cutis.data.delimited import SEPARATORS, check_extent, read_lines, read_text, records
 from cutis.errors import CutisError
-from cutis.files import check_size
+
+__all__ = [
+    "WORKBOOKS", "Table", "column_key", "is_blank", "is_table", "read_table", "read_text",
+    "yes_or_no",
+]  # fmt: skip
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLES = (".csv", ".tsv", ".tab", ".txt", *WORKBOOKS)
-LARGEST_TABLE = 1 << 30
-SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30
 """Rows in which a header is looked for, below any title."""
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "gb18030", "cp932"]
-PLACEHOLDERS = ("", "na", "n/a", "n.a", "nan", "none", "null", "unknown", "unk", "missing", "tbd")
-ANSWERS = dict.fromkeys(("1", "yes", "y", "true", "positive"), True)
-ANSWERS |= dict.fromkeys(("0", "no", "n", "false", "negative"), False)
 
 Row = tuple[int, list[str]]
 """A row's number in the file, from 1, and its cells."""
@@ -36,14 +36,22 @@ class Table:
     path: Path
     cells: pd.DataFrame
 
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, path: Path) -> Self:
+        """Rows are numbered by position from 0, and a named index counts as columns."""
+        frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
+        cells = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
+        rows = ((number - 1, row) for number, row in _filled(map(as_text, row) for row in cells))
+        return cls(path, _frame(path, [str(name).strip() for name in frame.columns], rows))
+
     @property
     def name(self) -> str:
         return self.path.name
 
     def find(self, names: Iterable[str]) -> str | None:
         """The first of `names` that is a column, whatever its capitals and punctuation."""
-        columns = {column_key(column): column for column in reversed(self.cells.columns)}
-        return next((columns[key] for key in map(column_key, names) if key in columns), None)
+        keys = map(column_key, names)
+        return next((self._columns[key] for key in keys if key in self._columns), None)
 
     def require(self, name: str) -> str:
         column = self.find([name])
@@ -52,123 +60,112 @@ class Table:
             raise CutisError(f'{self.name} has no column "{name}". Its columns: {listed}.')
         return column
 
-
-def column_key(name: str) -> str:
-    """`Lesion ID`, `lesion_id` and `LesionID` are one name."""
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
-def is_blank(cell: str) -> bool:
-    """Empty, or a placeholder for a missing value."""
-    return cell.casefold().strip(" -–—?._#") in PLACEHOLDERS
-
-
-def yes_or_no(cell: str) -> bool | None:
-    return ANSWERS.get(re.sub(r"[.,]0+$", "", cell.casefold()))
+    @cached_property
+    def _columns(self) -> dict[str, str]:
+        return {column_key(column): column for column in reversed(self.cells.columns)}
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in TABLES
+    """Harvard Dataverse gives out HAM10000_metadata without an extension."""
+    return path.suffix.lower() in TABLES or path.name.lower().endswith("_metadata")
 
 
-def read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    check_size(path, LARGEST_TABLE)
-    match = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=0.5).best()
-    if match is None:
-        raise CutisError(f"{path.name} is not text in a known encoding. Save it as UTF-8.")
-    return str(match)
-
-
-def read_table(path: Path, expected: Iterable[str] = ()) -> Table:
+def read_table(path: Path, expected: Iterable[str] = (), header_only: bool = False) -> Table:
     """Read CSV, TSV or a workbook. The header is the row that names most `expected` columns."""
     keys = {column_key(name) for name in expected}
-
-    def merit(rows: list[Row]) -> tuple[int, int]:
-        return _header(rows[:HEADER_WITHIN], keys)[1] if rows else (-1, 0)
-
-    if path.suffix.lower() in WORKBOOKS:
-        rows = max(_sheets(path), key=lambda rows: (merit(rows)[0], bool(rows)), default=[])
-    else:
-        rows = _delimited(path, merit)
-    if not rows:
+    rows = _best_sheet(path, keys) if path.suffix.lower() in WORKBOOKS else _delimited(path, keys)
+    head = list(islice(rows, HEADER_WITHIN))
+    if not head:
         raise CutisError(f"{path.name} is empty.")
-    start, _ = _header(rows[:HEADER_WITHIN], keys)
-    return Table(path, _frame(path, rows[start][1], rows[start + 1 :]))
+    start, _ = _header(head, keys)
+    body = () if header_only else chain(head[start + 1 :], rows)
+    return Table(path, _frame(path, head[start][1], body))
 
 
-def _delimited(path: Path, merit: Callable[[list[Row]], tuple[int, int]]) -> list[Row]:
-    text = read_text(path)
+def _delimited(path: Path, keys: set[str]) -> Iterator[Row]:
+    lines = read_lines(path)
 
-    def rows(separator: str, limit: int | None = None) -> list[Row]:
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
-        )
-        return list(islice(_filled(reader), limit))
+    def merit(separator: str) -> tuple[int, int]:
+        rows = _filled(records(path.name, lines, separator, checked=False))
+        return _header(list(islice(rows, HEADER_WITHIN)), keys)[1]
 
-    try:
-        chosen = rows(max(SEPARATORS, key=lambda mark: merit(rows(mark, HEADER_WITHIN))))
-    except csv.Error as error:
-        raise CutisError(f"{path.name} is not a readable table: {error}.") from error
-    number, last = chosen[-1] if chosen else (0, [""])
-    if "\n" in last[-1] and not text.rstrip().endswith('"'):
-        raise CutisError(f"{path.name} row {number}: a quotation mark is opened and never closed.")
-    return chosen
+    separator = max(SEPARATORS, key=merit)
+    check_extent(path.name, len(lines) - 1, merit(separator)[1])
+    return _filled(records(path.name, lines, separator, checked=True))
 
 
-def _sheets(path: Path) -> list[list[Row]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _best_sheet(path: Path, keys: set[str]) -> Iterator[Row]:
+    from cutis.data.workbooks import read_sheets
 
-    check_size(path, LARGEST_TABLE)
-    try:
-        book = CalamineWorkbook.from_path(path)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-        grids = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
-    except CalamineError as error:
-        raise CutisError(f"{path.name} is not a readable workbook: {error}.") from error
-    return [list(_filled([_as_text(cell) for cell in row] for row in grid)) for grid in grids]
-
-
-def _as_text(cell: object) -> str:
-    # A workbook holds every number as a float, ids included.
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    best: Iterator[Row] = iter(())
+    most = -1
+    for rows in map(_filled, read_sheets(path)):
+        head = list(islice(rows, HEADER_WITHIN))
+        named = _header(head, keys)[1][0]
+        if named > most:
+            best, most = chain(head, rows), named
+    return best
 
 
-def _filled(rows: Iterable[list[str]]) -> Iterable[Row]:
+def _filled(rows: Iterable[Iterable[str]]) -> Iterator[Row]:
     for number, row in enumerate(rows, start=1):
-        cells = [cell.strip() for cell in row]
+        cells = list(map(str.strip, row))
         if any(cells):
             yield number, cells
 
 
 def _header(rows: list[Row], keys: set[str]) -> tuple[int, tuple[int, int]]:
     """The header's position, and its merit: expected names, then width."""
-    usual_width = Counter(sum(map(bool, cells)) for _, cells in rows).most_common(1)[0][0]
+    if not rows:
+        return 0, (-1, 0)
+    filled = [list(filter(None, cells)) for _, cells in rows]
+    usual_width = Counter(map(len, filled)).most_common(1)[0][0]
     merits = [
-        (len(keys.intersection(map(column_key, cells))), min(sum(map(bool, cells)), usual_width))
-        for _, cells in rows
+        (len(keys.intersection(map(column_key, cells))), min(len(cells), usual_width))
+        for cells in filled
     ]
-    return merits.index(max(merits)), max(merits)
-
-
-def _frame(path: Path, header: list[str], rows: list[Row]) -> pd.DataFrame:
-    width = len(header)
-    for number, cells in rows:
-        if any(cells[width:]):
-            raise CutisError(
-                f"{path.name} row {number} has more cells than the header's {width}. "
-                "Put quotation marks around text that holds the separator."
-            )
-    rows = [(number, cells) for number, cells in rows if cells != header]
-    grid = [cells[:width] + [""] * (width - len(cells)) for _, cells in rows]
-    frame = pd.DataFrame(
-        grid, index=[number for number, _ in rows], columns=range(width), dtype=str
+    # Data can hold a column's name too, as "melanoma" does, and may have fewer gaps than a header.
+    named = max(merits)[0]
+    start = next(
+        k for k, merit in enumerate(merits) if merit == max(merits) or merit[0] == named > 1
     )
-    kept = [k for k, name in enumerate(header) if name or (frame[k] != "").any()]
+    return start, merits[start]
+
+
+def _frame(path: Path, header: list[str], rows: Iterable[Row]) -> pd.DataFrame:
+    width = len(header)
+    numbers: list[int] = []
+    flat: list[str] = []
+    shared: dict[str, str] = {}
+    for number, cells in rows:
+        if len(cells) != width:
+            cells = _fitted(cells, width, f"{path.name} row {number}")
+        if cells != header:
+            # Repeated values share one string, which halves the memory of a large table.
+            shared = shared if len(shared) < 4096 else {}
+            flat += map(shared.setdefault, cells, cells)
+            numbers.append(number)
+            check_extent(path.name, len(numbers), width)
+    grid = np.array(flat, dtype=object).reshape(len(numbers), width)
+    kept = [k for k, name in enumerate(header) if name or grid[:, k].any()]
     names = [header[k] or f"column {k + 1}" for k in kept]
-    for key, count in Counter(map(column_key, names)).items():
-        if key and count > 1:
-            name = next(name for name in names if column_key(name) == key)
+    _check_distinct(path, names)
+    columns = {name: grid[:, k] for name, k in zip(names, kept, strict=True)}
+    return pd.DataFrame(columns, index=numbers, dtype=str)
+
+
+def _fitted(cells: list[str], width: int, place: str) -> list[str]:
+    if any(cells[width:]):
+        raise CutisError(
+            f"{place} has more cells than the header's {width}. "
+            "Put quotation marks around text that holds the separator."
+        )
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _check_distinct(path: Path, names: list[str]) -> None:
+    keys = [column_key(name) or name for name in names]
+    for key, count in Counter(keys).items():
+        if count > 1:
+            name = names[keys.index(key)]
             raise CutisError(f'{path.name} has {count} columns named "{name}". Rename all but one.')
-    return frame[kept].set_axis(names, axis="columns")

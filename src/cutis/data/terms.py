@@ -13,6 +13,7 @@ from cutis.errors import CutisError
 
 SEPARATOR = ";"
 MOST_TERMS = 500
+NO_TERM = ("", "none", "nil", "-", "–", "—", "[]")
 
 
 def open_vocabulary(path: str | Path | None) -> Vocabulary:
@@ -47,6 +48,9 @@ def truth_from_terms(table: Table, column: str, report: str | None) -> pd.DataFr
     uncertain = [_split(cell) for cell in table.cells[masked]] if masked else [[]] * len(present)
     terms = sorted({term for row in present for term in row})
     _check_terms(terms, f'{table.name}, column "{column}"')
+    # "none" says that there is no term; "N/A" or "unknown" says nothing.
+    unknown = [is_blank(cell) and cell.casefold() not in NO_TERM for cell in table.cells[column]]
+    uncertain = [terms if u else doubt for u, doubt in zip(unknown, uncertain, strict=True)]
     if report:
         blank = table.cells[report].map(is_blank)
         rows = zip(present, uncertain, blank, strict=True)

@@ -1,0 +1,97 @@
+"""Text files, and the records of those that hold CSV or TSV."""
+
+import codecs
+import csv
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cutis.errors import CutisError
+from cutis.files import check_size
+from cutis.progress import log
+
+LARGEST_TABLE = 512 << 20
+MOST_ROWS = 2_000_000
+MOST_COLUMNS = 16_384
+MOST_CELLS = 40_000_000
+SEPARATORS = ",;\t|"
+CODE_PAGE = "cp1252"
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, UTF-16 with its mark, or the Windows code page that CUTIS_CODE_PAGE names."""
+    from charset_normalizer import from_bytes
+
+    check_size(path, LARGEST_TABLE)
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise CutisError(f"{path} cannot be read: {error.strerror}.") from error
+    code_page = _code_page()
+    # With no sample to judge, the first encoding that fits wins. A table holds too few words for
+    # a guess by language, which misreads even valid UTF-8.
+    encodings = ["utf_8", "utf_16", code_page]
+    match = from_bytes(
+        content, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False
+    ).best()
+    advice = "save it as UTF-8, or name its code page, as in CUTIS_CODE_PAGE=cp1251"
+    if match is None or "\0" in str(match):
+        raise CutisError(f"{path.name} is not text in a known encoding: {advice}.")
+    text = str(match)
+    if match.encoding == code_page and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
+        log.warning(
+            '%s was read as %s. If "%s" is garbled, %s.', path.name, code_page, word[0], advice
+        )
+    return text
+
+
+def _code_page() -> str:
+    name = os.environ.get("CUTIS_CODE_PAGE") or CODE_PAGE
+    try:
+        return codecs.lookup(name).name.replace("-", "_")
+    except LookupError as error:
+        raise CutisError(f'CUTIS_CODE_PAGE: "{name}" is not a code page such as cp1251.') from error
+
+
+def check_extent(name: str, rows: int, columns: int) -> None:
+    if rows > MOST_ROWS or columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
+        raise CutisError(
+            f"{name} reaches row {rows:,} and column {columns:,}, over the limit of "
+            f"{MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns or {MOST_CELLS:,} cells. "
+            "Delete the rows and columns that are not needed."
+        )
+
+
+def read_lines(path: Path) -> list[str]:
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    check_extent(path.name, text.count("\n"), 1)
+    # Invisible marks come with pasted text, and would make one id into two.
+    for mark in "\ufeff\u200b\u200e\u200f\x1a":
+        text = text.replace(mark, "")
+    lines = text.split("\n")
+    longest = max(lines, key=len)
+    check_extent(path.name, 1, max(map(longest.count, SEPARATORS)))
+    return lines
+
+
+def records(name: str, lines: list[str], separator: str, checked: bool) -> Iterator[list[str]]:
+    """If `checked`, a stray quotation mark is refused rather than left to swallow rows."""
+
+    def parse(lines: list[str], strict: bool) -> "csv._reader":
+        ended = (f"{line}\n" for line in lines)
+        return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
+
+    reader, start = parse(lines, strict=False), 0
+    try:
+        for cells in reader:
+            if checked and reader.line_num > start + 1:
+                next(parse(lines[start : reader.line_num], strict=True))
+            start = reader.line_num
+            yield cells
+    except csv.Error as error:
+        if checked:
+            raise CutisError(
+                f"{name} line {start + 1}: a quotation mark is opened and never closed, "
+                f"or a cell is too long ({error})."
+            ) from error
