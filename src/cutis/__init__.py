@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from cutis.model.training import train
     from cutis.runs.auditing import audit
     from cutis.runs.comparing import compare
-    from cutis.runs.rerunning import rerun
-    from cutis.runs.sealing import seal
     from cutis.runs.evaluating import evaluate
+    from cutis.runs.rerunning import rerun
     from cutis.runs.run import Run
+    from cutis.runs.sealing import seal
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,10 +26,10 @@ __all__ = [
     "audit",
     "compare",
     "evaluate",
-    "rerun",
-    "seal",
     "load_dataset",
     "load_model",
+    "rerun",
+    "seal",
     "terms",
     "train",
 ]

@@ -67,6 +67,18 @@ def evaluate(
     exclude: Annotated[
         Path | None, Option(metavar="FILE", help="Hairy images, for lm and lmh without fold lists.")
     ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="CSV", help="Score this file against DATA's truth.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="T", help="From which a score in --predictions is positive.")
+    ] = None,
+    also_train: Annotated[
+        list[Path] | None, Option(metavar="DATA", help="Add this to every fold's training.")
+    ] = None,
+    supersedes: Annotated[
+        Path | None, Option(metavar="RUN", help="Mark an earlier run as corrected by this one.")
+    ] = None,
     prevalence: Annotated[
         list[float] | None, Option(metavar="P", help="For predictive values (0.01, 0.05, 0.2).")
     ] = None,

@@ -78,7 +78,7 @@ def api_arguments(options: dict[str, Any]) -> dict[str, Any]:
     """A command's options are the Python verb's arguments; those not set keep its defaults."""
     parsed = {
         "settings": pairs("--set", options.get("settings")),
-        "mapping": pairs("--map", options["mapping"]),
+        "mapping": pairs("--map", options.get("mapping")),
     }
     return {
         name: value for name, value in (options | parsed).items() if value not in (None, [], {})

@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from math import nan, sqrt
+from math import inf, nan, sqrt
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
 from cutis.evaluation.metrics import weighted_mean
 
 DRAWS = 1000
 Z = 1.959964
+UNSEEN = 1 / 32
+TINY = 1e-12
 WEIGHTS_AT_ONCE = 1 << 20
 
 
@@ -23,15 +26,18 @@ class Estimate:
     high: float = nan
 
 
+def draws_for(images: int) -> int:
+    return DRAWS if images <= 50_000 else DRAWS // 5
+
+
 class Bootstrap:
     """One set of resamples for all methods and metrics, so that differences are paired."""
 
     def __init__(self, groups: np.ndarray, seed: int) -> None:
         self.groups = np.unique(groups, return_inverse=True)[1]
         count = self.groups.max() + 1
-        draws = DRAWS if len(groups) <= 50_000 else DRAWS // 5
         rng = np.random.default_rng(seed)
-        self._counts = np.ones((draws + 1, count), dtype=np.uint8)
+        self._counts = np.ones((draws_for(len(groups)) + 1, count), dtype=np.uint8)
         for row in self._counts[1:]:
             row[:] = np.bincount(rng.integers(count, size=count), minlength=count)
 
@@ -54,25 +60,71 @@ class Bootstrap:
         return self.draws(partial(weighted_mean, values[rows].astype(float)), rows)
 
     def proportion(self, outcomes: np.ndarray, rows: np.ndarray) -> Estimate:
-        """Wilson's interval, on the number of independent cases that the resamples imply.
-
-        Percentiles would claim certainty whenever no error happened to be observed.
-        """
-        draws = self.mean(outcomes, rows)
-        p = float(draws[0])
-        if np.isnan(p):
-            return Estimate()
-        variance = float(np.nanvar(draws[1:]))
-        n = min(p * (1 - p) / variance, len(rows)) if variance > 1e-12 else self.count_groups(rows)
-        centre = (p + Z**2 / (2 * n)) / (1 + Z**2 / n)
-        reach = Z * sqrt(p * (1 - p) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
-        return Estimate(p, max(centre - reach, 0), min(centre + reach, 1))
+        draws, groups = self.mean(outcomes, rows), self.count_groups(rows)
+        if groups == len(rows) and not np.isnan(draws[0]):  # Independent, so exactly binomial.
+            return _wilson(float(draws[0]), groups, Z)
+        return share_estimate(draws, groups, most=len(rows))
 
 
-def percentile_estimate(draws: np.ndarray) -> Estimate:
-    """Where no resample differs, as under perfect separation, the bootstrap knows no interval."""
-    resampled = draws[1:][~np.isnan(draws[1:])]
-    if np.isnan(draws[0]) or not len(resampled) or not np.ptp(resampled):
-        return Estimate(float(draws[0]))
-    low, high = np.percentile(resampled, [2.5, 97.5])
-    return Estimate(float(draws[0]), float(low), float(high))
+def share_estimate(draws: np.ndarray, groups: float, most: float = inf) -> Estimate:
+    """For a figure p between 0 and 1 that rests on so many groups, after Korn and Graubard.
+
+    It is Wilson's interval with Student's quantile, on the p (1 - p) / variance independent cases
+    that the resamples imply. Percentiles would claim certainty when no error was observed.
+    """
+    if np.isnan(draws[0]):
+        return Estimate()
+    return _wilson(float(draws[0]), min(_cases(draws, groups), most), _student(groups))
+
+
+def auc_estimate(draws: np.ndarray, groups: float) -> Estimate:
+    """`groups` counts the rarer class, whose few hard cases a sample often lacks altogether.
+
+    No resample can show those, so the variance gains UNSEEN of what one more group, ranked at
+    chance, would add. benchmarks/coverage.py measures the result.
+    """
+    if np.isnan(draws[0]):
+        return Estimate()
+    p = float(draws[0])
+    guarded = _cases(draws, groups, UNSEEN * ((p - 0.5) / groups) ** 2)
+    return _wilson(p, max(guarded, min(_cases(draws, groups), groups)), _student(groups))
+
+
+def plain_estimate(draws: np.ndarray, groups: float) -> Estimate:
+    """Student's interval, for a difference or a rank. There is none if no resample differs."""
+    value = float(draws[0])
+    if np.isnan(value) or _variance(draws) < TINY:
+        return Estimate(value)
+    reach = _student(groups) * sqrt(_variance(draws))
+    return Estimate(value, value - reach, value + reach)
+
+
+def p_value(draws: np.ndarray, groups: float) -> float:
+    """Two-sided, against zero; below 0.05 exactly when `plain_estimate` excludes zero."""
+    if np.isnan(draws[0]) or _variance(draws) < TINY:
+        return 1.0 if draws[0] == 0 else nan
+    return float(2 * stdtr(groups - 1, -abs(draws[0]) / sqrt(_variance(draws))))
+
+
+def _variance(draws: np.ndarray) -> float:
+    return float(np.nanvar(draws[1:]))
+
+
+def _cases(draws: np.ndarray, groups: float, more_variance: float = 0) -> float:
+    spread = draws[0] * (1 - draws[0])
+    return (
+        spread / (_variance(draws) + more_variance)
+        if min(spread, _variance(draws)) > TINY
+        else groups
+    )
+
+
+def _student(groups: float) -> float:
+    return float(stdtrit(groups - 1, 0.975))
+
+
+def _wilson(p: float, n: float, quantile: float) -> Estimate:
+    pull = quantile**2 / n
+    centre, reach = p + pull / 2, sqrt(pull * max(p * (1 - p), 0) + pull**2 / 4)
+    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+    return Estimate(p, float(np.clip(low, 0, p)), float(np.clip(high, p, 1)))

@@ -38,6 +38,15 @@ def weighted_f1(truth: np.ndarray, called: np.ndarray, weights: np.ndarray) -> n
     return ratio(2 * weights @ (truth * called), weights @ (truth + called))
 
 
+def brier(truth: np.ndarray, scores: np.ndarray) -> float:
+    return float(np.mean((scores - truth) ** 2)) if are_probabilities(scores) else np.nan
+
+
+def are_probabilities(scores: np.ndarray) -> bool:
+    """Another program's scores may be on any scale."""
+    return bool(scores.size) and not ((scores < 0) | (scores > 1)).any()
+
+
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return top / np.where(bottom > 0, bottom, np.nan)
 

@@ -24,7 +24,7 @@ def bag_losses(
     true_above, false_above = _at_or_above(true, probabilities), _at_or_above(false, probabilities)
     rank = true_above + false_above
     with np.errstate(divide="ignore", invalid="ignore"):
-        hamming = (known & (y != called)).sum(axis=1) / known.sum(axis=1)
+        hamming = np.where(known, abs(y - called), 0).sum(axis=1) / known.sum(axis=1)
         ranking = {
             "one_error": ~(true & (false_above == 0)).any(axis=1),
             "coverage": rank.max(axis=1, where=true, initial=0) - 1,

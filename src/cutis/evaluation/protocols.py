@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from cutis.data.cells import column_key, is_blank, number_id
 from cutis.data.dataset import SCREENING, Dataset
-from cutis.data.locating import number_id
-from cutis.data.tables import column_key, is_blank
 from cutis.errors import CutisError
 from cutis.evaluation.splits import assign_parts, label_strata
+from cutis.progress import counted
 
 ALWAYS_TRAINING = ("train", "training")
+VALIDATION = ("val", "valid", "validation", "dev")
 MOST_FOLDS = 100
 
 
@@ -34,6 +35,14 @@ class Trial:
     """What sets it apart in predictions.csv."""
 
 
+def tested_rows(trials: Sequence[Trial]) -> np.ndarray:
+    return np.unique(np.concatenate([fold.test for trial in trials for fold in trial.folds]))
+
+
+def trained_rows(trials: Sequence[Trial]) -> np.ndarray:
+    return np.unique(np.concatenate([fold.train for trial in trials for fold in trial.folds]))
+
+
 def cross_validation(
     dataset: Dataset, count: int, seed: int, rows: np.ndarray | None = None
 ) -> Trial:
@@ -53,7 +62,10 @@ def cross_validation(
 def given_folds(dataset: Dataset, names: pd.Series, origin: str) -> Trial:
     """Rows with a blank name take no part; a group is never trained on by a fold that tests it."""
     names = names.map(lambda name: "" if is_blank(name) else number_id(name.casefold()))
-    tested = sorted(set(names) - {"", *ALWAYS_TRAINING}, key=lambda name: (len(name), name))
+    untested = {"", *ALWAYS_TRAINING}
+    if names.str.startswith("test").any():  # Learners tune inside training, so that part joins it.
+        untested |= set(VALIDATION)
+    tested = sorted(set(names) - untested, key=lambda name: (len(name), name))
     if not tested or len(set(names) - {""}) < 2 or len(tested) > MOST_FOLDS:
         raise CutisError(f"{origin} must name between 2 and {MOST_FOLDS} folds.")
     folds, withheld = [], 0
@@ -65,8 +77,8 @@ def given_folds(dataset: Dataset, names: pd.Series, origin: str) -> Trial:
     description = f"the folds given by {origin}"
     if withheld:
         description += (
-            f"; in {withheld:,} instances an image was kept out of a fold's training because "
-            "its group was tested there"
+            f", with {counted(withheld, 'image')} kept out of the training for a fold that tests "
+            "the same group"
         )
     return Trial(description, folds)
 
@@ -84,7 +96,7 @@ def training_fractions(dataset: Dataset, fractions: Sequence[float], seed: int) 
             f"one stratified, grouped split that trains on {fraction:.0%} and tests on "
             f"{shares[-1]:.0%} (seed {seed})",
             [Fold("test", np.flatnonzero(part <= k), test)],
-            f"{fraction:.0%} training" if len(fractions) > 1 else "",
+            f"{100 * fraction:g}% training" if len(fractions) > 1 else "",
             {"train_fraction": fraction},
         )
         for k, fraction in enumerate(fractions)

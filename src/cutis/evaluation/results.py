@@ -6,7 +6,11 @@ import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.evaluation.intervals import Estimate
-from cutis.evaluation.protocols import Trial
+from cutis.evaluation.ledger import Ledger
+from cutis.evaluation.protocols import Trial, tested_rows
+
+FITTED, SAVED, SUBMITTED = "fitted here", "saved model", "file of predictions"
+"""Where a method's probabilities come from."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,7 @@ class Predictions:
     """Each row's fold, numbered from 0."""
     probabilities: np.ndarray
     called: np.ndarray
+    """NaN where another program gave scores but no decisions."""
     thresholds: np.ndarray
     """(folds, labels)"""
 
@@ -77,6 +82,7 @@ class Subgroup:
     groups: int
     labels: dict[str, Discrimination]
     macro_auc: Estimate
+    macro_auc_mean_per_fold: Estimate
 
 
 @dataclass(frozen=True)
@@ -106,6 +112,8 @@ class Difference:
     label: str
     auc: Estimate
     auc_mean_per_fold: Estimate
+    p_value: float
+    """Of the pooled difference."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +133,7 @@ class MethodDescription:
     steps: list[str]
     notes: list[str]
     settings: dict[str, object]
+    origin: str = FITTED
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,3 +147,27 @@ class Evaluation:
     fits: list[Fit]
     results: list[Result]
     differences: list[Difference]
+    ledgers: list[Ledger]
+    audit: list[str]
+    """What the audit found, in sentences that name no case."""
+
+    @property
+    def origin(self) -> str:
+        return next(iter(self.methods.values())).origin
+
+    @property
+    def tested(self) -> np.ndarray:
+        return tested_rows(self.trials)
+
+    @property
+    def is_learning_curve(self) -> bool:
+        return len(self.trials) > 1 and "train_fraction" in self.trials[0].columns
+
+    @property
+    def main_trials(self) -> list[str]:
+        """All by name or, of a learning curve, the largest training set."""
+        return [trial.name for trial in self.trials[-1 if self.is_learning_curve else 0 :]]
+
+    @property
+    def main_results(self) -> list[Result]:
+        return [result for result in self.results if result.trial in self.main_trials]

@@ -1,8 +1,9 @@
 """Scoring held-out predictions against a dataset's truth."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,14 @@ import pandas as pd
 from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.policies import refers_on
 from cutis.evaluation import metrics
-from cutis.evaluation.intervals import Bootstrap, Estimate, percentile_estimate
+from cutis.evaluation.intervals import (
+    Bootstrap,
+    Estimate,
+    auc_estimate,
+    p_value,
+    plain_estimate,
+    share_estimate,
+)
 from cutis.evaluation.multilabel import bag_losses
 from cutis.evaluation.results import (
     Difference,
@@ -37,12 +45,13 @@ class LabelScores:
         self.rows = rows[~np.isnan(self.truth[rows]) & ~np.isnan(self.p[rows])]
         self.positives, self.negatives = (self.rows[self.truth[self.rows] == v] for v in (1, 0))
         self.bootstrap = bootstrap
-        self.estimable = min(map(bootstrap.count_groups, (self.positives, self.negatives))) >= 2
+        self.groups = min(map(bootstrap.count_groups, (self.positives, self.negatives)))
+        """Of the rarer class."""
 
     def draws(
         self, metric: Callable[..., np.ndarray], of: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
-        if not self.estimable:
+        if self.groups < 2:
             return self.bootstrap.nothing()
         return self.bootstrap.draws(partial(metric, self.truth[rows], of[rows]), rows)
 
@@ -54,22 +63,42 @@ class LabelScores:
     def by_fold(self) -> np.ndarray:
         """(folds, draws)"""
         folds = [self.rows[self.folds[self.rows] == k] for k in np.unique(self.folds)]
+        if len(folds) == 1:
+            return self.pooled[None]
         return np.array([self.draws(metrics.weighted_auc, self.p, rows) for rows in folds])
 
     @property
     def fold_mean(self) -> np.ndarray:
         return metrics.mean_of_known(self.by_fold)
 
+    def share(self, metric: Callable[..., np.ndarray], of: np.ndarray) -> Estimate:
+        return share_estimate(self.draws(metric, of, self.rows), self.groups)
+
     def discrimination(self) -> Discrimination:
         return Discrimination(
             positives=len(self.positives),
             negatives=len(self.negatives),
-            auc=percentile_estimate(self.pooled),
-            auc_mean_per_fold=percentile_estimate(self.fold_mean),
+            auc=auc_estimate(self.pooled, self.groups),
+            auc_mean_per_fold=auc_estimate(self.fold_mean, self.groups),
             auc_per_fold=self.by_fold[:, 0].tolist(),
             sensitivity=self.bootstrap.proportion(self.called, self.positives),
             specificity=self.bootstrap.proportion(1 - self.called, self.negatives),
         )
+
+
+class AucDraws(NamedTuple):
+    pooled: np.ndarray
+    fold_mean: np.ndarray
+    groups: float
+
+
+def macro(scores: Collection[LabelScores]) -> AucDraws:
+    """The average over the labels that have an AUC."""
+    return AucDraws(
+        metrics.mean_of_known(np.array([s.pooled for s in scores])),
+        metrics.mean_of_known(np.array([s.fold_mean for s in scores])),
+        float(np.median([s.groups for s in scores if s.groups >= 2] or [0])),
+    )
 
 
 class Scorer:
@@ -96,7 +125,7 @@ class Scorer:
     def result(self, subgroups: Mapping[str, pd.Series], prevalences: Sequence[float]) -> Result:
         screening = self.dataset.job == SCREENING
         losses = bag_losses(self.y, self.predictions.probabilities, self.predictions.called)
-        pooled, fold_mean = self.auc_draws(MACRO)
+        pooled, fold_mean, groups = self.auc_draws(MACRO)
         return Result(
             method=self.predictions.method,
             trial=self.predictions.trial,
@@ -105,32 +134,28 @@ class Scorer:
             labels={
                 name: self._label(name, prevalences if screening else ()) for name in self.labels
             },
-            macro_auc=percentile_estimate(pooled),
-            macro_auc_mean_per_fold=percentile_estimate(fold_mean),
+            macro_auc=auc_estimate(pooled, groups),
+            macro_auc_mean_per_fold=auc_estimate(fold_mean, groups),
             referral=self._referral() if screening else None,
-            losses={} if screening else {name: self._mean(v) for name, v in losses.items()},
+            losses={} if screening else {name: self._loss(name, v) for name, v in losses.items()},
             unranked=0 if screening else int(np.isnan(losses["one_error"]).sum()),
             subgroups=[
                 s for name, cells in subgroups.items() for s in self._subgroups(name, cells)
             ],
         )
 
-    def auc_draws(self, label: str) -> tuple[np.ndarray, np.ndarray]:
-        """Pooled, and the mean per fold."""
-        scores = list(self.labels.values()) if label == MACRO else [self.labels[label]]
-        pooled, by_fold = (
-            np.array([s.pooled for s in scores]),
-            np.array([s.fold_mean for s in scores]),
-        )
-        return metrics.mean_of_known(pooled), metrics.mean_of_known(by_fold)
+    def auc_draws(self, label: str) -> AucDraws:
+        return macro(self.labels.values() if label == MACRO else [self.labels[label]])
 
     def _on(self, rows: np.ndarray) -> dict[str, LabelScores]:
         return {
             name: LabelScores(frame, rows, self.bootstrap) for name, frame in self.frames.items()
         }
 
-    def _mean(self, values: np.ndarray) -> Estimate:
-        return percentile_estimate(self.bootstrap.mean(values, np.flatnonzero(~np.isnan(values))))
+    def _loss(self, name: str, values: np.ndarray) -> Estimate:
+        rows = np.flatnonzero(~np.isnan(values))
+        estimate = plain_estimate if name == "coverage" else share_estimate
+        return estimate(self.bootstrap.mean(values, rows), self.bootstrap.count_groups(rows))
 
     def _label(self, name: str, prevalences: Sequence[float]) -> LabelResult:
         scores = self.labels[name]
@@ -140,12 +165,10 @@ class Scorer:
         return LabelResult(
             **vars(basics),
             threshold=float(self.predictions.thresholds[:, self.dataset.labels.index(name)].mean()),
-            average_precision=percentile_estimate(
-                scores.draws(metrics.weighted_average_precision, scores.p, rows)
-            ),
-            brier=float(metrics.mean_of_known((scores.p - scores.truth) ** 2)),
-            accuracy=self.bootstrap.proportion(scores.called == scores.truth, rows),
-            f1=percentile_estimate(scores.draws(metrics.weighted_f1, scores.called, rows)),
+            average_precision=scores.share(metrics.weighted_average_precision, scores.p),
+            brier=metrics.brier(scores.truth[rows], scores.p[rows]),
+            accuracy=self.bootstrap.proportion(1 - abs(scores.called - scores.truth), rows),
+            f1=scores.share(metrics.weighted_f1, scores.called),
             always_absent_accuracy=1 - share,
             majority_accuracy=max(share, 1 - share),
             predictive_values=[
@@ -168,12 +191,12 @@ class Scorer:
 
     def _referral(self) -> Referral:
         referring = refers_on(self.dataset.labels, self.dataset.policy)
-        referred = self.predictions.called[:, referring].sum(axis=1) > 0
+        referred = self.predictions.called[:, referring].astype(float).max(axis=1, initial=0)
         harmless = np.flatnonzero((self.y[:, referring] == 0).all(axis=1))
         shares = {
             n: self.bootstrap.proportion(referred, s.positives) for n, s in self.labels.items()
         }
-        return Referral(shares, self.bootstrap.proportion(~referred, harmless))
+        return Referral(shares, self.bootstrap.proportion(1 - referred, harmless))
 
     def _subgroups(self, column: str, cells: pd.Series) -> list[Subgroup]:
         found = []
@@ -181,12 +204,11 @@ class Scorer:
             rows = np.flatnonzero(cells.to_numpy()[self.predictions.rows] == value)
             if len(rows):
                 scores = self._on(rows)
-                macro = metrics.mean_of_known(np.array([s.pooled for s in scores.values()]))
+                *draws, rarer = macro(scores.values())
+                aucs = (auc_estimate(one, rarer) for one in draws)
                 labels = {name: s.discrimination() for name, s in scores.items()}
                 groups = self.bootstrap.count_groups(rows)
-                found.append(
-                    Subgroup(column, value, len(rows), groups, labels, percentile_estimate(macro))
-                )
+                found.append(Subgroup(column, value, len(rows), groups, labels, *aucs))
         return found
 
 
@@ -197,7 +219,13 @@ def differences(scorers: Sequence[Scorer]) -> list[Difference]:
         mine, theirs = scorer.predictions, other.predictions
         if mine.trial == theirs.trial:
             for label in scorer.dataset.labels if scorer.dataset.job == SCREENING else [MACRO]:
-                gaps = np.subtract(scorer.auc_draws(label), other.auc_draws(label))
-                estimates = map(percentile_estimate, gaps)
-                found.append(Difference(mine.trial, mine.method, theirs.method, label, *estimates))
+                gap = paired_gap(scorer.auc_draws(label), other.auc_draws(label))
+                found.append(Difference(mine.trial, mine.method, theirs.method, label, *gap))
     return found
+
+
+def paired_gap(one: AucDraws, other: AucDraws) -> tuple[Estimate, Estimate, float]:
+    """`one` minus `other`: pooled, as the mean per fold, and the p-value of the first."""
+    pooled, groups = one.pooled - other.pooled, min(one.groups, other.groups)
+    fold_mean = plain_estimate(one.fold_mean - other.fold_mean, groups)
+    return plain_estimate(pooled, groups), fold_mean, p_value(pooled, groups)

@@ -1,23 +1,39 @@
 """A column of the user's table as a few subgroups."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
+from cutis.data.cells import column_key, is_blank
 from cutis.data.dataset import Dataset
 from cutis.data.groups import ID_LIKE
-from cutis.data.tables import column_key, is_blank
 from cutis.errors import CutisError
 
 MOST_VALUES = 30
 MOST_NUMBERS = 8
 NOT_GIVEN = "not given"
 GRADES = ("low", "medium", "high")
+PERSONAL = re.compile("(first|last|full|sur|given|family)?name|dob|dateofbirth|birthdate|mask")
+
+
+def subgroup_columns(tested: Dataset, by: Sequence[str]) -> dict[str, pd.Series]:
+    """By name, with the source first where there are several."""
+    columns = ["source", *by] if tested.cases["source"].nunique() > 1 else by
+    return {str(cells.name): cells for cells in (subgroups_of(tested, c) for c in columns)}
+
+
+def identifies(dataset: Dataset, column: str) -> bool:
+    key = column_key(column)
+    private = key in map(column_key, dataset.private_columns)
+    return private or bool(ID_LIKE.search(key) or PERSONAL.fullmatch(key))
 
 
 def subgroups_of(dataset: Dataset, column: str) -> pd.Series:
     """Ordered categories. Letter case is ignored, and many numbers are cut at their quartiles."""
     cells = dataset.column(column)
-    if cells.name in dataset.private_columns or ID_LIKE.search(column_key(column)):
+    if identifies(dataset, column) or _singles_out(cells, dataset.groups):
         raise CutisError(
             f"--by {column}: that column identifies cases, and the report shows no ids."
         )
@@ -31,6 +47,14 @@ def subgroups_of(dataset: Dataset, column: str) -> pd.Series:
         )
     order = dict.fromkeys([*values.cat.categories, NOT_GIVEN])
     return values.cat.set_categories(list(order)).reindex(cells.index).fillna(NOT_GIVEN)
+
+
+def _singles_out(cells: pd.Series, groups: np.ndarray) -> bool:
+    """Text of which most groups have their own, as they have a name or a note."""
+    if pd.to_numeric(cells.str.replace(",", "."), errors="coerce").notna().any():
+        return False
+    owners = pd.Series(groups).groupby(cells.str.casefold().to_numpy()).nunique()
+    return (owners == 1).sum() > max(len(np.unique(groups)) / 2, 3)
 
 
 def _by_number(numbers: pd.Series) -> pd.Series:

@@ -10,6 +10,7 @@ from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.data.loading import Data, load_dataset
 from cutis.data.taxonomy import TAXONOMY
 from cutis.errors import CutisError
+from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
@@ -41,6 +42,7 @@ def train(
     (pipeline,) = build_pipelines([method] if method else [], dataset, chosen, seed)
     pipeline.check_size(len(dataset))
     dataset = checked(dataset, skip_unreadable)
+    refuse_sealed(dataset)
     dataset, (features,) = extracted(dataset, [pipeline.extractor])
     log.info("Fitting %s", pipeline.method.name)
     dataset = with_learnable_labels(dataset)

@@ -16,6 +16,7 @@ from cutis.report.pages import render
 
 SHOWN = 12
 THUMBNAIL = 260
+CALLS = {1.0: " · above threshold", 0.0: " · below threshold"}
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,15 @@ def cases_page(evaluation: Evaluation, examples: Sequence[Example]) -> str:
 def _worst_errors(dataset: Dataset, predictions: Predictions) -> dict[str, list[Tile]]:
     label = dataset.labels[0]
     truth, p = dataset.y[predictions.rows, 0], predictions.probabilities[:, 0]
+    truth = np.where(np.isnan(p), np.nan, truth)
 
     def tiles(order: np.ndarray) -> list[Tile]:
         return [
             tile_of(
                 dataset,
                 predictions.rows[k],
-                f"{dataset.cases['written'][predictions.rows[k]]} · p({label}) {p[k]:.3f} · "
-                f"{'above' if predictions.called[k, 0] else 'below'} threshold",
+                f"{dataset.cases['written'][predictions.rows[k]]} · p({label}) {p[k]:.3f}"
+                + CALLS.get(float(predictions.called[k, 0]), ""),
             )
             for k in order[:SHOWN]
         ]

@@ -11,14 +11,8 @@ from cutis.evaluation import metrics
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.results import Evaluation, Predictions
 from cutis.report.figures import COLOURS, GREY, new_axes, plot_uri
+from cutis.report.pages import LOSS_NAMES
 
-LOSS_NAMES = {
-    "hamming_loss": "Hamming loss",
-    "one_error": "One-error",
-    "coverage": "Coverage",
-    "ranking_loss": "Ranking loss",
-    "average_precision": "Average precision",
-}
 PAPER_TERMS = (
     "retraction space",
     "basal cell liquefaction degeneration",
@@ -47,7 +41,7 @@ class Curve:
     @classmethod
     def of(cls, name: str, y: np.ndarray, predictions: Predictions, label: int) -> "Curve":
         truth = y[predictions.rows, label]
-        known = ~np.isnan(truth)
+        known = ~np.isnan(truth + predictions.probabilities[:, label])
         p, called = predictions.probabilities[known, label], predictions.called[known, label]
         return cls(name, truth[known], p, called, predictions.folds[known])
 
@@ -59,7 +53,9 @@ class Curve:
 def label_plots(curves: Sequence[Curve]) -> list[Plot]:
     """ROC, precision-recall and calibration."""
     curves = [curve for curve in curves if curve.has_both_classes]
-    return [draw(curves) for draw in (_roc, _precision_recall, _calibration)] if curves else []
+    calibrated = all(metrics.are_probabilities(curve.p) for curve in curves)
+    kinds = [_roc, _precision_recall, *([_calibration] if calibrated else [])]
+    return [draw(curves) for draw in kinds] if curves else []
 
 
 def _roc(curves: Sequence[Curve]) -> Plot:
@@ -68,11 +64,14 @@ def _roc(curves: Sequence[Curve]) -> Plot:
     for curve, colour in zip(curves, cycle(COLOURS)):
         folds = [curve.folds == k for k in np.unique(curve.folds)]
         per_fold = np.array([metrics.roc_curve(curve.truth[f], curve.p[f]) for f in folds])
+        if np.isnan(per_fold).all():  # No fold has both classes, as when each is one patient.
+            per_fold = metrics.roc_curve(curve.truth, curve.p)[None]
         mean = metrics.mean_of_known(per_fold)
         axes.plot([0, *metrics.RATES], [0, *mean], color=colour, label=curve.name)
         point = [curve.called[curve.truth == value].mean() for value in (0, 1)]
         axes.plot(*point, "o", color=colour, markeredgecolor="white", markersize=7)
-    return _finish(axes, "ROC, averaged over folds. The dot is the threshold.", "lower right")
+    kind = "ROC, averaged over folds" if len(per_fold) > 1 else "ROC"
+    return _finish(axes, f"{kind}. The dot is the threshold.", "lower right")
 
 
 def _precision_recall(curves: Sequence[Curve]) -> Plot:
@@ -96,11 +95,9 @@ def _calibration(curves: Sequence[Curve]) -> Plot:
 
 def learning_plots(evaluation: Evaluation) -> list[Plot]:
     """Against the training fraction: the losses or AUCs, surviving learners, some accuracies."""
-    fractions = [
-        t.columns["train_fraction"] for t in evaluation.trials if "train_fraction" in t.columns
-    ]
-    if len(fractions) < 2:
+    if not evaluation.is_learning_curve:
         return []
+    fractions = [trial.columns["train_fraction"] for trial in evaluation.trials]
 
     def plot(name: str, estimates: list[Estimate], caption: str = "") -> Plot:
         lines: dict[str, list[float]] = {}
@@ -109,7 +106,7 @@ def learning_plots(evaluation: Evaluation) -> list[Plot]:
         return _against(fractions, lines, name, caption or name)
 
     results = evaluation.results
-    plots = [plot("Macro AUC", [result.macro_auc for result in results])]
+    plots = [plot("AUC", [result.macro_auc for result in results], "AUC, averaged over labels")]
     for loss in results[0].losses:
         plots.append(plot(LOSS_NAMES[loss], [result.losses[loss] for result in results]))
     survivors: dict[str, list[float]] = {}

@@ -53,7 +53,10 @@ def explained_examples(
         bag = features[row]
         probabilities = learner.predict_proba([bag])
         regions = bag.regions if isinstance(bag, RegionBag) else np.empty((0, 0), dtype=int)
-        called, (scores,) = learner.decide(probabilities), learner.explain([bag])
+        try:
+            called, (scores,) = learner.decide(probabilities), learner.explain([bag])
+        except NotImplementedError:  # A user's own learner need not say where it looked.
+            return []
         evidence = Evidence(dataset.labels, probabilities[0], called[0], regions, scores)
         examples.append(
             Example(int(row), method, evidence, bag, getattr(learner, "describer", None))

@@ -14,6 +14,13 @@ from cutis.files import check_writable, replacing
 from cutis.progress import counted
 
 NOT_ESTIMABLE = "not estimable"
+LOSS_NAMES = {
+    "hamming_loss": "Hamming loss",
+    "one_error": "One-error",
+    "coverage": "Coverage",
+    "ranking_loss": "Ranking loss",
+    "average_precision": "Average precision",
+}
 
 
 def render(template: str, **values: Any) -> str:
@@ -41,9 +48,17 @@ def number(value: float | Estimate, form: str = ".3f") -> str:
     return number(value.value, form) + interval
 
 
+def p_text(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p)
+
+
 def cell(value: float | Estimate, form: str = ".3f") -> Markup:
     """`number` for a table, with the interval set back."""
-    figure, _, interval = number(value, form).partition(" (")
+    return set_back(number(value, form))
+
+
+def set_back(text: str) -> Markup:
+    figure, _, interval = text.partition(" (")
     if figure == NOT_ESTIMABLE:
         return Markup('<span class="faint">{}</span>').format(figure)
     return Markup("{} <small>{}</small>").format(figure, interval and f"({interval}")
@@ -58,6 +73,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "cell": cell, "counted": counted}
+    environment.filters |= {"number": number, "cell": cell, "counted": counted, "p": p_text}
+    environment.filters["set_back"] = set_back
     environment.filters["prefixed"] = lambda text, prefix: prefix + text
     return environment

@@ -1,40 +1,41 @@
 """report.html: one self-contained file with no photo, path, id or report text."""
 
 from collections import Counter
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
 
 from cutis.data.dataset import SCREENING
 from cutis.evaluation.results import Evaluation, Result, Subgroup
 from cutis.report import summary
-from cutis.report.curves import LOSS_NAMES, Curve, Plot, label_plots, learning_plots
+from cutis.report.checks import checks
+from cutis.report.curves import Curve, Plot, label_plots, learning_plots
 from cutis.report.figures import COLOURS
-from cutis.report.pages import render
+from cutis.report.pages import LOSS_NAMES, render
+from cutis.report.paragraph import methods_paragraph
+from cutis.report.tables import auc_tables
 
 
-def report_page(evaluation: Evaluation, versions: dict[str, str]) -> str:
-    dataset = evaluation.dataset
-    curve = len(evaluation.trials) > 1 and "train_fraction" in evaluation.trials[0].columns
-    detailed = [trial.name for trial in evaluation.trials[-1 if curve else 0 :]]
-    results = [result for result in evaluation.results if result.trial in detailed]
+def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
+    trials, results = evaluation.main_trials, evaluation.main_results
     return render(
-        f"{dataset.job}.html",
-        dataset=dataset,
+        f"{evaluation.dataset.job}.html",
+        dataset=evaluation.dataset,
         evaluation=evaluation,
+        run={name: record[name] for name in ("id", "created", "supersedes", "versions")},
         results=results,
-        has_trials=len(detailed) > 1,
-        differences=[d for d in evaluation.differences if d.trial in detailed],
+        has_trials=len(trials) > 1,
+        differences=[d for d in evaluation.differences if d.trial in trials],
+        checks=checks(evaluation),
         findings=summary.findings(evaluation),
         cautions=summary.cautions(evaluation),
         subgroups=_by_column(results),
-        plots={
-            title: plots
-            for trial in detailed
-            for title, plots in _plots(evaluation, trial)
-            if plots
-        },
+        auc_tables=auc_tables(evaluation) if len(evaluation.results) > 1 else [],
+        plots={title: plots for title, plots in _plots(evaluation) if plots},
         learning_plots=learning_plots(evaluation),
         fit_notes=_fit_notes(evaluation),
         loss_names=LOSS_NAMES,
-        versions=versions,
+        paragraph=methods_paragraph(evaluation, record["versions"]),
     )
 
 
@@ -46,25 +47,36 @@ def _by_column(results: list[Result]) -> dict[str, list[tuple[Result, Subgroup]]
     return columns
 
 
-def _plots(evaluation: Evaluation, trial: str) -> list[tuple[str, list[Plot]]]:
+def _plots(evaluation: Evaluation) -> list[tuple[str, list[Plot]]]:
     """Screening overlays the methods for each label; annotation, the terms for each method."""
     dataset, y = evaluation.dataset, evaluation.dataset.y
-    answers = [p for p in evaluation.predictions if p.trial == trial]
-    prefix = f"{trial}: " if trial else ""
+    answers = [p for p in evaluation.predictions if p.trial in evaluation.main_trials]
     if dataset.job == SCREENING:
-        return [
-            (prefix + label, label_plots([Curve.of(p.method, y, p, k) for p in answers]))
-            for k, label in enumerate(dataset.labels)
-        ]
+        rows = []
+        for k, label in enumerate(dataset.labels):
+            panels = {
+                trial: label_plots(
+                    [Curve.of(p.method, y, p, k) for p in answers if p.trial == trial]
+                )
+                for trial in evaluation.main_trials
+            }
+            rows.append((label, _side_by_side(panels)))
+        return rows
     common = sorted((-dataset.truth.sum()).to_numpy().argsort(kind="stable")[: len(COLOURS)])
     suffix = ", commonest terms" if len(common) < len(dataset.labels) else ""
     return [
-        (
-            prefix + p.method + suffix,
-            label_plots([Curve.of(dataset.labels[k], y, p, k) for k in common]),
-        )
+        (p.method + suffix, label_plots([Curve.of(dataset.labels[k], y, p, k) for k in common]))
         for p in answers
     ]
+
+
+def _side_by_side(panels: dict[str, list[Plot]]) -> list[Plot]:
+    """Each kind of plot for all the subsets in turn, as in Fornaciali et al.'s Figure 4."""
+    named = (
+        [replace(plot, caption=f"{name}: {plot.caption}") if name else plot for plot in plots]
+        for name, plots in panels.items()
+    )
+    return [plot for kind in zip_longest(*named) for plot in kind if plot]
 
 
 def _fit_notes(evaluation: Evaluation) -> dict[str, list[str]]:

@@ -1,12 +1,11 @@
 """The report's opening, in plain language."""
 
-from collections import Counter
 from math import isnan
 
 import numpy as np
 
 from cutis.data.dataset import SCREENING
-from cutis.evaluation.results import Evaluation, Fit, Result
+from cutis.evaluation.results import SAVED, SUBMITTED, Evaluation, Fit, Result
 from cutis.progress import counted
 from cutis.report.pages import number
 
@@ -16,30 +15,27 @@ NIL_GAIN = 0.002
 
 
 def findings(evaluation: Evaluation) -> list[str]:
-    """Of a learning curve, only the largest training set is told in words."""
-    curve = "train_fraction" in evaluation.trials[0].columns
-    told = [trial.name for trial in evaluation.trials[-1 if curve else 0 :]]
-    sentences = []
-    for result in (result for result in evaluation.results if result.trial in told):
-        name = f"{result.method} on {result.trial}" if result.trial else result.method
-        tell = _screening if evaluation.dataset.job == SCREENING else _annotation
-        fits = [f for f in evaluation.fits if (f.method, f.trial) == (result.method, result.trial)]
-        sentences.append(tell(name, result) + _ensemble(fits))
-    return sentences
+    """A paragraph on each method; of a screening comparison, only on each trial's best."""
+    if evaluation.dataset.job != SCREENING:
+        return [_annotation(evaluation, result) for result in evaluation.main_results]
+    paragraphs = []
+    for trial in evaluation.main_trials:
+        results = [result for result in evaluation.results if result.trial == trial]
+        label = evaluation.dataset.labels[0]
+        best = max(results, key=lambda result: np.nan_to_num(result.labels[label].auc.value))
+        paragraphs.append(_screening(evaluation, best) + _rivals(evaluation, best, results, label))
+    return paragraphs
 
 
 def cautions(evaluation: Evaluation) -> list[str]:
     dataset, result = evaluation.dataset, max(evaluation.results, key=lambda r: r.images)
     said = []
+    if evaluation.origin == SUBMITTED:
+        said.append("The predictions were made elsewhere. What they were trained on is unchecked.")
     if result.images < SMALL_STUDY:
         said.append(
-            f"Only {counted(result.images, 'image')} were scored. Results on fewer than "
+            f"These results rest on {counted(result.images, 'image')}. Those on fewer than "
             f"{SMALL_STUDY:,} are fragile: read the intervals, not the single figures."
-        )
-    if len(np.unique(dataset.groups)) == len(dataset) and not dataset.has_bags:
-        said.append(
-            "Each image was taken as its own patient. If some patients gave several images, "
-            "these results are too good."
         )
     if len({s.value for s in result.subgroups if s.column == "source"}) > 1:
         said.append(
@@ -50,47 +46,68 @@ def cautions(evaluation: Evaluation) -> list[str]:
         said.append("Only melanoma was looked for. Other skin cancers count as negative.")
     if lacking := [name for name, scores in result.labels.items() if isnan(scores.auc.value)]:
         said.append(f"Too few positives or negatives for an AUC: {', '.join(lacking)}.")
-    if dataset.left_out:
-        said.append(f"Left out: {'; '.join(left_out(evaluation))}.")
     return said
 
 
-def left_out(evaluation: Evaluation) -> list[str]:
-    reasons = Counter(row.reason for row in evaluation.dataset.left_out)
-    return [f"{counted(count, 'row')} ({reason})" for reason, count in reasons.items()]
+def _opening(evaluation: Evaluation, result: Result) -> str:
+    where = f"{result.trial}: " if result.trial else ""
+    images = counted(result.images, "image")
+    if evaluation.origin == SUBMITTED:
+        return f"“{result.method}” was scored on {images}."
+    what = "saved model" if evaluation.origin == SAVED else "method"
+    return (
+        f"{where}The {what} “{result.method}” was tested on {images} that it had not learnt from."
+    )
 
 
-def _screening(name: str, result: Result) -> str:
+def _screening(evaluation: Evaluation, result: Result) -> str:
     assert result.referral
     label, scores = next(iter(result.labels.items()))
-    text = (
-        f"{name} was tested on {counted(result.images, 'image')} that it had not been fitted on. "
-    )
+    said = [_opening(evaluation, result)]
     if isnan(scores.auc.value):
-        text += f"Its AUC for {label} is not estimable. "
+        said.append(f"Its AUC for {label} is not estimable.")
     else:
-        text += (
+        said.append(
             f"Shown one {label} image and one other, it ranks them correctly "
-            f"{scores.auc.value:.0%} of the time: AUC {number(scores.auc)}, where chance is 0.5. "
+            f"{scores.auc.value:.0%} of the time: AUC {number(scores.auc)}, where chance is 0.5."
         )
+    sources = [s for s in result.subgroups if s.column == "source"]
+    if len(sources) > 1:
+        each = (f"{s.value}, {number(s.labels[label].auc.value)}" for s in sources)
+        said.append(f"Within each source: {'; '.join(each)}.")
     referred, routine = result.referral.referred[label], result.referral.routine
     if not isnan(referred.value):
-        text += (
-            f"It referred {number(referred, '.0%')} of the {scores.positives:,} {label} images. "
+        said.append(
+            f"It referred {number(referred, '.0%')} of the {scores.positives:,} {label} images."
         )
     if not isnan(routine.value):
-        text += (
-            f"Of the images negative for every label, it left {number(routine, '.0%')} as routine."
-        )
-    return text.strip()
+        negative = "the others" if len(result.labels) == 1 else "those negative for every label"
+        said.append(f"Of {negative}, it left {number(routine, '.0%')} as routine.")
+    return " ".join(said)
 
 
-def _annotation(name: str, result: Result) -> str:
+def _rivals(evaluation: Evaluation, best: Result, results: list[Result], label: str) -> str:
+    clear = {
+        frozenset([d.method, d.other])
+        for d in evaluation.differences
+        if (d.trial, d.label) == (best.trial, label) and d.p_value < 0.05
+    }
+    rivals = [
+        f"“{r.method}”, {number(r.labels[label].auc.value)}, "
+        + ("clearly lower" if {best.method, r.method} in clear else "not clearly different")
+        for r in results
+        if r is not best
+    ]
+    return f" The AUC of the other methods: {'; '.join(rivals)}." if rivals else ""
+
+
+def _annotation(evaluation: Evaluation, result: Result) -> str:
     labels = [s for s in result.labels.values() if not isnan(s.accuracy.value)]
     text = (
-        f"{name} was tested on {counted(result.images, 'image')} that it had not been fitted on. "
+        f"{_opening(evaluation, result)} "
         f"Its AUC averaged over terms is {number(result.macro_auc)}, where chance is 0.5."
     )
+    fits = [f for f in evaluation.fits if (f.method, f.trial) == (result.method, result.trial)]
     if not labels:
         return text
     accuracy = np.mean([scores.accuracy.value for scores in labels])
@@ -99,7 +116,7 @@ def _annotation(name: str, result: Result) -> str:
     return (
         f"{text} It decides {accuracy:.1%} of terms correctly, against {baseline:.1%} for always "
         f"answering “absent”, and beats the commoner answer on {better} of {len(labels)} terms."
-    )
+    ) + _ensemble(fits)
 
 
 def _ensemble(fits: list[Fit]) -> str:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from cutis.data.cells import is_blank
 from cutis.data.dataset import Dataset
-from cutis.data.tables import is_blank
 from cutis.errors import CutisError
 from cutis.evaluation import atlas
 from cutis.evaluation.protocols import (

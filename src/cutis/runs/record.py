@@ -1,53 +1,93 @@
 """`run.json`: what is needed to know that two runs are the same experiment."""
 
 import dataclasses
+import hashlib
 import json
 import math
 import platform
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from importlib.metadata import version
+import shutil
+import subprocess
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import distribution, version
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+import cutis
 from cutis.evaluation.results import Evaluation
-from cutis.model.trained import Model
-from cutis.runs.folds import Candidate, method_name
+from cutis.evaluation.seals import now
+from cutis.runs.request import Request
 
 FORMAT = 1
 LIBRARIES = (
-    "cutis", "numpy", "scipy", "scikit-learn", "numba", "pandas", "pillow", "torch", "timm",
-    "onnxruntime",
+    "cutis", "numpy", "scipy", "scikit-learn", "scikit-image", "numba", "pandas", "pillow",
+    "torch", "timm", "onnxruntime",
 )  # fmt: skip
 
 
-def record_of(
-    evaluation: Evaluation,
-    candidates: Sequence[Candidate],
-    protocol: dict[str, Any],
-    data_options: dict[str, Any],
-) -> dict[str, Any]:
+def record_of(evaluation: Evaluation, request: Request, superseded: str | None) -> dict[str, Any]:
     dataset = evaluation.dataset
-    manifest = dataset.cases[["image", "source", "written", "digest"]].assign(
-        group=dataset.groups, truth=dataset.y.tolist()
-    )
-    return {
+    record = {
         "format": FORMAT,
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {"python": platform.python_version()}
-        | {name: version(name) for name in LIBRARIES},
+        "created": now(),
+        "supersedes": superseded,
+        "versions": versions(),
         "job": dataset.job,
         "policy": dataset.policy,
         "labels": dataset.labels,
-        "methods": {
-            method_name(c): {"model": c.name} if isinstance(c, Model) else c.settings
-            for c in candidates
-        },
-        "protocol": protocol,
-        "data_options": data_options,
+        "arguments": request.recorded(),
+        "methods": {name: about.settings for name, about in evaluation.methods.items()},
+        "trials": [
+            {"name": trial.name, "description": trial.description, "columns": trial.columns}
+            for trial in evaluation.trials
+        ],
+        "audit": evaluation.audit,
+        "ledgers": evaluation.ledgers,
         "fits": evaluation.fits,
         "left_out": [row._asdict() for row in dataset.left_out],
-        "images": manifest.rename(columns={"digest": "sha256"}).to_dict("records"),
+        "images": manifest(evaluation).assign(truth=dataset.y.tolist()).to_dict("records"),
     }
+    record = json.loads(to_json(record))
+    return {"id": record_id(record)} | record
+
+
+def record_id(record: Mapping[str, Any]) -> str:
+    """A hash of everything else in the record, so that an edit shows."""
+    content = json.dumps({key: record[key] for key in record if key != "id"}, sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:12]
+
+
+def manifest(evaluation: Evaluation) -> pd.DataFrame:
+    dataset = evaluation.dataset
+    cases = dataset.cases[["image", "source", "digest", "written"]]
+    return cases.rename(columns={"digest": "sha256", "written": "diagnosis"}).assign(
+        group=dataset.groups, tested=np.isin(np.arange(len(dataset)), evaluation.tested)
+    )
+
+
+@cache
+def versions() -> dict[str, str]:
+    """`code` is a hash of cutis's own source, which shows changes that no commit holds."""
+    package = Path(cutis.__file__).parent
+    code = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(package.rglob("*.py"))))
+    return {name: version(name) for name in LIBRARIES} | {
+        "commit": _commit(package.parents[1]) or "unknown",
+        "code": code.hexdigest()[:12],
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+    }
+
+
+def _commit(checkout: Path) -> str:
+    """Of the checkout that is running, or else of the git URL that pip installed (PEP 610)."""
+    if (checkout / ".git").exists() and (git := shutil.which("git")):
+        command = [git, "-C", str(checkout), "rev-parse", "HEAD"]
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    origin = json.loads(distribution("cutis").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id", "")
 
 
 def to_json(value: Any) -> str:
@@ -56,6 +96,8 @@ def to_json(value: Any) -> str:
 
 def plain_data(value: Any) -> Any:
     """Records as dictionaries and lists, with null for what is not estimable."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if dataclasses.is_dataclass(value):
         value = vars(value)
     if isinstance(value, Mapping):

@@ -1,6 +1,5 @@
-"""A finished evaluation, and its folder."""
+"""A finished evaluation."""
 
-import shutil
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,14 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutis.data.export import write_csv
-from cutis.errors import CutisError
+from cutis.data.cells import column_key
+from cutis.data.export import to_csv
 from cutis.evaluation.results import Evaluation, Predictions
-from cutis.files import check_writable, replacing
+from cutis.report import summary
+from cutis.report.checks import checks
 from cutis.report.examples import Example
-from cutis.runs.record import FORMAT, plain_data, to_json
+from cutis.report.pages import render
+from cutis.report.tables import paper_files
+from cutis.runs import folder as files
+from cutis.runs.record import FORMAT, manifest, plain_data, to_json
 
-RECORD = "run.json"
+PROVENANCE = ("dxtype", "diagnosisconfirmtype", "confirmedby")
+"""Columns that say how a diagnosis was reached."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +31,15 @@ class Run:
 
     def __repr__(self) -> str:
         return self.summary.to_string(index=False, float_format="{:.3f}".format)
+
+    def _repr_html_(self) -> str:
+        evaluation = self.evaluation
+        sentences = [
+            *summary.findings(evaluation),
+            *checks(evaluation),
+            *summary.cautions(evaluation),
+        ]
+        return render("notebook.html", sentences=sentences, table=self.summary)
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -61,24 +74,32 @@ class Run:
         results = {"results": self.evaluation.results, "differences": self.evaluation.differences}
         return plain_data({"format": FORMAT, "job": self.evaluation.dataset.job} | results)
 
+    @property
+    def manifest(self) -> pd.DataFrame:
+        """Every row of the data, with its hash, group and truth, or why it was left out."""
+        dataset = self.evaluation.dataset
+        provenance = dataset.table[[c for c in dataset.table if column_key(str(c)) in PROVENANCE]]
+        used = [manifest(self.evaluation), dataset.truth.add_prefix("true_"), provenance]
+        unused = pd.DataFrame(dataset.left_out, columns=["image", "place", "left_out"])
+        return pd.concat([pd.concat(used, axis=1), unused.drop(columns="place")], ignore_index=True)
+
     def save(self, folder: str | PathLike[str], force: bool = False) -> None:
         from cutis.report.cases import cases_page
         from cutis.report.shareable import report_page
 
-        folder = Path(folder)
-        check_run_destination(folder, force)
+        files.check_run_destination(Path(folder), force)
+        paper = paper_files(self.evaluation, self.record["versions"])
         texts = {
-            "report.html": report_page(self.evaluation, self.record["versions"]),
-            "cases.html": cases_page(self.evaluation, self.examples),
-            "metrics.json": to_json(self.metrics),
-            RECORD: to_json(self.record),
+            files.REPORT: report_page(self.evaluation, self.record),
+            files.CASES: cases_page(self.evaluation, self.examples),
+            files.PREDICTIONS: to_csv(self.predictions),
+            files.METRICS: to_json(self.metrics),
+            files.RECORD: to_json(self.record),
+            files.MANIFEST: to_csv(self.manifest),
         }
-        with replacing(folder) as scratch:
-            # Whatever else the user keeps in an earlier run's folder stays.
-            shutil.copytree(folder, scratch, symlinks=True) if folder.exists() else scratch.mkdir()
-            write_csv(self.predictions, scratch / "predictions.csv")
-            for name, text in texts.items():
-                (scratch / name).write_text(text, encoding="utf-8", errors="backslashreplace")
+        files.write_run(Path(folder), texts | {f"{files.PAPER}/{n}": t for n, t in paper.items()})
+        if self.record["supersedes"]:
+            files.mark_superseded(Path(self.record["arguments"]["supersedes"]), self.record)
 
     def _frame(self, predictions: Predictions) -> pd.DataFrame:
         dataset = self.evaluation.dataset
@@ -94,17 +115,6 @@ class Run:
             },
             **trial.columns,
         }
-        if dataset.cases["source"].nunique() > 1:
+        if dataset.cases["source"][self.evaluation.tested].nunique() > 1:
             columns["source"] = cases["source"].to_numpy()
         return pd.DataFrame(columns, index=predictions.rows).sort_index()
-
-
-def check_run_destination(folder: Path, force: bool) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        if not (folder / RECORD).is_file():
-            raise CutisError(f"{folder} exists and is not a run folder. Choose another name.")
-        if not force:
-            raise CutisError(f"{folder} holds an earlier run. Add --force to replace it.")
-    if Path.cwd().is_relative_to(folder.resolve()):
-        raise CutisError(f"{folder} is the folder that you are in. Name a folder inside it.")
-    check_writable(folder)

@@ -1,0 +1,120 @@
+"""Saved runs side by side, with paired tests."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.dataset import SCREENING
+from cutis.data.groups import connect
+from cutis.errors import CutisError
+from cutis.evaluation.intervals import Bootstrap
+from cutis.evaluation.scoring import MACRO, AucDraws, LabelScores, macro, paired_gap
+from cutis.progress import counted
+from cutis.runs.saved import AnyRun, SavedRun
+
+COLUMNS = [
+    "run", "method", "other_run", "other_method", "label", "images", "auc", "other_auc",
+    "difference", "low", "high", "p_value", "note",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """One method in one trial of one run."""
+
+    run: SavedRun
+    method: str
+    trial: str
+    answers: pd.DataFrame
+
+    @property
+    def name(self) -> str:
+        return f"{self.method} ({self.trial})" if self.trial else self.method
+
+    def keys(self, by: str) -> pd.MultiIndex:
+        """Numbered, since one file may be listed under two names."""
+        values = self.run.images[by].iloc[self.answers["row"]]
+        return pd.MultiIndex.from_arrays([values, values.groupby(values).cumcount()])
+
+    def column(self, name: str, at: np.ndarray) -> np.ndarray:
+        return self.run.images[name].to_numpy()[self.answers["row"].to_numpy()[at]]
+
+    def truth(self, labels: list[str], at: np.ndarray) -> np.ndarray:
+        return self.run.truth[labels].to_numpy()[self.answers["row"].to_numpy()[at]]
+
+    def draws(self, labels: list[str], at: np.ndarray, y: np.ndarray, draw: Bootstrap) -> AucDraws:
+        p = self.answers[[f"p_{label}" for label in labels]].to_numpy()[at]
+        frames = (
+            pd.DataFrame({"truth": truth, "p": scores, "called": np.nan, "fold": 0})
+            for truth, scores in zip(y.T, p.T, strict=True)
+        )
+        return macro([LabelScores(frame, np.arange(len(at)), draw) for frame in frames])
+
+
+def compare(*runs: AnyRun, seed: int = 0) -> pd.DataFrame:
+    """A row for each two methods of different runs, and label: pooled AUCs and their difference.
+
+    Both are scored on the test images that they share, found by content, and under the same
+    resamples of groups. Runs that share none get their own AUCs and no test.
+    """
+    if len(runs) < 2:
+        raise CutisError("give at least two runs to compare.")
+    rows = []
+    for earlier, later in combinations(map(SavedRun.open, runs), 2):
+        questions = _questions(later, earlier)
+        trials = set(earlier.predictions["trial"]) & set(later.predictions["trial"])
+        for one in _entrants(later, trials):
+            for other in _entrants(earlier, {one.trial} & trials):
+                names = [later.name, one.name, earlier.name, other.name]
+                for label, labels in questions.items():
+                    row = dict(zip(COLUMNS, [*names, label], strict=False))
+                    rows.append(row | _paired(one, other, labels, seed))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _questions(one: SavedRun, other: SavedRun) -> dict[str, list[str]]:
+    labels = [label for label in one.record["labels"] if label in other.record["labels"]]
+    if one.record["job"] != other.record["job"] or not labels:
+        raise CutisError(f"{one.name} and {other.name} have no label in common to compare on.")
+    return {name: [name] for name in labels} if one.record["job"] == SCREENING else {MACRO: labels}
+
+
+def _entrants(run: SavedRun, trials: set[str]) -> list[Entrant]:
+    """Of the given trials; or of all, if none is given."""
+    return [
+        Entrant(run, str(method), str(trial), answers)
+        for (trial, method), answers in run.predictions.groupby(["trial", "method"], sort=False)
+        if trial in trials or not trials
+    ]
+
+
+def _paired(one: Entrant, other: Entrant, labels: list[str], seed: int) -> dict[str, Any]:
+    by = "sha256" if all(e.run.images["sha256"].ne("").all() for e in (one, other)) else "image"
+    theirs = other.keys(by).get_indexer(one.keys(by))
+    mine, theirs = np.flatnonzero(theirs >= 0), theirs[theirs >= 0]
+    if not len(mine):
+        aucs = {"auc": _own_auc(one, labels), "other_auc": _own_auc(other, labels)}
+        return aucs | {"images": 0, "note": "no test image in common, so there is no paired test"}
+    y, other_y = one.truth(labels, mine), other.truth(labels, theirs)
+    groups = zip(one.column("group", mine), other.column("group", theirs), strict=True)
+    bootstrap = Bootstrap(connect([enumerate(pair) for pair in groups]), seed)
+    agreed = np.where(y == other_y, y, np.nan)
+    first = one.draws(labels, mine, agreed, bootstrap)
+    second = other.draws(labels, theirs, agreed, bootstrap)
+    gap, _, p = paired_gap(first, second)
+    omitted = {
+        "tested by only one run": len(one.answers) + len(other.answers) - 2 * len(mine),
+        "whose truth differs": int((y + other_y == 1).any(axis=1).sum()),
+    }
+    notes = [f"without {counted(n, 'image')} {why}" for why, n in omitted.items() if n]
+    figures = [len(mine), first.pooled[0], second.pooled[0], gap.value, gap.low, gap.high, p]
+    return dict(zip(COLUMNS[5:], [*figures, "; ".join(notes)], strict=True))
+
+
+def _own_auc(entrant: Entrant, labels: list[str]) -> float:
+    at = np.arange(len(entrant.answers))
+    bootstrap = Bootstrap(entrant.column("group", at), seed=0)
+    return entrant.draws(labels, at, entrant.truth(labels, at), bootstrap).pooled[0]

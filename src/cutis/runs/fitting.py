@@ -1,0 +1,82 @@
+"""Held-out predictions from methods fitted here, or from a saved model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cutis.data.dataset import Dataset
+from cutis.evaluation.protocols import Trial, tested_rows, trained_rows
+from cutis.evaluation.results import SAVED, MethodDescription
+from cutis.evaluation.seals import refuse_sealed
+from cutis.evaluation.subgroups import subgroup_columns
+from cutis.methods import DEFAULT_METHODS, METHODS, build_pipelines
+from cutis.model.preparation import checked, extracted
+from cutis.model.trained import Model, load_model
+from cutis.model.training import gather_settings
+from cutis.progress import log
+from cutis.runs.cohort import gather_cohort, without_overlap
+from cutis.runs.designs import trials_of
+from cutis.runs.folds import Candidate, Experiment, check_trials, method_name, run_trial
+from cutis.runs.own import OwnPipeline, own_pipeline
+from cutis.runs.request import Request
+
+
+def fitted_experiment(request: Request) -> Experiment:
+    """Whatever can be refused is refused before the features are extracted."""
+    model = request.model
+    if isinstance(model, Path):
+        model = load_model(model, request.encoder)
+    given = gather_cohort(request, model)
+    candidates: Sequence[Candidate] = [model] if model else _pipelines(request, given)
+    extractors = [candidate.extractor for candidate in candidates]
+    dataset = without_overlap(checked(given, request.skip_unreadable), request, model)
+    trials = _checked_trials(dataset, request, candidates)
+
+    usable, features = extracted(dataset, extractors)
+    if len(usable) < len(dataset):
+        dataset, trials = usable, _checked_trials(usable, request, candidates)
+    for k, candidate in enumerate(candidates):
+        if isinstance(candidate, OwnPipeline) and candidate.function is not None:
+            features[k] = candidate.features(dataset)
+    for line in dataset.describe_left_out(since=len(given.left_out)):
+        log.info("%s", line)
+    for trial in trials:
+        log.info("%s: %s", trial.name or "Protocol", trial.description)
+    outcomes = [
+        run_trial(dataset, trial, candidate, own)
+        for trial in trials
+        for candidate, own in zip(candidates, features, strict=True)
+    ]
+    return Experiment(dataset, trials, {method_name(c): _describe(c) for c in candidates}, outcomes)
+
+
+def _pipelines(request: Request, dataset: Dataset) -> list[Candidate]:
+    named = {name: getattr(request, name) for name in ("encoder", "precision", "sensitivity")}
+    settings = gather_settings(request.settings, **named)
+    if request.extractor is None and request.learner is None:
+        return [*build_pipelines(request.method, dataset, settings, request.seed)]
+    names = [DEFAULT_METHODS[dataset.job], *request.method]
+    built = build_pipelines(names, dataset, settings, request.seed)
+    own = own_pipeline(built[0], request.extractor, request.learner, dataset)
+    return [*(pipeline for pipeline in built if pipeline.method.name in request.method), own]
+
+
+def _checked_trials(
+    dataset: Dataset, request: Request, candidates: Sequence[Candidate]
+) -> list[Trial]:
+    trials = trials_of(dataset, request)
+    if not request.model:
+        refuse_sealed(dataset.take(trained_rows(trials)), request.data_paths)
+    check_trials(dataset, trials, candidates)
+    subgroup_columns(dataset.take(tested_rows(trials)), request.subgroups)
+    return trials
+
+
+def _describe(candidate: Candidate) -> MethodDescription:
+    notes = candidate.extractor.notes() if candidate.extractor else []
+    method = METHODS[candidate.method] if isinstance(candidate, Model) else candidate.method
+    on_images = candidate.extractor or isinstance(candidate, OwnPipeline)
+    steps = method.steps.split(" > ") if on_images else []
+    if isinstance(candidate, Model):
+        # The file's digest without its name, which is part of a path.
+        return MethodDescription(steps, notes, {"model": candidate.name.rpartition("@")[2]}, SAVED)
+    return MethodDescription(steps, notes, candidate.settings)

@@ -1,0 +1,55 @@
+"""The files of a run folder, and when they may be replaced."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from cutis.errors import CutisError
+from cutis.files import check_not_input, check_writable, replacing
+from cutis.report.pages import write_page
+
+REPORT, CASES = "report.html", "cases.html"
+PREDICTIONS, METRICS, RECORD = "predictions.csv", "metrics.json", "run.json"
+# Tables of images lie a level down, where a run kept in a dataset's folder is not taken for data.
+MANIFEST, PAPER = "export/manifest.csv", "paper"
+SUPERSEDED = "SUPERSEDED"
+
+
+def check_run_destination(folder: Path, force: bool, inputs: Iterable[Path | None] = ()) -> None:
+    inputs = list(inputs)
+    for path in (folder, folder / PREDICTIONS):
+        check_not_input(path, inputs)
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        if not (folder / RECORD).is_file():
+            raise CutisError(f"{folder} exists and is not a run folder. Choose another name.")
+        if not force:
+            raise CutisError(f"{folder} holds an earlier run. Add --force to replace it.")
+    if Path.cwd().is_relative_to(folder.resolve()):
+        raise CutisError(f"{folder} is the folder that you are in. Name a folder inside it.")
+    check_writable(folder)
+
+
+def write_run(folder: Path, texts: Mapping[str, str]) -> None:
+    """All or nothing. Whatever else the user keeps in an earlier run's folder stays."""
+    with replacing(folder) as scratch:
+        if folder.exists():
+            shutil.copytree(folder, scratch, symlinks=True)
+        for stale in (scratch / SUPERSEDED, *scratch.glob(f"{PAPER}/table-[0-9]*.csv")):
+            stale.unlink(missing_ok=True)
+        for name, text in texts.items():
+            path = scratch / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)  # A link is replaced, not written through.
+            path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def mark_superseded(folder: Path, successor: Mapping[str, Any]) -> None:
+    """The earlier run keeps its results, under a notice."""
+    notice = f"Superseded on {successor['created'][:10]} by run {successor['id']}."
+    with (folder / SUPERSEDED).open("a", encoding="utf-8") as file:
+        file.write(notice + "\n")
+    if (folder / REPORT).exists():
+        banner = f'</h1>\n<div class="caution"><p><b>{notice}</b></p></div>'
+        page = (folder / REPORT).read_text(encoding="utf-8")
+        write_page(page.replace("</h1>", banner, 1), folder / REPORT)

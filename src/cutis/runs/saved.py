@@ -1,0 +1,88 @@
+"""A run as its folder records it."""
+
+import io
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.export import to_csv
+from cutis.errors import CutisError
+from cutis.progress import log
+from cutis.runs.folder import METRICS, PREDICTIONS, RECORD, SUPERSEDED
+from cutis.runs.record import FORMAT, record_id
+from cutis.runs.run import Run
+
+AnyRun = Run | str | PathLike[str]
+NEEDED = ("id", "arguments", "versions", "methods", "trials", "job", "policy", "labels", "images")
+
+
+@dataclass(frozen=True, eq=False)
+class SavedRun:
+    name: str
+    record: dict[str, Any]
+    metrics: dict[str, Any]
+    predictions: pd.DataFrame
+    """A row per held-out answer, with the `trial`'s name and the image's `row` in the record."""
+
+    @classmethod
+    def open(cls, run: AnyRun) -> Self:
+        if isinstance(run, Run):
+            answers = _answers(io.StringIO(to_csv(run.predictions)), run.record)
+            return cls(run.record["id"], run.record, run.metrics, answers)
+        folder = Path(run)
+        if not (folder / RECORD).is_file():
+            raise CutisError(f"{folder} is not a run folder, as it has no {RECORD}.")
+        if (folder / SUPERSEDED).exists():
+            log.warning("%s: %s", folder, (folder / SUPERSEDED).read_text("utf-8").strip())
+        try:
+            record = json.loads((folder / RECORD).read_bytes())
+            if record["format"] > FORMAT or not all(key in record for key in NEEDED):
+                raise ValueError("another release of cutis wrote it")
+            metrics = json.loads((folder / METRICS).read_bytes())
+            return cls(str(run), record, metrics, _answers(folder / PREDICTIONS, record))
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise CutisError(f"{folder} is damaged, or is not a run of cutis ({error}).") from error
+
+    @property
+    def id(self) -> str:
+        return self.record["id"]
+
+    @property
+    def is_edited(self) -> bool:
+        return record_id(self.record) != self.id
+
+    @cached_property
+    def images(self) -> pd.DataFrame:
+        """The record's manifest."""
+        return pd.DataFrame(self.record["images"])
+
+    @cached_property
+    def truth(self) -> pd.DataFrame:
+        values = np.array(list(self.images["truth"]), dtype=float)
+        return pd.DataFrame(values, columns=self.record["labels"])
+
+
+def _answers(file: Path | io.StringIO, record: dict[str, Any]) -> pd.DataFrame:
+    frame = pd.read_csv(file, dtype=str, keep_default_na=False)
+    scores = [f"p_{label}" for label in record["labels"]]
+    answers = frame[["method", "fold"]].join(frame[scores].replace("", "nan").astype(float))
+
+    # Through the same writer, so that names and numbers are spelt as in predictions.csv.
+    def as_written(rows: list[dict]) -> pd.DataFrame:
+        text = io.StringIO(to_csv(pd.DataFrame(rows)))
+        return pd.read_csv(text, dtype=str, keep_default_na=False)
+
+    images = as_written([{"row": row} | image for row, image in enumerate(record["images"])])
+    trials = as_written([{"k": 0, "trial": t["name"]} | t["columns"] for t in record["trials"]])
+    tested = images[images["tested"] == "True"]
+    rows = frame.merge(tested, "left", frame.columns.intersection(["image", "source"]).tolist())
+    if len(rows) != len(frame) or rows["row"].hasnans:
+        raise ValueError(f"{PREDICTIONS} and {RECORD} do not list the same images")
+    names = frame.assign(k="0").merge(trials, "left")["trial"]
+    return answers.assign(trial=names, row=rows["row"].astype(int))

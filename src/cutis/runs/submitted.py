@@ -1,0 +1,140 @@
+"""Held-out predictions from a file: that of `screen`, `annotate`, a run or any other program."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.cells import is_blank
+from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.layouts import IMAGE
+from cutis.data.loading import without_unlabelled
+from cutis.data.tables import Table, read_table
+from cutis.errors import CutisError
+from cutis.evaluation.metrics import are_probabilities
+from cutis.evaluation.protocols import Fold, Trial
+from cutis.evaluation.results import SUBMITTED, MethodDescription, Predictions
+from cutis.model.preparation import checked
+from cutis.model.training import as_dataset
+from cutis.progress import counted, log
+from cutis.runs.folds import Experiment, Outcome
+from cutis.runs.matching import matching_lines
+from cutis.runs.request import Request
+
+SCORE = ("score", "probability", "prob", "p", "prediction", "pred", "y_score", "y_prob")
+SCORE_FORMS = ("p_{}", "prob_{}", "score_{}", "{}_probability", "{}_prob", "{}_score")
+SYNONYMS = {"melanoma": ("MEL",)}
+RUN_HEADER = ["image", "method", "fold"]
+UNSCORED = "the file of predictions gives it no score"
+
+
+def submitted_experiment(request: Request) -> Experiment:
+    """The images need not be at hand. Where they are, their copies are linked as usual."""
+    assert request.predictions
+    table = read_table(request.predictions, [*IMAGE, *SCORE])
+    dataset = as_dataset(request.data, request.options)
+    columns = _score_columns(table, dataset)
+    dataset = without_unlabelled(dataset.with_labels(list(columns), dataset.policy))
+    scores = _numbers(table, list(columns.values()))
+    dataset, lines = _scored_part(dataset, table, scores, request.skip_unreadable)
+    names = table.cells["fold"][lines.iloc[:, 0]] if _is_run(table) else ["test"] * len(lines)
+    folds, fold_names = pd.factorize(np.array(names), sort=True)
+    rows = np.arange(len(dataset))
+    parts = [Fold(name, rows[:0], rows[folds == k]) for k, name in enumerate(fold_names)]
+    methods, outcomes = {}, []
+    for method in lines.columns:
+        p = scores.loc[lines[method]].to_numpy()
+        called, threshold, note = _calls(table.cells.loc[lines[method]], p, dataset, request)
+        thresholds = np.full((1, len(columns)), threshold)
+        methods[method] = MethodDescription([], [note], {}, SUBMITTED)
+        outcomes.append(
+            Outcome(Predictions(method, "", rows, folds, p, called, thresholds), [], [])
+        )
+    return Experiment(dataset, [Trial("a file of predictions", parts)], methods, outcomes)
+
+
+def _scored_part(
+    dataset: Dataset, table: Table, scores: pd.DataFrame, skip_unreadable: bool
+) -> tuple[Dataset, pd.DataFrame]:
+    """The images that every method in the file scores, and their rows there."""
+    lines = _lines_by_method(table, dataset)
+    unscored = ~lines.isin(scores.dropna(how="all").index).all(axis=1)
+    if lines.empty or unscored.all():
+        example = "".join(f', such as "{image}"' for image in dataset.cases["image"][:1])
+        raise CutisError(f"{table.name} scores no image of the truth table{example}.")
+    if unscored.any():
+        log.warning("%s has no score for %s.", table.name, counted(unscored.sum(), "image"))
+    dataset = replace(dataset, cases=dataset.cases.assign(row=lines.index, digest=""))
+    dataset = dataset.without(unscored, UNSCORED)
+    if dataset.has_bags or any(content.is_file() for content in dataset.cases["content"]):
+        dataset = checked(dataset, skip_unreadable)
+    return dataset, lines.loc[dataset.cases["row"]].astype(int)
+
+
+def _score_columns(table: Table, dataset: Dataset) -> dict[str, str]:
+    """By label. A label's bare name comes last, as such a column may be the truth."""
+
+    def named(*forms: str) -> dict[str, str | None]:
+        names = {label: (label, *SYNONYMS.get(label, ())) for label in dataset.labels}
+        return {k: table.find(f.format(n) for n in names[k] for f in forms) for k in names}
+
+    def general(*names: str) -> dict[str, str | None]:
+        return {dataset.labels[0]: table.find(names)} if dataset.job == SCREENING else {}
+
+    readings = [named(*SCORE_FORMS), general(*SCORE)]
+    if not any(name.startswith("p_") for name in table.cells.columns):
+        readings += [named("{}"), general("target")]
+    for reading in readings:
+        if columns := {label: column for label, column in reading.items() if column}:
+            log.info("Scores: %s", "; ".join(f"{c} for {label}" for label, c in columns.items()))
+            return columns
+    raise CutisError(
+        f"{table.name} needs a column such as p_{dataset.labels[0]}, or --target to match its "
+        f"scores. Its columns: {', '.join(table.cells.columns)}."
+    )
+
+
+def _lines_by_method(table: Table, dataset: Dataset) -> pd.DataFrame:
+    """A column per method, of each image's row in the file."""
+    column = table.find(IMAGE) or table.require("id" if table.find(["id"]) else "image")
+    methods = table.cells["method"] if _is_run(table) else lambda _: "predictions"
+    images = list(dataset.cases["image"])
+    return pd.DataFrame(
+        {
+            method: matching_lines(images, names, table.name)
+            for method, names in table.cells[column].groupby(methods, sort=False)
+        },
+        index=dataset.cases.index,
+        dtype=float,
+    )
+
+
+def _numbers(table: Table, columns: list[str]) -> pd.DataFrame:
+    cells = table.cells[columns]
+    numbers = cells.apply(lambda c: pd.to_numeric(c.str.replace(",", "."), errors="coerce"))
+    wrong = (~np.isfinite(numbers.astype(float)) & ~cells.map(is_blank)).stack()
+    if wrong.any():
+        line, column = wrong.idxmax()
+        raise CutisError(f'{table.name} row {line}: {column} "{cells[column][line]}" is no number.')
+    return numbers.astype(float)
+
+
+def _calls(
+    cells: pd.DataFrame, scores: np.ndarray, dataset: Dataset, request: Request
+) -> tuple[np.ndarray, float, str]:
+    """Which labels are called, from what threshold, and a sentence that says so."""
+    threshold = request.threshold
+    if threshold is None and "decision" in cells and dataset.job == SCREENING:
+        decisions = cells["decision"].str.casefold().map({"refer": 1.0, "routine": 0.0})
+        if not decisions.hasnans:
+            called = np.broadcast_to(decisions.to_numpy()[:, None], scores.shape)
+            return called, np.nan, "Every label counts as called where the file says “refer”."
+    if threshold is None and not are_probabilities(scores):
+        note = "The scores are no probabilities; --threshold would turn them into decisions."
+        return np.full(scores.shape, np.nan), np.nan, note
+    threshold = 0.5 if threshold is None else threshold
+    return scores >= threshold, threshold, f"A label counts as called from {threshold:g} upwards."
+
+
+def _is_run(table: Table) -> bool:
+    return list(table.cells.columns[:3]) == RUN_HEADER
