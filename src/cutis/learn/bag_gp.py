@@ -108,7 +108,7 @@ def best_tau(
         modes = posterior_modes(bags.take(train), columns[train], column_taus, SEARCH_TOLERANCE)
         held_out, _ = likelihood(bags.take(test), columns[test], modes)
         losses += held_out.reshape(len(taus), -1).sum(axis=1)
-    return Anchor(kernel, taus[losses.argmin()], losses.min())
+    return Anchor(kernel, taus[int(losses.argmin())], losses.min())
 
 
 @dataclass(eq=False)
