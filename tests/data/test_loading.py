@@ -66,7 +66,7 @@ def test_an_unmapped_diagnosis_is_named_and_can_be_mapped(table):
 
 
 def test_flags_say_what_they_mean_and_bare_labels_do_not(table):
-    assert truth(load_dataset(table(Melanoma="Yes|no|1.0|FALSE"))) == {"melanoma": [1, 0, 1, 0]}
+    assert truth(load_dataset(table(Melanoma="Yes|no|1.0e+00|FALSE"))) == {"melanoma": [1, 0, 1, 0]}
     with pytest.raises(CutisError, match="--map 1=melanoma --map 0=non-melanoma"):
         load_dataset(table(label="1|0"))
     dataset = load_dataset(table(label="1.0|-1"), mapping={"1": "melanoma", "-1": "benign"})

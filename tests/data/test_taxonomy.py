@@ -28,7 +28,7 @@ READINGS = {
         "melanoma?|r/o melanoma|nevus vs melanoma|suspicious for melanoma|melanoma excluded"
         "|history of melanoma|melanoma-like nevus|pre-malignant|malignant blue nevus|melanomma"
         "|melanomma in a nevus|nevus with MIS|lentigo maligno|lentigo malin|BCC + MM|BCC + nevus"
-        "|adenocarcinoma in scar|benign juvenile melanoma|non-melanocytic|other|1|0"
+        "|adenocarcinoma in scar|benign juvenile melanoma|non-melanocytic|other|1|0|inf"
     ),
 }
 

@@ -9,8 +9,8 @@ PLACEHOLDERS = frozenset((
     "tbd", "blank", "not available", "not known", "not recorded", "not applicable",
     "ref!", "value!", "div/0!",
 ))  # fmt: skip
-YES = ("1", "yes", "y", "true", "positive", "pos", "ja", "oui", "si", "sí", "sim", "wahr", "vrai")
-NO = ("0", "no", "n", "false", "negative", "neg", "nein", "non", "não", "falsch", "faux")
+YES = ("yes", "y", "true", "positive", "pos", "ja", "oui", "si", "sí", "sim", "wahr", "vrai")
+NO = ("no", "n", "false", "negative", "neg", "nein", "non", "não", "falsch", "faux")
 ANSWERS = dict.fromkeys(YES, True) | dict.fromkeys(NO, False)
 NUMBER = re.compile(r"""(?:'|=")?(\d+)(?:[.,]00?)?"?""")
 """Also as '0012 or ="0012", which keep a spreadsheet from dropping the zeros."""
@@ -44,7 +44,10 @@ def is_blank(cell: str) -> bool:
 
 @lru_cache(maxsize=256)
 def yes_or_no(cell: str) -> bool | None:
-    return ANSWERS.get(re.sub(r"[.,]0+$", "", cell.casefold()))
+    try:
+        return {0.0: False, 1.0: True}.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return ANSWERS.get(cell.casefold())
 
 
 def as_text(cell: object) -> str:

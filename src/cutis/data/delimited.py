@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from cutis.errors import CutisError
 from cutis.files import check_size
@@ -36,9 +37,11 @@ def read_text(path: Path) -> str:
         content, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False
     ).best()
     advice = "save it as UTF-8, or name its code page, as in CUTIS_CODE_PAGE=cp1251"
-    if match is None or "\0" in str(match):
+    if match is None:
         raise CutisError(f"{path.name} is not text in a known encoding: {advice}.")
     text = str(match)
+    if "\0" in text:
+        raise CutisError(f"{path.name} is not text: it holds NUL characters. Save it as UTF-8.")
     if match.encoding == code_page and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
         log.warning(
             '%s was read as %s. If "%s" is garbled, %s.', path.name, code_page, word[0], advice
@@ -78,7 +81,7 @@ def read_lines(path: Path) -> list[str]:
 def records(name: str, lines: list[str], separator: str, checked: bool) -> Iterator[list[str]]:
     """If `checked`, a stray quotation mark is refused rather than left to swallow rows."""
 
-    def parse(lines: list[str], strict: bool) -> "csv._reader":
+    def parse(lines: list[str], strict: bool) -> Any:
         ended = (f"{line}\n" for line in lines)
         return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
 

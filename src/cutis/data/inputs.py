@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,8 @@ from cutis.data.tables import is_table, read_table
 from cutis.errors import CutisError, UnreadableImage
 from cutis.progress import counted, log
 
-One = str | PathLike[str] | Image.Image | np.ndarray | pd.DataFrame
-Inputs = One | Iterable[One]
+One: TypeAlias = str | PathLike[str] | Image.Image | np.ndarray | pd.DataFrame
+Inputs: TypeAlias = One | Iterable[One]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
     single = isinstance(inputs, str | PathLike | Image.Image | np.ndarray | pd.DataFrame) and not (
         isinstance(inputs, np.ndarray) and inputs.ndim in (1, 4)
     )
-    items: list[One] = [inputs] if single else list(inputs)  # type: ignore[list-item, arg-type]
+    items: list[One] = [inputs] if single else list(inputs)  # type: ignore[arg-type]
     gathered = []
     for number, item in enumerate(items, start=1):
         if isinstance(item, Image.Image | np.ndarray):

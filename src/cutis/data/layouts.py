@@ -92,6 +92,7 @@ LAYOUTS = (
         one_hot=(
             "AKIEC", "BCC", "BEN_OTH", "BKL", "DF", "INF", "MAL_OTH", "MEL", "NV", "SCCKA", "VASC",
         ),
+        meanings={"inf": "other benign"},
         join="lesion_id",
     ),
     Layout(

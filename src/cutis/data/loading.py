@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,8 @@ from cutis.data.shelf import USUAL_NAMES
 from cutis.data.sources import read_source
 from cutis.errors import CutisError, check_choice
 
-One = str | PathLike[str] | pd.DataFrame
-Data = One | Iterable[One]
+One: TypeAlias = str | PathLike[str] | pd.DataFrame
+Data: TypeAlias = One | Iterable[One]
 
 
 def load_dataset(*data: Data, **options: Any) -> Dataset:

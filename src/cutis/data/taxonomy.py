@@ -67,7 +67,7 @@ TAXONOMY = {
         "|scar|acrochordon|skin tag|angiofibroma|angiofibroma or fibrous papule|neurofibroma"
         "|sebaceous hyperplasia|clear cell acanthoma|inflammatory or infectious diseases"
         "|cyst|lipoma|eczema|psoriasis|normal skin",
-        "ben oth|inf",
+        "ben oth",
     ),
     # HAM10000 and MILK10k pool a precancer with a cancer in situ.
     "actinic keratosis or carcinoma in situ": Diagnosis(
