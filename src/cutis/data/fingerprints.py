@@ -74,14 +74,18 @@ def _spots(levels: np.ndarray) -> np.ndarray:
 
 @numba.njit(cache=True, nogil=True)
 def _blob_strength(g: np.ndarray) -> np.ndarray:
-    """det H - 0.06 (trace H)²: positive on a blob, negative along a hair or a vignette's rim."""
+    """det H - 0.06 (trace H)² - 0.015 |∇g|², which is positive on a blob.
+
+    The second term rejects hairs, and the third the rim of a vignette, which photos share.
+    """
     strength = np.zeros_like(g)
     for y in range(1, SIDE - 1):
         for x in range(1, SIDE - 1):
             xx = g[y, x - 1] + g[y, x + 1] - 2 * g[y, x]
             yy = g[y - 1, x] + g[y + 1, x] - 2 * g[y, x]
             xy = (g[y + 1, x + 1] + g[y - 1, x - 1] - g[y + 1, x - 1] - g[y - 1, x + 1]) / 4
-            strength[y, x] = xx * yy - xy * xy - 0.06 * (xx + yy) ** 2
+            slope2 = ((g[y, x + 1] - g[y, x - 1]) ** 2 + (g[y + 1, x] - g[y - 1, x]) ** 2) / 4
+            strength[y, x] = xx * yy - xy * xy - 0.06 * (xx + yy) ** 2 - 0.015 * slope2
     return strength
 
 

@@ -54,7 +54,7 @@ def originals(digests: Sequence[str], prints: np.ndarray) -> np.ndarray:
 
 
 def _folder() -> Path:
-    folder = cache_section("features") / settings_key("survey", VERSION, RECORD.descr)
+    folder = cache_section("features") / settings_key("surveys", VERSION, RECORD.descr)
     folder.mkdir(exist_ok=True)
     return folder
 
