@@ -51,6 +51,7 @@ with open(sys.argv[2], "w") as file:
 def measured(arguments, work, peers=""):
     """Seconds of wall clock and of CPU, and peak memory, of a Python process and its children."""
     environment = os.environ | {"CUTIS_CACHE": tempfile.mkdtemp(dir=work), "PYTHONPATH": peers}
+    environment["TQDM_DISABLE"] = "1"
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, arguments)], env=environment)
     _, status, usage = os.wait4(process.pid, 0)

@@ -66,6 +66,10 @@ def test_each_planted_fault_is_found_once(faulty):
     assert len(findings) == 10
 
 
+def test_a_loaded_dataset_reports_the_rows_that_it_dropped(faulty):
+    assert ("e.png", "e.png") in pairs(cutis.audit(cutis.load_dataset(faulty)), "duplicate")
+
+
 def test_the_summary_names_no_image_or_id(faulty):
     said = " ".join(audit_of(checked(cutis.load_dataset(faulty), skip=True), "fold").sentences)
     assert "2 exact or near duplicates" in said
@@ -111,6 +115,13 @@ def two_sets(tmp_path):
 
 def test_several_datasets_are_a_split(two_sets):
     assert pairs(cutis.audit(two_sets), "straddle") == {("a2.jpg", "a.png"), ("d.png", "b.png")}
+
+
+def test_an_image_listed_on_both_sides_straddles(tmp_path):
+    photo(tmp_path / "a.png", 0)
+    labels = table(tmp_path / "t.csv", ["a.png,nevus,train", "a.png,mel,test"], "image,dx,split")
+    kinds = list(cutis.audit(labels, fold_column="split")["kind"])
+    assert kinds == ["duplicate", "conflicting_labels", "straddle"]
 
 
 def test_copies_join_one_group_and_leave_a_test_set(two_sets):

@@ -29,7 +29,7 @@ def _popcount(context: Any, word: Any) -> Any:
 
 @numba.njit(cache=True, nogil=True)
 def differing_bits(a: int, b: int) -> int:
-    return _popcount((a ^ b) & ~0xFFFF)  # type: ignore[call-arg]
+    return _popcount((a ^ b) & ~0xFFFF)
 
 
 @numba.njit(cache=True, nogil=True)

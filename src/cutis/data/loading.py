@@ -29,6 +29,11 @@ def load_dataset(*data: Data, **options: Any) -> Dataset:
     A data frame's paths start from `images`, or else from the working folder.
     No image is opened yet. Print the result to see what was understood.
     """
+    return _not_empty(_without_repeats(load_listings(*data, **options)))
+
+
+def load_listings(*data: Data, **options: Any) -> Dataset:
+    """Every labelled row, even where several name one image."""
     for name in options:
         check_choice("option", name, [option.name for option in fields(DataOptions)])
     settings = DataOptions(**options)
@@ -42,7 +47,10 @@ def load_dataset(*data: Data, **options: Any) -> Dataset:
     if dataset.job == SCREENING and len(dataset):
         policy = policy_name(str(settings.target))
         dataset = dataset.with_labels(labels_for(dataset.cases, policy), policy)
-    dataset = _without_repeats(without_unlabelled(dataset))
+    return _not_empty(without_unlabelled(dataset))
+
+
+def _not_empty(dataset: Dataset) -> Dataset:
     if not len(dataset):
         raise CutisError(f"no labelled image is left.\n{dataset!r}")
     return dataset

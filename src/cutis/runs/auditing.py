@@ -8,7 +8,7 @@ import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.data.export import write_csv
-from cutis.data.loading import Data
+from cutis.data.loading import Data, load_listings
 from cutis.errors import CutisError
 from cutis.evaluation.audit import audit_of
 from cutis.evaluation.findings import UNREADABLE, Finding
@@ -36,6 +36,9 @@ def audit(
     """
     if out:
         _check_destination(Path(out))
+    # Every listing is kept: one image named on both sides of a split is the plainest leak.
+    if not isinstance(data, Dataset):
+        data, options = load_listings(data, **options), {}
     given = as_dataset(data, options)
     if fold_column:
         given.column(fold_column)  # Refuses now, rather than after the images are read.
