@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
@@ -16,7 +17,8 @@ from PIL import ExifTags, Image
 from cutis.data.colours import as_seen, eight_bit
 from cutis.errors import UnreadableImage
 
-Source = Path | Image.Image | np.ndarray
+Source = Path | bytes | Image.Image | np.ndarray
+"""Bytes are a file's content, and are decoded exactly as that file is."""
 
 DICOM_SUFFIXES = frozenset((".dcm", ".dicom"))
 SUFFIXES = DICOM_SUFFIXES | frozenset(
@@ -56,7 +58,7 @@ def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image
             picture = _open(source, files)
             size = picture.size
             check_pixels(*size)
-            if side_needed and isinstance(source, Path):
+            if side_needed and isinstance(source, Path | bytes):
                 picture.draft(None, (side_needed, side_needed))
             picture.load()  # TIFF and HEIC are turned as they load, and lose the tag.
             turn = UPRIGHTING.get(_orientation(picture))
@@ -74,6 +76,8 @@ def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image
 
 def content_digest(source: Source) -> str:
     """The SHA-256 of a file's bytes, or of an in-memory picture's pixels."""
+    if isinstance(source, bytes):
+        return hashlib.sha256(source).hexdigest()
     if isinstance(source, Path):
         with _opened(source) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -133,8 +137,10 @@ def _opened(path: Path) -> Iterator[io.BufferedReader]:
         yield file
 
 
-def _is_dicom(file: io.BufferedReader) -> bool:
-    return file.peek(132)[128:132] == b"DICM"
+def _is_dicom(file: BinaryIO) -> bool:
+    start = file.read(132)
+    file.seek(0)
+    return start[128:] == b"DICM"
 
 
 def _open(source: Source, files: ExitStack) -> Image.Image:
@@ -142,7 +148,7 @@ def _open(source: Source, files: ExitStack) -> Image.Image:
         return source
     if isinstance(source, np.ndarray):
         return _from_array(source)
-    file = files.enter_context(_opened(source))
+    file = io.BytesIO(source) if isinstance(source, bytes) else files.enter_context(_opened(source))
     if _is_dicom(file):
         from cutis.data.dicom import read_dicom
 
