@@ -9,7 +9,7 @@ from numba import njit
 from cutis.bounds import check_at_least
 from cutis.learn.bag_learner import BagLearner, CheckedBags
 from cutis.learn.codebook import kmeans, nearest_centres, sample_descriptors, word_histogram
-from cutis.learn.scaling import SAMPLE, Scaling
+from cutis.learn.scaling import Scaling
 from cutis.learn.svm import check_grid, tune_svm
 from cutis.stored import Stored
 from cutis.workers import in_parallel
@@ -46,7 +46,7 @@ class BagOfFeatures(BagLearner):
     limit: ClassVar[int] = 10_000
 
     codebook_size: int = 500
-    sample_size: int = SAMPLE
+    sample_size: int = 25_000
     costs: tuple[float, ...] = (0.25, 1.0, 4.0, 16.0, 64.0)
 
     def _fit(

@@ -8,7 +8,7 @@ import numpy as np
 from cutis.stored import Stored
 
 SAMPLE = 50_000
-"""Instances enough to fit a scaling, landmarks or a codebook."""
+"""Instances enough to fit a scaling and draw landmarks."""
 SHRINKAGE = 0.05
 """Added to each principal variance, so that whitening does not blow up mere noise."""
 FARTHEST = 1e4
