@@ -17,7 +17,7 @@ from cutis.data.tables import is_table, read_table
 from cutis.errors import CutisError, UnreadableImage
 from cutis.progress import counted, log
 
-One: TypeAlias = str | PathLike[str] | Image.Image | np.ndarray | pd.DataFrame
+One: TypeAlias = str | PathLike[str] | bytes | Image.Image | np.ndarray | pd.DataFrame
 Inputs: TypeAlias = One | Iterable[One]
 
 
@@ -32,13 +32,14 @@ class Input:
 
 def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
     # An array is one picture unless it is a stack of them, or a list of paths.
-    single = isinstance(inputs, str | PathLike | Image.Image | np.ndarray | pd.DataFrame) and not (
+    kinds = (str, PathLike, bytes, Image.Image, np.ndarray, pd.DataFrame)
+    single = isinstance(inputs, kinds) and not (
         isinstance(inputs, np.ndarray) and inputs.ndim in (1, 4)
     )
     items: list[One] = [inputs] if single else list(inputs)  # type: ignore[arg-type]
     gathered = []
     for number, item in enumerate(items, start=1):
-        if isinstance(item, Image.Image | np.ndarray):
+        if isinstance(item, bytes | Image.Image | np.ndarray):
             gathered.append(Input(f"image {number}", item))
         elif isinstance(item, pd.DataFrame):
             gathered += _in_table(item, options)

@@ -47,6 +47,16 @@ class CachedExtractor:
                 self._prepared = True
 
 
+class UncachedExtractor(CachedExtractor):
+    """For images of which nothing may stay on disk."""
+
+    def __call__(
+        self, source: Source, digest: str | None = None, picture: Image.Image | None = None
+    ) -> Features:
+        self._prepare()
+        return self.extractor(picture or read_image(source, self.extractor.side_needed))
+
+
 class FeatureList(Sequence):
     """The features of many images. `unusable` gives the reason for each row that has none."""
 

@@ -36,6 +36,14 @@ class ModelCard(Stored):
             version=__version__,
         )
 
+    def text(self) -> list[str]:
+        """The card as plain paragraphs."""
+        return [
+            f"Trained by cutis {self.version} on {self.images:,} images in {self.groups:,} groups "
+            f"(patients, lesions or slides), for: {', '.join(self.labels)}.",
+            "Research and triage support, never a diagnosis.",
+        ]
+
     def has_seen(self, dataset: Dataset) -> np.ndarray:
         """Which cases of a checked dataset repeat a training image, even as an altered copy."""
         return self.seen.marks(dataset)

@@ -68,10 +68,12 @@ def decision(model: "Model", score: Score) -> str:
     return REFER if np.isnan(score.probabilities).any() else ROUTINE
 
 
+def note(model: "Model", score: Score) -> str:
+    caveat = MELANOMA_ONLY if model.labels == ["melanoma"] and not score.problem else ""
+    return "; ".join(filter(None, [score.note, score.doubt, caveat]))
+
+
 def _results(model: "Model", inputs: Sequence[Input], scores: Sequence[Score]) -> pd.DataFrame:
-    caveat = MELANOMA_ONLY if model.labels == ["melanoma"] else ""
-    notes = [
-        "; ".join(filter(None, [s.note, s.doubt, "" if s.problem else caveat])) for s in scores
-    ]
+    notes = [note(model, score) for score in scores]
     decisions = [decision(model, score) for score in scores]
     return results_frame(model, inputs, scores, {"decision": decisions}, {"note": notes})

@@ -1,6 +1,7 @@
 """The trained model and its file."""
 
 import hashlib
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -16,7 +17,7 @@ from cutis.data.images import Source
 from cutis.data.inputs import Inputs, gather
 from cutis.data.options import DataOptions
 from cutis.errors import CutisError, UnreadableImage
-from cutis.features.extraction import CachedExtractor
+from cutis.features.extraction import CachedExtractor, UncachedExtractor
 from cutis.features.extractor import Extractor, Features
 from cutis.features.skin import ASSETS
 from cutis.features.weights import pin_weights
@@ -102,6 +103,13 @@ class Model(Stored):
         if not isinstance(source, np.ndarray) or source.ndim != 2:
             raise UnreadableImage("this model was trained on ready-made bags, and reads only bags")
         return source
+
+    def without_cache(self) -> "Model":
+        """The same model, but it writes nothing to disk about the images that it scores."""
+        model = copy(self)
+        if self.extractor:
+            model._extract = UncachedExtractor(self.extractor)
+        return model
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         check_model_destination(Path(path), force)
