@@ -31,7 +31,7 @@ from cutis.features.extraction import FeatureList
 from cutis.features.frames import crop_frame
 from cutis.features.root_sift import RootSift, shrink
 from cutis.learn.bossanova import BossaNova
-from cutis.workers import in_parallel
+from cutis.workers import core_count, in_parallel
 
 WORDS, BINS = BossaNova.codebook_size, BossaNova.distance_bins
 
@@ -102,19 +102,20 @@ def peer_vectors(paths: list[Path], train: np.ndarray) -> np.ndarray:
 def peer_grid(X: np.ndarray, y: np.ndarray, groups: np.ndarray, deadline: float) -> float:
     """Runs inner fits in random order until the deadline. Returns the seconds that would remain."""
     fits = list(product(BossaNova.costs, BossaNova.gammas, inner_splits(y, groups, 5, 0)))
+    order = np.random.default_rng(0).permutation(len(fits))
 
-    def fit(index: int) -> np.ndarray | None:
-        if time.perf_counter() > deadline:
+    def fit(turn: int) -> np.ndarray | None:
+        if turn >= core_count() and time.perf_counter() > deadline:
             return None
-        cost, gamma, (train, test) = fits[index]
+        cost, gamma, (train, test) = fits[order[turn]]
         return SVC(C=cost, gamma=gamma).fit(X[train], y[train, 0]).decision_function(X[test])
 
     start = time.perf_counter()
-    outcomes = in_parallel(fit, np.random.default_rng(0).permutation(len(fits)))
+    outcomes = in_parallel(fit, range(len(fits)))
     done = len(list(takewhile(lambda scores: scores is not None, outcomes)))
     seconds = time.perf_counter() - start
     print(f"  {done} of the grid's {len(fits)} SVM fits: {seconds:.1f} s")
-    return seconds / done * (len(fits) - done) if done else np.nan
+    return seconds / done * (len(fits) - done)
 
 
 def main() -> None:
