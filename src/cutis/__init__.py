@@ -7,7 +7,9 @@ if TYPE_CHECKING:
     from cutis.data.dataset import Dataset
     from cutis.data.loading import load_dataset
     from cutis.errors import CutisError
+    from cutis.learn.sklearn_classifier import SklearnClassifier
     from cutis.model.labelling import terms
+    from cutis.model.recalibration import recalibrate
     from cutis.model.trained import Model, load_model
     from cutis.model.training import train
     from cutis.runs.auditing import audit
@@ -23,11 +25,13 @@ __all__ = [
     "Dataset",
     "Model",
     "Run",
+    "SklearnClassifier",
     "audit",
     "compare",
     "evaluate",
     "load_dataset",
     "load_model",
+    "recalibrate",
     "rerun",
     "seal",
     "terms",
@@ -39,11 +43,13 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Model": "model.trained",
     "Run": "runs.run",
+    "SklearnClassifier": "learn.sklearn_classifier",
     "audit": "runs.auditing",
     "compare": "runs.comparing",
     "evaluate": "runs.evaluating",
     "load_dataset": "data.loading",
     "load_model": "model.trained",
+    "recalibrate": "model.recalibration",
     "rerun": "runs.rerunning",
     "seal": "runs.sealing",
     "terms": "model.labelling",

@@ -11,6 +11,7 @@ import safetensors.numpy
 DOCUMENT = "cutis.json"
 ARRAYS = "arrays.safetensors"
 DAMAGE = (
+    AttributeError,
     zipfile.BadZipFile,
     safetensors.SafetensorError,
     EOFError,

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from cutis import __version__
-from cutis.cli import audit, learning, scoring, trust, upkeep
+from cutis.cli import audit, learning, models, scoring, serve, trust, upkeep
 from cutis.errors import CutisError
 from cutis.progress import log
 
@@ -27,9 +27,12 @@ for command in (
     learning.evaluate,
     audit.audit,
     scoring.terms,
+    models.recalibrate,
+    models.card,
     trust.seal,
     trust.rerun,
     trust.compare,
+    serve.serve,
     upkeep.cache,
 ):
     app.command()(command)

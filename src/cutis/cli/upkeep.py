@@ -18,10 +18,10 @@ def demo(
 
 def cache(clear: Annotated[bool, Option("--clear", help="Empty it.")] = False) -> None:
     """Show where the cache is and how large, or empty it."""
-    from cutis.features.cache import cache_folder, cache_sizes, clear_cache
+    from cutis.features.cache import cache_folder, cache_limit, cache_sizes, clear_cache
 
     if clear:
         clear_cache()
-    print(cache_folder())
+    print(f"{cache_folder()} (limit {cache_limit() / 1e9:g} GB)")
     for section, size in cache_sizes().items():
         print(f"  {section}: {size / 1e6:,.1f} MB")

@@ -28,6 +28,8 @@ class Input:
     source: Source | UnreadableImage
     columns: dict[str, str] = field(default_factory=dict)
     """The other cells of its row in a table."""
+    origin: str = ""
+    """That table, within which its ids are unique."""
 
 
 def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
@@ -96,5 +98,5 @@ def _in_table(data: Path | pd.DataFrame, options: DataOptions) -> list[Input]:
         except CutisError as error:
             return UnreadableImage(str(error))
 
-    rows = sheet.table.cells.to_dict("records")
-    return [Input(name := row.pop(column), locate(name), row) for row in rows]
+    rows, origin = sheet.table.cells.to_dict("records"), str(sheet.table.path.resolve())
+    return [Input(name := row.pop(column), locate(name), row, origin) for row in rows]

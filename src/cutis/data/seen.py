@@ -30,6 +30,10 @@ class Seen(Stored):
             np.unique(_short(dataset)), np.unique(prints.reshape(-1, LENGTH), axis=0), VERSION
         )
 
+    def joined(self, other: Self) -> Self:
+        prints = np.unique(np.vstack([self.fingerprints, other.fingerprints]), axis=0)
+        return type(self)(np.union1d(self.digests, other.digests), prints, self.version)
+
     def marks(self, dataset: Dataset) -> np.ndarray:
         """Which cases of a checked dataset are among these images, even as altered copies."""
         from cutis.data.duplicates import find_repeats

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from PIL import Image
 
+from cutis.data.seen import Seen
 from cutis.errors import CutisError
 from cutis.features.adaptation import open_tail
 from cutis.features.networks import Network, blank_square, open_network
@@ -33,7 +34,7 @@ class Encoder(SquareExtractor):
             raise CutisError("the skin encoder has its own side and blocks. Drop those settings.")
         return replace(self, encoder=current_edition()).pinned()
 
-    def seen(self) -> np.ndarray | None:
+    def seen(self) -> Seen | None:
         return skin_weights(self.encoder).seen if is_skin(self.encoder) else None
 
     def notes(self) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from cutis.data.bags import Bag
+from cutis.data.seen import Seen
 from cutis.data.tokens import TokenViews
 from cutis.stored import Stored
 
@@ -40,8 +41,8 @@ class Extractor(Stored):
         """This extractor less whatever only training needs."""
         return self
 
-    def seen(self) -> np.ndarray | None:
-        """The fingerprints of the images that its weights were adapted on, if any."""
+    def seen(self) -> Seen | None:
+        """The images that its weights were adapted on, if any."""
         return None
 
     def notes(self) -> list[str]:

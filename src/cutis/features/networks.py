@@ -1,9 +1,10 @@
 """Running a frozen network: through ONNX Runtime on a CPU, through PyTorch on CUDA."""
 
 import ctypes
-import shutil
 import sys
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,17 +38,18 @@ def open_network(
     if precision == "float32" and has_cuda():
         return in_torch(build(), device="cuda")
     folder = cache_section("networks") / settings_key(identity, precision)
-    try:
+    if _is_intact(folder):
         return _in_onnx_runtime(folder / GRAPH)
-    except Exception:  # Absent or damaged; ONNX Runtime's errors share no narrower base.
-        shutil.rmtree(folder, ignore_errors=True)
     log.info("Preparing the network at %s for this machine; this happens once.", precision)
     from cutis.features.export import export
 
-    with replacing(folder) as scratch:
+    with suppress(FileExistsError), replacing(folder) as scratch:
         scratch.mkdir()
         module = build()
         export(module, module.example if example is None else example, scratch / GRAPH, precision)
+        (scratch / _checksum(scratch)).touch()
+        if _is_intact(folder):
+            raise FileExistsError  # Another run finished first, and may be reading it.
     return _in_onnx_runtime(folder / GRAPH)
 
 
@@ -81,6 +83,20 @@ def in_torch(module: "torch.nn.Module", device: str) -> Network:
             return module(torch.tensor(one[None], device=device))[0].cpu().numpy()
 
     return run
+
+
+def _is_intact(folder: Path) -> bool:
+    return (folder / _checksum(folder)).exists()
+
+
+def _checksum(folder: Path) -> str:
+    """Damaged weights would still load, and give wrong scores."""
+    crc = 0
+    for path in sorted(folder.glob(f"{GRAPH}*")):
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                crc = zlib.crc32(block, crc)
+    return f"{crc:08x}.crc"
 
 
 def _in_onnx_runtime(graph: Path) -> Network:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cutis.data.seen import Seen
 from cutis.errors import CutisError
 from cutis.features.adaptation import Adaptation, pooled
 from cutis.features.networks import Network
@@ -20,8 +21,7 @@ class SkinWeights(Stored):
     encoder: str
     side: int
     adaptation: Adaptation
-    seen: np.ndarray
-    """The fingerprints of the photos that it was adapted on."""
+    seen: Seen
 
     @property
     def name(self) -> str:

@@ -17,7 +17,8 @@ FLATTEST_SLOPE = 1e-3
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))
+    with np.errstate(invalid="ignore"):  # A NaN stays one.
+        return np.exp(-np.logaddexp(0, -logits))
 
 
 @dataclass(frozen=True, eq=False)

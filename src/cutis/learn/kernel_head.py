@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class KernelHead(CalibratedLearner):
     Each landmark is the mean of four similar groups, and no group is in two. Calibration and
     thresholds come from leave-one-group-out scores.
     """
+
+    takes_vectors: ClassVar[bool] = True
 
     gamma: float = 1.0
     ridge: float = 0.3

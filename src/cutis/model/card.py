@@ -1,6 +1,6 @@
 """What a model knows about its own training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -23,9 +23,11 @@ class ModelCard(Stored):
     """(labels,) among the training images whose label is known."""
     seen: Seen
     version: str
+    notes: list[str]
+    """Further paragraphs: the encoder, credit, held-out results."""
 
     @classmethod
-    def of(cls, dataset: Dataset) -> Self:
+    def of(cls, dataset: Dataset, notes: list[str]) -> Self:
         return cls(
             labels=dataset.labels,
             policy=dataset.policy,
@@ -34,16 +36,32 @@ class ModelCard(Stored):
             prevalence=dataset.truth.mean().to_numpy(),
             seen=Seen.of(dataset),
             version=__version__,
+            notes=notes,
         )
 
     def text(self) -> list[str]:
-        """The card as plain paragraphs."""
+        """The model card, in paragraphs."""
         return [
-            f"Trained by cutis {self.version} on {self.images:,} images in {self.groups:,} groups "
-            f"(patients, lesions or slides), for: {', '.join(self.labels)}.",
             "Research and triage support, never a diagnosis.",
+            f"Trained with cutis {self.version} on {self.images:,} images in {self.groups:,} "
+            f"groups of a patient, lesion or slide. Share of positives: "
+            f"{_shares(self.labels, self.prevalence)}. Where cases are rarer than that, its "
+            "probabilities run too high.",
+            *self.notes,
         ]
+
+    def recalibrated_on(self, dataset: Dataset) -> Self:
+        note = (
+            f"Recalibrated on {len(dataset):,} local images, with these shares of positives: "
+            f"{_shares(self.labels, dataset.truth.mean().to_numpy())}. Its probabilities and "
+            "thresholds now follow those cases, and not what the other paragraphs describe."
+        )
+        return replace(self, seen=self.seen.joined(Seen.of(dataset)), notes=[note, *self.notes])
 
     def has_seen(self, dataset: Dataset) -> np.ndarray:
         """Which cases of a checked dataset repeat a training image, even as an altered copy."""
         return self.seen.marks(dataset)
+
+
+def _shares(labels: list[str], prevalence: np.ndarray) -> str:
+    return ", ".join(f"{name} {p:.0%}" for name, p in zip(labels, prevalence, strict=True))

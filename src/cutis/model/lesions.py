@@ -26,7 +26,7 @@ def lesions_of(inputs: Sequence[Input]) -> list[list[int]]:
     members: dict[object, list[int]] = {}
     for row, links in enumerate(read_links(table, columns, scope="input")):
         lesion = links.get("lesion")
-        members.setdefault(lesion or row, []).append(row)
+        members.setdefault((inputs[row].origin, lesion) if lesion else row, []).append(row)
     return list(members.values())
 
 

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from cutis.data.dataset import Dataset
-from cutis.data.loading import Data
+from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.loading import Data, without_unlabelled
 from cutis.errors import CutisError
+from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner, Calibration, cases_needed, check_sensitivity
-from cutis.model.preparation import checked, extracted, unseen_by
+from cutis.model.memory import unseen_by
+from cutis.model.preparation import checked, extracted
 from cutis.model.trained import Model, load_model
 from cutis.model.training import as_dataset
 from cutis.model.triage import lesion_thresholds
@@ -41,9 +43,16 @@ def recalibrate(
     dataset = as_dataset(
         data, {} if isinstance(data, Dataset) else {"target": model.card.policy} | options
     )
-    dataset = unseen_by(model, checked(dataset, skip_unreadable))
+    if dataset.job != SCREENING:
+        raise CutisError(f"{dataset.name} holds terms or reports, not diagnoses of lesions.")
+    told = len(dataset.left_out)
+    dataset = without_unlabelled(dataset.with_labels(model.labels, model.card.policy))
     _check_size(dataset, learner.sensitivity)
+    dataset = unseen_by(model, checked(dataset, skip_unreadable))
+    refuse_sealed(dataset)
     dataset, (features,) = extracted(dataset, [model.extractor])
+    for line in dataset.describe_left_out(since=told):
+        log.info("%s", line)
     _check_size(dataset, learner.sensitivity)
 
     scores = learner.decision_function(features)

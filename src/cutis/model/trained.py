@@ -131,7 +131,11 @@ def load_model(
     path: str | PathLike[str] | None = None, encoder: str | PathLike[str] | None = None
 ) -> Model:
     """Open a .cutis file, or else the starter. `encoder` is where its local weights now lie."""
-    path = Path(path or STARTER)
+    path = (
+        STARTER
+        if path is None or (str(path) == "starter" and not Path(path).exists())
+        else Path(path)
+    )
     check_size(path, LARGEST_MODEL)
     try:
         model = _unpacked(path)
@@ -161,7 +165,7 @@ def _unpacked(path: Path) -> Model:
         raise CutisError(f"{path} was written by a newer release. Upgrade cutis to open it.")
     METHODS[document["method"]].parts()  # Importing them makes their classes known.
     model = unpack(document["content"], arrays)
-    if not isinstance(model, Model):
+    if not isinstance(model, Model) or not model.card.text() or not model.learner.get_params():
         raise TypeError("it holds no model")
     return model
 

@@ -16,6 +16,7 @@ from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, Settings, build_pipelines
 from cutis.model.card import ModelCard
+from cutis.model.memory import new_to_encoders
 from cutis.model.preparation import checked, extracted, learnable
 from cutis.model.trained import Model
 from cutis.model.triage import Triage
@@ -41,16 +42,24 @@ def train(
     )
     (pipeline,) = build_pipelines([method] if method else [], dataset, chosen, seed)
     pipeline.check_size(len(dataset))
+    told = len(dataset.left_out)
     dataset = checked(dataset, skip_unreadable)
     refuse_sealed(dataset)
+    dataset = new_to_encoders(dataset, [pipeline.extractor])
     dataset, (features,) = extracted(dataset, [pipeline.extractor])
+    for line in dataset.describe_left_out(since=told):
+        log.info("%s", line)
     log.info("Fitting %s", pipeline.method.name)
     dataset = with_learnable_labels(dataset)
     learner = fit_learner(pipeline, features, dataset)
     for note in learner.notes():
         log.info("%s", note)
-    card = ModelCard.of(dataset)
+    return assembled(pipeline, learner, dataset)
+
+
+def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
     extractor = pipeline.extractor and pipeline.extractor.for_scoring()
+    card = ModelCard.of(dataset, [*(extractor.notes() if extractor else []), *learner.notes()])
     triage = None
     if extractor and isinstance(learner, CalibratedLearner) and dataset.job == SCREENING:
         triage = Triage.fit(dataset, learner.held_out, learner.sensitivity, extractor.side_needed)

@@ -7,7 +7,8 @@ import numpy as np
 from cutis.data.dataset import Dataset
 from cutis.data.loading import combine, without_unlabelled
 from cutis.errors import CutisError
-from cutis.evaluation.overlap import repeats, shared_with_training, whole_groups
+from cutis.evaluation.overlap import repeats, shared_with_training
+from cutis.model.memory import unseen_by
 from cutis.model.trained import Model
 from cutis.model.training import as_dataset
 from cutis.runs.designs import ADDED, HELD_OUT, MAIN, ROLE, relevant
@@ -37,7 +38,7 @@ def gather_cohort(request: Request, model: Model | None) -> Dataset:
 def without_overlap(dataset: Dataset, request: Request, model: Model | None) -> Dataset:
     """Takes a checked cohort, in which the copies of a photo are linked."""
     if model:
-        return _unseen_by(model, dataset)
+        return unseen_by(model, dataset)
     if request.test is not None:
         dataset = _apart(dataset, HELD_OUT, request.separate_ids, "a training image")
         if not (dataset.cases[ROLE] == HELD_OUT).any():
@@ -59,19 +60,6 @@ def _apart(dataset: Dataset, role: str, separate_ids: bool, other: str) -> Datas
     what = "the test image" if role == HELD_OUT else "the added image"
     dataset = dataset.without(repeated, f"{what} repeats {other}")
     return dataset.without(shared[~repeated], f"{what} shares a patient or lesion with {other}")
-
-
-def _unseen_by(model: Model, dataset: Dataset) -> Dataset:
-    seen = model.card.has_seen(dataset)
-    related = whole_groups(dataset, seen)
-    if related.all():
-        raise CutisError(
-            f"{model.name} was trained on these images or their groups, so nothing is left to "
-            "test. Use other data, or drop --model to cross-validate."
-        )
-    dataset = dataset.without(seen, "the test image repeats a training image")
-    reason = "the test image shares a patient or lesion with a training image"
-    return dataset.without(related[~seen], reason)
 
 
 def _labelled(dataset: Dataset, job: str, labels: list[str], policy: str, role: str) -> Dataset:

@@ -9,6 +9,7 @@ from cutis.evaluation.results import SAVED, MethodDescription
 from cutis.evaluation.seals import refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.methods import DEFAULT_METHODS, METHODS, build_pipelines
+from cutis.model.memory import new_to_encoders
 from cutis.model.preparation import checked, extracted
 from cutis.model.trained import Model, load_model
 from cutis.model.training import gather_settings
@@ -29,6 +30,7 @@ def fitted_experiment(request: Request) -> Experiment:
     candidates: Sequence[Candidate] = [model] if model else _pipelines(request, given)
     extractors = [candidate.extractor for candidate in candidates]
     dataset = without_overlap(checked(given, request.skip_unreadable), request, model)
+    dataset = dataset if model else new_to_encoders(dataset, extractors)
     trials = _checked_trials(dataset, request, candidates)
 
     usable, features = extracted(dataset, extractors)

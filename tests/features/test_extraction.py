@@ -1,0 +1,90 @@
+import os
+import shutil
+import stat
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from cutis.data.images import content_digest
+from cutis.features import extraction
+from cutis.features.cache import cache_folder, cache_sizes, clear_cache
+from cutis.features.extraction import CachedExtractor, FeatureList
+from cutis.features.extractor import Extractor
+
+calls = []
+
+
+@dataclass(frozen=True)
+class MeanColour(Extractor):
+    gain: float = 1.0
+
+    def __call__(self, picture):
+        calls.append(picture)
+        return self.gain * np.asarray(picture).mean(axis=(0, 1))
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUTIS_CACHE", str(tmp_path / "cache"))
+    calls.clear()
+
+
+@pytest.fixture
+def photos(lesions):
+    return sorted((lesions.parent / "images").iterdir())[:6]
+
+
+def test_the_key_is_content_and_settings(photos, tmp_path):
+    first = CachedExtractor(MeanColour())(photos[0])
+    copy = shutil.copy(photos[0], tmp_path / "other name.jpg")
+    np.testing.assert_array_equal(CachedExtractor(MeanColour())(copy), first)
+    assert len(calls) == 1
+    np.testing.assert_array_equal(CachedExtractor(MeanColour(2.0))(copy), 2 * first)
+    shutil.copy(photos[3], copy)
+    assert not np.array_equal(CachedExtractor(MeanColour())(copy), first)
+
+
+def test_any_damage_to_an_entry_is_noticed(photos):
+    extract = CachedExtractor(MeanColour())
+    right = extract(photos[0])
+    (entry,) = cache_folder().rglob("*.zip")
+    whole = entry.read_bytes()
+    for position in range(0, len(whole), 7):
+        flipped = whole[:position] + bytes([whole[position] ^ 16]) + whole[position + 1 :]
+        for damaged in (flipped, whole[:position]):
+            entry.write_bytes(damaged)
+            np.testing.assert_array_equal(extract(photos[0]), right)
+
+
+def test_an_interrupted_run_resumes_and_streams(photos, monkeypatch):
+    digests = [content_digest(photo) for photo in photos]
+    started = list(FeatureList(MeanColour(), photos[:4], digests[:4]))
+    monkeypatch.setattr(extraction, "HELD_BYTES", 0)
+    features = FeatureList(MeanColour(), photos, digests)
+    np.testing.assert_array_equal([features[row] for row in range(4)], started)
+    assert len(calls) == 6
+
+
+def test_only_the_owner_reads_the_cache_and_clearing_spares_other_files(photos):
+    CachedExtractor(MeanColour())(photos[0])
+    assert stat.S_IMODE(cache_folder().stat().st_mode) == 0o700
+    assert cache_sizes()["features"] > 0
+    (cache_folder() / "notes.txt").write_text("mine")
+    clear_cache()
+    assert [path.name for path in cache_folder().iterdir()] == ["notes.txt"]
+
+
+def test_the_limit_removes_the_oldest_but_spares_the_current_run(photos, monkeypatch):
+    for photo in photos[:3]:
+        CachedExtractor(MeanColour())(photo)
+    old = sorted(cache_folder().rglob("*.zip"))
+    for age, entry in enumerate(old):
+        os.utime(entry, (1000 - age, 1000 - age))
+    monkeypatch.setenv("CUTIS_CACHE_GB", f"{2.5 * old[0].stat().st_size / 1e9:.12f}")
+    extract = CachedExtractor(MeanColour())
+    extract(photos[3])
+    assert [entry.exists() for entry in old] == [True, False, False]
+    for photo in photos[4:]:
+        extract(photo)
+    assert len(list(cache_folder().rglob("*.zip"))) == 3

@@ -1,0 +1,105 @@
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+
+import cutis
+from cutis.stored import ARRAYS, DOCUMENT
+
+
+def rewritten(model, path, change, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(model) as old, zipfile.ZipFile(path, "w", compression) as new:
+        document = json.loads(old.read(DOCUMENT))
+        change(document)
+        new.writestr(DOCUMENT, json.dumps(document))
+        new.writestr(ARRAYS, old.read(ARRAYS))
+    return path
+
+
+def test_the_file_is_json_and_arrays_with_no_id_or_path(screener, tiny_encoder):
+    assert zipfile.ZipFile(screener).namelist() == [DOCUMENT, ARRAYS]
+    content = screener.read_bytes()
+    for private in ("synthetic-", ".jpg", tiny_encoder.name, "pytest"):
+        assert private.encode() not in content
+
+
+def test_a_model_is_replaced_only_with_force(cli, screener, lesions, tmp_path):
+    model = cutis.load_model(screener)
+    model.save(tmp_path / "m.cutis")
+    with pytest.raises(cutis.CutisError, match="--force"):
+        model.save(tmp_path / "m.cutis")
+    model.save(tmp_path / "m.cutis", force=True)
+    assert (tmp_path / "m.cutis").read_bytes() == screener.read_bytes()
+    assert cli("train", lesions, "--out", lesions, "--force").status == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d.update(format=99), "newer release"),
+        (lambda d: d["content"].update(kind="Popen"), "damaged"),
+        (lambda d: d.update(content=[]), "damaged"),
+        (lambda d: d["content"]["state"].pop("card"), "damaged"),
+    ],
+)
+def test_foreign_documents_are_refused(screener, tmp_path, change, message):
+    with pytest.raises(cutis.CutisError, match=message):
+        cutis.load_model(rewritten(screener, tmp_path / "m.cutis", change))
+
+
+def test_a_compressed_archive_is_never_inflated(screener, tmp_path):
+    with pytest.raises(cutis.CutisError, match="compressed"):
+        cutis.load_model(rewritten(screener, tmp_path / "m.cutis", len, zipfile.ZIP_DEFLATED))
+
+
+def test_a_damaged_file_is_refused_or_scores_as_before(screener, photos, tmp_path):
+    whole, rng = screener.read_bytes(), np.random.default_rng(0)
+    right, refused = cutis.load_model(screener).screen(photos[0])["p_melanoma"][0], 0
+    for position in [*range(0, 40), *range(-150, 0), *rng.integers(len(whole), size=60)]:
+        damaged = bytearray(whole)
+        damaged[position] ^= rng.integers(1, 256)
+        (tmp_path / "m.cutis").write_bytes(damaged)
+        try:
+            assert (
+                cutis.load_model(tmp_path / "m.cutis").screen(photos[0])["p_melanoma"][0] == right
+            )
+        except cutis.CutisError:
+            refused += 1
+    assert refused > 60
+
+
+def test_moved_local_weights_are_asked_for(
+    cli, screener, photos, tiny_encoder, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CUTIS_CACHE", str(tmp_path / "cache"))
+    assert "--encoder" in cli("screen", photos[0], "--model", screener).stderr
+    assert cli("screen", photos[0], "--model", screener, "--encoder", tmp_path).status == 2
+    moved = shutil.copytree(tiny_encoder, tmp_path / "moved")
+    assert cli("screen", photos[0], "--model", screener, "--encoder", moved).status == 0
+
+
+def test_training_lists_every_unreadable_file_unless_told_to_skip(
+    cli, lesions, tiny_encoder, tmp_path
+):
+    folder = shutil.copytree(lesions.parent, tmp_path / "data")
+    gone, empty = sorted((folder / "images").iterdir())[:2]
+    gone.unlink()
+    empty.write_bytes(b"")
+    command = [
+        "train",
+        folder,
+        "--encoder",
+        tiny_encoder,
+        "--set",
+        "side=32",
+        "--out",
+        tmp_path / "m.cutis",
+    ]
+    refused = cli(*command)
+    assert refused.status == 2
+    assert f'row 2: "images/{gone.name}": no such file' in refused.stderr
+    assert empty.name in refused.stderr
+    assert cli(*command, "--skip-unreadable").status == 0
+    assert cutis.load_model(tmp_path / "m.cutis").card.images == 46
