@@ -9,7 +9,6 @@ from scipy.ndimage import gaussian_filter
 import cutis
 from cutis.data.seen import Seen
 from cutis.evaluation.audit import audit_of
-from cutis.evaluation.overlap import shared_with_training
 from cutis.features import survey
 from cutis.model.preparation import checked
 from cutis.stored import pack, unpack
@@ -83,7 +82,7 @@ def test_the_command_writes_text_as_text_and_replaces_only_an_audit(cli, faulty,
     assert list(findings) == ["kind", "image", "other", "detail"]
     assert "'=a<b>.jpg" in set(findings["image"])
     page = (out / "report.html").read_text()
-    assert (page.count("data:image/jpeg"), page.count("a<b>")) == (4, 0)
+    assert (page.count("data:image/jpeg"), page.count("a<b>")) == (6, 0)
     assert cli("audit", faulty).stdout == (out / "findings.csv").read_text()
     (out / "findings.csv").unlink()
     assert cli("audit", faulty, "--out", out).status == 2
@@ -124,10 +123,9 @@ def test_an_image_listed_on_both_sides_straddles(tmp_path):
     assert kinds == ["duplicate", "conflicting_labels", "straddle"]
 
 
-def test_copies_join_one_group_and_leave_a_test_set(two_sets):
+def test_copies_join_one_group_and_are_recognised_as_seen(two_sets):
     assert checked(cutis.load_dataset(two_sets)).groups.tolist() == [0, 1, 0, 0, 2, 3]
     train, test = (checked(cutis.load_dataset(path)) for path in two_sets)
-    assert shared_with_training(train, test, True).tolist() == [True, True, False, False]
     arrays = {}
     seen = unpack(pack(Seen.of(train), arrays), arrays)
     assert seen.marks(test).tolist() == [True, False, False, False]

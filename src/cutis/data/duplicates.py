@@ -15,7 +15,7 @@ from cutis.data.alignment import agreeing_spots, differing_bits, within_reach
 from cutis.data.fingerprints import LENGTH, SPOTS, TURNS
 from cutis.workers import in_parallel
 
-REVISION = 1
+REVISION = 2
 """Keys cached results: raise it when the same fingerprints start to give other pairs."""
 
 FEWEST_SPOTS = 10
@@ -24,6 +24,8 @@ SEED_BITS = 8
 """Of 48, by which one spot may differ and still have its pictures aligned."""
 KEYS = np.array([(2, 3), (2, 4), (2, 5), (2, 6), (3, 6), (4, 5), (3, 7), (4, 7)])
 """The two bytes of a spot that key each table."""
+CROWDED = 6
+"""A key with this many times the mean number of spots is read only in part."""
 REFERENCES_AT_ONCE, QUERIES_AT_ONCE = 1 << 15, 512
 MOST_MATCHES = 16
 """Per query and block of references, so that n copies of a photo do not give n² pairs."""
@@ -108,6 +110,8 @@ def _probe(
 ) -> np.ndarray:
     """Rows of (query, reference, agreeing spots), among the references before `ends[query]`."""
     found = np.empty((len(queries) * MOST_MATCHES, 3), dtype=np.int64)
+    # A mark that all pictures share, such as dust on the lens, must not have every pair aligned.
+    longest_run = 16 + CROWDED * spots.shape[1] // (1 << 16)
     tried = np.full(len(block), -1)
     scratch = np.empty((SPOTS, 5))
     count = 0
@@ -120,7 +124,8 @@ def _probe(
             if not spot or count == most:
                 break
             key = (spot >> 8 * KEYS[table, 0] & 255) | (spot >> 8 * KEYS[table, 1] & 255) << 8
-            for at in range(starts[table, key], starts[table, key + 1]):
+            start = starts[table, key]
+            for at in range(start, min(starts[table, key + 1], start + longest_run)):
                 other = spots[table, at]
                 if differing_bits(spot, other) > SEED_BITS or not within_reach(spot, other):
                     continue
