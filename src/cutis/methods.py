@@ -64,6 +64,17 @@ TABLE = (
         "crop frame > frozen VGG to relu7 > L2 normalisation > linear SVM",
     ),
     Method(
+        "deep-miml", ANNOTATION, "tiles.TissueTiles", "deep_miml.DeepMiml",
+        "tiles at the tissue's scale > frozen encoder's tokens > evidence map per term"
+        " > soft maximum > term relations > calibration",
+    ),
+    Method(
+        "sparse-miml-encoder", ANNOTATION, "encoded_regions.EncodedRegions",
+        "sparse_miml.SparseMiml",
+        "normalized cut > frozen encoder's tokens pooled per region > Gaussian-process learners"
+        " > relevance vector machine",
+    ),
+    Method(
         "sparse-miml", ANNOTATION, "regions.Regions", "sparse_miml.SparseMiml",
         f"{D1} > Gaussian-process learners > relevance vector machine", TISSUE,
     ),
@@ -89,7 +100,10 @@ TABLE = (
     ),
 )  # fmt: skip
 METHODS = {method.name: method for method in TABLE}
-DEFAULT_METHODS = {SCREENING: "encoder", ANNOTATION: "sparse-miml"}
+DEFAULT_METHODS = {SCREENING: "encoder", ANNOTATION: "deep-miml"}
+FOR_READY_BAGS = "sparse-miml"
+WITH_ENCODER = {"sparse-miml": "sparse-miml-encoder"}
+"""What a method becomes when an encoder is named."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +132,10 @@ def build_pipelines(
     """A setting goes to every method that has it; one that none has is refused."""
     for name in names:
         check_choice("method", name, METHODS)
-    methods = [METHODS[name] for name in dict.fromkeys(names or [DEFAULT_METHODS[dataset.job]])]
+    names = names or [FOR_READY_BAGS if dataset.has_bags else DEFAULT_METHODS[dataset.job]]
+    if "encoder" in settings and not dataset.has_bags:
+        names = [WITH_ENCODER.get(name, name) for name in names]
+    methods = [METHODS[name] for name in dict.fromkeys(names)]
     for method in methods:
         if method.job != dataset.job:
             suited = ", ".join(m.name for m in TABLE if m.job == dataset.job)
@@ -132,7 +149,9 @@ def build_pipelines(
 
 def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
     extractor, learner, *describers = (_make(part, method, settings) for part in method.parts())
-    extractor, describers = (None, []) if dataset.has_bags else (extractor.pinned(), describers)
+    extractor, describers = (
+        (None, []) if dataset.has_bags else (extractor.pinned().suited_to(dataset), describers)
+    )
     # A learner that adapts the encoder must be given the one that the extractor settled on.
     shared = learner.get_params().keys() & vars(extractor or learner).keys()
     learner.set_params(**{name: getattr(extractor or learner, name) for name in shared})

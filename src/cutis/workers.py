@@ -21,11 +21,16 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_parallel(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    alone: Callable[[Item], bool] | None = None,
+) -> Iterator[Result]:
     """Yield `work(item)` in order, from one thread per core, holding few results at a time.
 
     `work` should spend its time outside the interpreter lock: in NumPy, Pillow, ONNX Runtime,
-    LIBSVM or a `nogil` Numba kernel.
+    LIBSVM or a `nogil` Numba kernel. An item that is `alone`, such as a whole slide, is worked
+    on by the caller, so that its own parts can have all the cores.
     """
     if threading.current_thread().name.startswith(WORKER):  # The cores are already shared out.
         yield from map(work, items)
@@ -35,6 +40,11 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(cores, WORKER) as pool:
         try:
             for item in items:
+                if alone and alone(item):
+                    while pending:
+                        yield pending.popleft().result()
+                    yield work(item)
+                    continue
                 pending.append(pool.submit(work, item))
                 if len(pending) >= 4 * cores:
                     yield pending.popleft().result()

@@ -25,6 +25,8 @@ def train(
     label_column: o.LabelColumn = None,
     report_column: o.ReportColumn = None,
     group_column: o.GroupColumn = None,
+    bag_column: o.BagColumn = None,
+    mpp: o.Mpp = None,
     mapping: o.Map = None,
     where: o.Where = None,
     vocabulary: o.Vocabulary = None,
@@ -92,6 +94,9 @@ def evaluate(
     label_column: o.LabelColumn = None,
     report_column: o.ReportColumn = None,
     group_column: o.GroupColumn = None,
+    bag_column: o.BagColumn = None,
+    mpp: o.Mpp = None,
+    mask_values: o.MaskValue = None,
     mapping: o.Map = None,
     where: o.Where = None,
     vocabulary: o.Vocabulary = None,
@@ -100,5 +105,8 @@ def evaluate(
     force: o.Force = False,
 ) -> None:
     """Test methods on images that they were not fitted on, and write a report."""
-    show(cutis.evaluate(**o.api_arguments(locals())).summary)
+    run = cutis.evaluate(**o.api_arguments(locals()))
+    show(run.summary)
+    for found in run.evaluation.evidence:
+        log.info("%s, evidence for %s: pixel AUC %.3f", found.method, found.label, found.pixel_auc)
     log.info("Report: %s", out / "report.html")

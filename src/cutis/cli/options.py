@@ -30,6 +30,15 @@ ReportColumn = Annotated[str | None, _option("--report-column", "NAME", "The col
 GroupColumn = Annotated[
     str | None, _option("--group-column", "NAME", "The column of patient ids, or none.")
 ]
+BagColumn = Annotated[
+    str | None, _option("--bag-column", "NAME", "The column of specimens with several images.")
+]
+Mpp = Annotated[
+    float | None, _option("--mpp", "MICRONS", "Per pixel, for biopsy images that state no scale.")
+]
+MaskValue = Annotated[
+    list[str] | None, _option("--mask-value", "N=TERM", "What a mask's value marks; repeatable.")
+]
 Map = Annotated[
     list[str] | None, _option("--map", "TEXT=CLASS", "What a diagnosis means; repeatable.")
 ]
@@ -79,6 +88,7 @@ def api_arguments(options: dict[str, Any]) -> dict[str, Any]:
     parsed = {
         "settings": pairs("--set", options.get("settings")),
         "mapping": pairs("--map", options.get("mapping")),
+        "mask_values": pairs("--mask-value", options.get("mask_values")),
     }
     return {
         name: value for name, value in (options | parsed).items() if value not in (None, [], {})

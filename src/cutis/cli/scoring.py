@@ -32,13 +32,20 @@ def screen(
     ] = None,
     images: o.Images = None,
     image_column: o.ImageColumn = None,
+    group_column: o.GroupColumn = None,
     encoder: o.Weights = None,
 ) -> None:
     """Score lesion photos: refer, routine, retake or error."""
     _check_destination(out, [*inputs, model])
     trained = cutis.load_model(model, encoder)
     results = trained.screen(
-        inputs, per_lesion, turns, explain, images=images, image_column=image_column
+        inputs,
+        per_lesion,
+        turns,
+        explain,
+        images=images,
+        image_column=image_column,
+        group_column=group_column,
     )
     show(results, out, ["image", "decision", *(f"p_{label}" for label in trained.labels), "note"])
     counts = ", ".join(f"{n:,} {name}" for name, n in results["decision"].value_counts().items())
@@ -56,8 +63,10 @@ def annotate(
         Path | None, Option(metavar="RATES", help="Term rates per diagnosis, to rank diagnoses.")
     ] = None,
     explain: Annotated[
-        Path | None, Option(metavar="DIR", help="Write pages with the region behind each term.")
+        Path | None, Option(metavar="DIR", help="Write each term's evidence: pages and GeoJSON.")
     ] = None,
+    bag_column: o.BagColumn = None,
+    mpp: o.Mpp = None,
     images: o.Images = None,
     image_column: o.ImageColumn = None,
     encoder: o.Weights = None,
@@ -65,7 +74,15 @@ def annotate(
     """Give biopsy images their pathology terms."""
     _check_destination(out, [*inputs, model, diagnoses])
     trained = cutis.load_model(model, encoder)
-    results = trained.annotate(inputs, diagnoses, explain, images=images, image_column=image_column)
+    results = trained.annotate(
+        inputs,
+        diagnoses,
+        explain,
+        images=images,
+        image_column=image_column,
+        bag_column=bag_column,
+        mpp=mpp,
+    )
     show(
         results, out, [name for name in ("image", "terms", "diagnoses", "note") if name in results]
     )

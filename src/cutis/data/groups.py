@@ -26,6 +26,10 @@ PUBLIC_ID = re.compile(r"(isic|ip|il|ham|bcn|msk\d?)_\d+(_downsampled)?")
 """Ids of the public archives, which mean the same in every dataset."""
 
 
+SPECIMEN = "bag column"
+"""The kind of link between the images of one specimen."""
+
+
 class Link(NamedTuple):
     """Rows that share a link are one group."""
 
@@ -40,13 +44,17 @@ class GroupColumns:
     patient: str | None
     lesion: str | None
     others: tuple[str, ...]
+    specimen: str | None = None
 
     @property
     def names(self) -> list[str]:
-        return [name for name in (self.patient, self.lesion, *self.others) if name]
+        named = (self.patient, self.lesion, *self.others, self.specimen)
+        return [name for name in dict.fromkeys(named) if name]
 
 
-def group_columns(table: Table, named: str | None, image: str = "") -> GroupColumns:
+def group_columns(
+    table: Table, named: str | None, image: str = "", specimen: str | None = None
+) -> GroupColumns:
     """The recognised columns that hold any id, and the `named` one."""
 
     def find(names: Iterable[str]) -> list[str]:
@@ -57,7 +65,12 @@ def group_columns(table: Table, named: str | None, image: str = "") -> GroupColu
     others = find(layouts.OTHER_GROUPS)
     if named and named.lower() != "none" and table.require(named) not in patients + lesions:
         (others if patients else patients).append(table.require(named))
-    columns = GroupColumns(next(iter(patients), None), next(iter(lesions), None), tuple(others))
+    columns = GroupColumns(
+        next(iter(patients), None),
+        next(iter(lesions), None),
+        tuple(others),
+        specimen and table.require(specimen),
+    )
     if not named and not patients:
         _refuse_unrecognised_ids(table, columns.names, image)
     return columns
@@ -102,6 +115,7 @@ def read_links(table: Table, columns: GroupColumns, scope: str) -> list[dict[str
     patients = _ids(table, columns.patient)
     kinds = {"patient": patients, "lesion": _own_lesions(_ids(table, columns.lesion), patients)}
     kinds |= {column_key(column): _ids(table, column) for column in columns.others}
+    kinds[SPECIMEN] = _own_lesions(_ids(table, columns.specimen), patients)
     rows: list[dict[str, Link]] = [{} for _ in patients]
     for kind, ids in kinds.items():
         links = {text: link(scope, kind, text) for text in set(ids)}

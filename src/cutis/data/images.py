@@ -15,14 +15,31 @@ import pillow_heif
 from PIL import ExifTags, Image
 
 from cutis.data.colours import as_seen, eight_bit
+from cutis.data.slides import SLIDE_SUFFIXES, is_slide, overview
 from cutis.errors import UnreadableImage
 
 Source = Path | bytes | Image.Image | np.ndarray
 """Bytes are a file's content, and are decoded exactly as that file is."""
 
 DICOM_SUFFIXES = frozenset((".dcm", ".dicom"))
-SUFFIXES = DICOM_SUFFIXES | frozenset(
-    (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif")
+SUFFIXES = (
+    DICOM_SUFFIXES
+    | SLIDE_SUFFIXES
+    | frozenset(
+        (
+            ".jpg",
+            ".jpeg",
+            ".jpe",
+            ".jfif",
+            ".png",
+            ".tif",
+            ".tiff",
+            ".bmp",
+            ".webp",
+            ".heic",
+            ".heif",
+        )
+    )
 )
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
 MOST_PIXELS = 120_000_000
@@ -52,7 +69,9 @@ def read_image(source: Source, side_needed: int | None = None) -> Image.Image:
 
 
 def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image, tuple[int, int]]:
-    """The picture, and the width and height at which it is stored."""
+    """The picture, and the width and height at which it is stored. Of a slide, an overview."""
+    if isinstance(source, Path) and is_slide(source):
+        return overview(source)
     try:
         with ExitStack() as files:
             picture = _open(source, files)
@@ -128,7 +147,7 @@ def _opened(path: Path) -> Iterator[io.BufferedReader]:
     try:
         if not path.is_file():
             raise UnreadableImage("no such file")
-        if path.stat().st_size > LARGEST_FILE:
+        if path.stat().st_size > LARGEST_FILE and not is_slide(path):
             raise UnreadableImage(f"file is over the limit of {LARGEST_FILE >> 20:,} MB")
         file = path.open("rb")
     except OSError as error:

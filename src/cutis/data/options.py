@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutis.data.policies import DEFAULT
+from cutis.data.scales import check_mpp
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class DataOptions:
     report_column: str | None = None
     group_column: str | None = None
     """A column of patient ids, or "none" to use only the columns that are recognised."""
+    bag_column: str | None = None
+    """A column of specimen ids: a term need show in only one of a specimen's images."""
+    mpp: float | None = None
+    """Microns per pixel of the biopsy images whose row and file do not say."""
     mapping: Mapping[str, str] = field(default_factory=dict)
     """Written diagnosis to its name in the taxonomy, or to "skip"."""
     target: str = DEFAULT
@@ -25,7 +30,10 @@ class DataOptions:
     where: Sequence[str] = ()
     """Filters such as "sex=female" or "location!=acral,genital areas"."""
 
+    def __post_init__(self) -> None:
+        check_mpp(self.mpp)
+
     @property
     def named_columns(self) -> list[str]:
         named = (self.image_column, self.label_column, self.report_column, self.group_column)
-        return [name for name in named if name]
+        return [name for name in (*named, self.bag_column) if name]

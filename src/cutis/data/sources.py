@@ -11,8 +11,10 @@ from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.data.diagnoses import REASONS, first_said, read_diagnoses, truth_columns
 from cutis.data.groups import Link, group_columns, read_links
 from cutis.data.locating import ISIC_ID, ImageFinder, image_column
+from cutis.data.masks import MASK_COLUMNS, mask_paths
 from cutis.data.options import DataOptions
 from cutis.data.sheets import Sheet, open_sheet
+from cutis.data.specimens import shared_truth
 from cutis.data.tables import Table, is_blank
 from cutis.data.terms import open_vocabulary, read_reports, truth_from_reports, truth_from_terms
 from cutis.errors import CutisError
@@ -29,7 +31,7 @@ def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> D
     image = image_column(table, options.image_column)
     if table.cells.empty:
         raise CutisError(f"{table.name} has a header but no rows.")
-    grouping = group_columns(table, options.group_column, image)
+    grouping = group_columns(table, options.group_column, image, options.bag_column)
     finder = ImageFinder.of(options.images, sheet.root, table, image)
     cases = _cases(
         image=finder.cells,
@@ -44,6 +46,17 @@ def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> D
     if terms or report:
         job, used = ANNOTATION, [terms or report]
         truth = _annotation_truth(table, terms, report, options, cases)
+        cases["mpp"], cases["masks"] = (
+            options.mpp or 0.0,
+            mask_paths(table, finder.base, finder.root),
+        )
+        if grouping.specimen:
+            cases["specimen"], truth = (
+                list(table.cells[grouping.specimen]),
+                shared_truth(truth, cases),
+            )
+    elif options.bag_column:
+        raise CutisError(f"--bag-column is for biopsies, but {table.name} has no terms or reports.")
     else:
         written = truth_columns(table, sheet.layout, options.label_column)
         job, truth = SCREENING, pd.DataFrame(index=cases.index)
@@ -59,7 +72,7 @@ def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> D
     columns = table.cells.reset_index(drop=True)
     if job == SCREENING and not table.find(["diagnosis"]):
         columns["diagnosis"] = cases["diagnosis"]
-    private = frozenset(filter(None, [image, report, *grouping.names]))
+    private = frozenset(filter(None, [image, report, table.find(MASK_COLUMNS), *grouping.names]))
     dataset = Dataset(job, cases, columns, truth, readings=(reading,), private_columns=private)
     dataset = dataset.without(cases["image"] == "", "no image named")
     for reason in REASONS if job == SCREENING else ():

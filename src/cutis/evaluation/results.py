@@ -1,5 +1,6 @@
 """What an evaluation finds. `metrics.json` is these records."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from cutis.data.dataset import Dataset
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.ledger import Ledger
+from cutis.evaluation.localisation import Localisation
 from cutis.evaluation.protocols import Trial, tested_rows
 
 FITTED, SAVED, SUBMITTED = "fitted here", "saved model", "file of predictions"
@@ -150,6 +152,7 @@ class Evaluation:
     ledgers: list[Ledger]
     audit: list[str]
     """What the audit found, in sentences that name no case."""
+    evidence: Sequence[Localisation] = ()
 
     @property
     def origin(self) -> str:

@@ -7,8 +7,12 @@ import numpy as np
 from PIL import Image
 
 from cutis.data.bags import Bag
+from cutis.data.dataset import Dataset
+from cutis.data.images import Source, read_image
 from cutis.data.seen import Seen
+from cutis.data.slides import is_slide
 from cutis.data.tokens import TokenViews
+from cutis.errors import CutisError
 from cutis.stored import Stored
 
 Features = np.ndarray | Bag | TokenViews
@@ -25,6 +29,10 @@ class Extractor(Stored):
     revision: ClassVar[int] = 1
     """Keys the cache too: raise it when the same settings start to give other features."""
 
+    keeps_scale: ClassVar[bool] = False
+    """Whether it heeds microns per pixel."""
+    reads_slides: ClassVar[bool] = False
+
     @property
     def side_needed(self) -> int | None:
         """The shorter side down to which a large JPEG may be decoded; None for full size."""
@@ -36,6 +44,19 @@ class Extractor(Stored):
         It is the pinned extractor that keys the cache, runs, and goes into a model file.
         """
         return self
+
+    def suited_to(self, dataset: Dataset) -> Self:
+        """This extractor at the training data's scale. Refuses data that it cannot read."""
+        if not self.reads_slides and any(map(is_slide, dataset.cases["content"])):
+            raise CutisError(f"{dataset.name} holds whole slides. Use --method deep-miml.")
+        return self
+
+    def zoom(self, mpp: float | None) -> float:
+        """How many pixels of an image at this scale make one of the extractor's."""
+        return 1.0
+
+    def of_source(self, source: Source, zoom: float) -> Features:
+        return self(read_image(source, self.side_needed))
 
     def for_scoring(self) -> Self:
         """This extractor less whatever only training needs."""

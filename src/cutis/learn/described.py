@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cutis.data.specimens import AllImages, Specimen
 from cutis.learn.learner import Learner, Samples
 
 
@@ -16,14 +17,15 @@ class Described(Learner):
     learner: Any
 
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        self.learner.fit(self.describer.fit(X).transform(X), y, groups)
+        self.describer.fit(AllImages(X) if _has_specimens(X) else X)
+        self.learner.fit(self._described(X), y, groups)
         return self
 
     def predict_proba(self, X: Samples) -> np.ndarray:
-        return self.learner.predict_proba(self.describer.transform(X))
+        return self.learner.predict_proba(self._described(X))
 
     def explain(self, X: Samples) -> list[np.ndarray]:
-        return self.learner.explain(self.describer.transform(X))
+        return self.learner.explain(self._described(X))
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return self.learner.decide(probabilities)
@@ -34,3 +36,13 @@ class Described(Learner):
 
     def notes(self) -> list[str]:
         return self.learner.notes()
+
+    def _described(self, X: Samples) -> Samples:
+        if not _has_specimens(X):
+            return self.describer.transform(X)
+        images = AllImages(X)
+        return images.regrouped(self.describer.transform(images))
+
+
+def _has_specimens(X: Samples) -> bool:
+    return len(X) > 0 and isinstance(X[0], Specimen)

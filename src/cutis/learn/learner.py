@@ -21,12 +21,21 @@ class Estimator(Stored):
     """
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """With `deep`, also those of the estimators within, as `part__name`."""
+        params = {field.name: getattr(self, field.name) for field in fields(self)}
+        parts = [(name, part) for name, part in params.items() if hasattr(part, "get_params")]
+        for name, part in parts if deep else ():
+            params |= {f"{name}__{inner}": value for inner, value in part.get_params().items()}
+        return params
 
     def set_params(self, **params: Any) -> Self:
-        for name, value in params.items():
+        for name in sorted(params):  # So a part is replaced before its own parameters are set.
             check_choice("parameter", name, self.get_params())
-            setattr(self, name, value)
+            part, _, inner = name.partition("__")
+            if inner:
+                getattr(self, part).set_params(**{inner: params[name]})
+            else:
+                setattr(self, name, params[name])
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -41,6 +50,8 @@ class Learner(Estimator):
 
     learns_diagnoses: ClassVar[bool] = False
     """Whether `fit` takes each image's diagnosis too."""
+    takes_vectors: ClassVar[bool] = False
+    """Whether an image is one vector, so that `X` can be an ordinary table."""
 
     def check(self) -> None:
         """Refuse bad settings, before any features are extracted."""
@@ -72,6 +83,11 @@ class Learner(Estimator):
     def thresholds(self) -> np.ndarray | float:
         """The probability from which each label is called."""
         return 0.5
+
+    @property
+    def evidence_cuts(self) -> np.ndarray | None:
+        """If `explain` gives log odds, those at which an instance alone would call each label."""
+        return None
 
     def notes(self) -> list[str]:
         """Sentences about this fit that belong in a report, such as a grid-edge optimum."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.groups import Link
+from cutis.data.scales import scales_of
 from cutis.data.subset import Subset
 from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extraction import FeatureList
@@ -74,7 +75,8 @@ def extracted(
 ) -> tuple[Dataset, list[Sequence]]:
     """Features for each extractor, of the cases that all of them can use."""
     contents, digests = list(dataset.cases["content"]), list(dataset.cases["digest"])
-    lists = {e: FeatureList(e, contents, digests) for e in dict.fromkeys(extractors) if e}
+    scales = scales_of(dataset) if any(e and e.keeps_scale for e in extractors) else None
+    lists = {e: FeatureList(e, contents, digests, scales) for e in dict.fromkeys(extractors) if e}
     unusable = {row: why for features in lists.values() for row, why in features.unusable.items()}
     for row, why in unusable.items():
         log.warning('Leaving out "%s": %s', dataset.cases["image"][row], why)

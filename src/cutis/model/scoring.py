@@ -10,6 +10,7 @@ import pandas as pd
 from cutis.data.export import made_distinct
 from cutis.data.images import Source
 from cutis.data.inputs import Input
+from cutis.data.slides import is_slide
 from cutis.errors import UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
 from cutis.progress import track
@@ -71,7 +72,10 @@ def score_each(
             # A fresh error, as the raised one's traceback holds the file's bytes.
             return Score(nothing, nothing > 0, type(error)(str(error)))
 
-    return list(track(in_parallel(attempt, range(len(inputs))), "Scoring", len(inputs)))
+    scores = in_parallel(
+        attempt, range(len(inputs)), lambda row: len(inputs) == 1 or is_slide(inputs[row].source)
+    )
+    return list(track(scores, "Scoring", len(inputs)))
 
 
 def results_frame(

@@ -43,6 +43,8 @@ class Model(Stored):
     card: ModelCard
     diagnoses: DiagnosisRates | None = None
     triage: Triage | None = None
+    h_and_e: bool = True
+    """Whether the training images are H&E sections, so that other pictures can be declined."""
     _name: str = field(default="", init=False)
 
     def __repr__(self) -> str:
@@ -75,11 +77,13 @@ class Model(Stored):
         `image_column` say how to read a table. `per_lesion` gives a row per lesion instead, `turns`
         averages over flips and turns, and `explain` is a folder for heat maps.
         """
+        from cutis.model.lesions import lesions_of
         from cutis.model.screening import screen
 
         self._check_job(SCREENING, "annotate")
         photos = gather(inputs, DataOptions(**options))
-        return screen(self, photos, per_lesion, turns, Path(explain) if explain else None)
+        lesions = lesions_of(photos, options.get("group_column")) if per_lesion else None
+        return screen(self, photos, lesions, turns, Path(explain) if explain else None)
 
     def annotate(
         self,
@@ -91,15 +95,19 @@ class Model(Stored):
         """One row per input: `image`, `terms`, a `p_<term>` per term, `note` and `model`.
 
         `diagnoses` is a table of term rates; `explain` is a folder for the evidence pages.
+        `bag_column` gives a row per specimen, and `mpp` the scale of images that state none.
         """
         from cutis.model.annotation import annotate
 
         self._check_job(ANNOTATION, "screen")
-        return annotate(self, gather(inputs, DataOptions(**options)), diagnoses, explain)
+        reading = DataOptions(**options)
+        return annotate(self, gather(inputs, reading), diagnoses, explain, reading)
 
-    def features(self, source: Source, picture: Image.Image | None = None) -> Features:
+    def features(
+        self, source: Source, picture: Image.Image | None = None, mpp: float | None = None
+    ) -> Features:
         if self.extractor:
-            return self._extract(source, picture=picture)
+            return self._extract(source, picture=picture, mpp=mpp)
         if not isinstance(source, np.ndarray) or source.ndim != 2:
             raise UnreadableImage("this model was trained on ready-made bags, and reads only bags")
         return source

@@ -8,6 +8,7 @@ import numpy as np
 
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.data.loading import Data, load_dataset
+from cutis.data.specimens import by_specimen
 from cutis.data.taxonomy import TAXONOMY
 from cutis.errors import CutisError
 from cutis.evaluation.seals import refuse_sealed
@@ -15,6 +16,7 @@ from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, Settings, build_pipelines
+from cutis.model.annotation import is_h_and_e
 from cutis.model.card import ModelCard
 from cutis.model.memory import new_to_encoders
 from cutis.model.preparation import checked, extracted, learnable
@@ -51,7 +53,8 @@ def train(
         log.info("%s", line)
     log.info("Fitting %s", pipeline.method.name)
     dataset = with_learnable_labels(dataset)
-    learner = fit_learner(pipeline, features, dataset)
+    specimens, (features,) = by_specimen(dataset, [features])
+    learner = fit_learner(pipeline, features, specimens)
     for note in learner.notes():
         log.info("%s", note)
     return assembled(pipeline, learner, dataset)
@@ -63,7 +66,10 @@ def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
     triage = None
     if extractor and isinstance(learner, CalibratedLearner) and dataset.job == SCREENING:
         triage = Triage.fit(dataset, learner.held_out, learner.sensitivity, extractor.side_needed)
-    return Model(pipeline.method.name, extractor, learner, card, _term_rates(dataset), triage)
+    h_and_e = bool(extractor and dataset.job == ANNOTATION and is_h_and_e(dataset))
+    return Model(
+        pipeline.method.name, extractor, learner, card, _term_rates(dataset), triage, h_and_e
+    )
 
 
 def fit_learner(pipeline: Pipeline, X: Sequence, dataset: Dataset) -> Learner:

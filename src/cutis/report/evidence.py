@@ -5,21 +5,32 @@ from PIL import Image
 from cutis.report.examples import Evidence
 from cutis.report.figures import picture_uri
 from cutis.report.folders import PageFolder
-from cutis.report.pages import render
-from cutis.report.regions import draw_evidence, draw_terms
+from cutis.report.geojson import evidence_geojson
+from cutis.report.overlays import draw_overlay
+from cutis.report.pages import render, write_page
+from cutis.report.regions import draw_terms
 
 MOST_OVERLAYS = 20
-OVERLAY_SIDE = 480
+OVERLAY_SIDE = 640
 
 
 class EvidenceFolder(PageFolder):
     def write_page(
-        self, row: int, picture: Image.Image, evidence: Evidence, diagnoses: str
+        self,
+        row: int,
+        picture: Image.Image,
+        size: tuple[int, int],
+        evidence: Evidence,
+        diagnoses: str,
     ) -> None:
+        """`picture` may be reduced from the file's `size`, which is before any EXIF turn."""
+        if (picture.width - picture.height) * (size[0] - size[1]) < 0:
+            size = size[::-1]
+        shapes = self._page_name(row).removesuffix(".html") + ".geojson"
+        write_page(evidence_geojson(evidence, size), self.folder / shapes)
+
         def overlay(term: int) -> str:
-            return picture_uri(
-                draw_evidence(picture, evidence.regions, evidence.scores[:, term]), OVERLAY_SIDE
-            )
+            return picture_uri(draw_overlay(picture, evidence, term), OVERLAY_SIDE)
 
         page = render(
             "evidence.html",
@@ -27,6 +38,7 @@ class EvidenceFolder(PageFolder):
             model=self.model,
             evidence=evidence,
             diagnoses=diagnoses,
+            shapes=shapes,
             original=picture_uri(picture),
             marked=picture_uri(draw_terms(picture, evidence.regions, evidence.places)),
             overlays={term: overlay(term) for term in evidence.ranking[:MOST_OVERLAYS]},

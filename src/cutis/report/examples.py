@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from cutis.data.bags import RegionBag
 from cutis.data.dataset import Dataset
+from cutis.data.specimens import images_of
 from cutis.learn.learner import Learner
 
 EXAMPLES = 4
@@ -22,6 +24,21 @@ class Evidence:
     regions: np.ndarray
     scores: np.ndarray
     """(instances, labels)"""
+    cuts: np.ndarray | None = None
+    """(labels,) if the scores are log odds on a grid of cells: those that call each term."""
+
+    @classmethod
+    def of(cls, learner: Learner, bag: Any, labels: list[str]) -> Self:
+        probabilities, (scores,) = learner.predict_proba([bag]), learner.explain([bag])
+        regions = bag.regions if isinstance(bag, RegionBag) else np.empty((0, 0), dtype=int)
+        called = learner.decide(probabilities)[0]
+        return cls(labels, probabilities[0], called, regions, scores, learner.evidence_cuts)
+
+    def area(self, label: int) -> np.ndarray:
+        """Like `regions`: the places that reach the term's cut, or else its top instance."""
+        scores = self.scores[:, label]
+        cut = scores.max() if self.cuts is None else min(self.cuts[label], scores.max())
+        return np.append(scores >= cut, False)[self.regions]
 
     @property
     def ranking(self) -> np.ndarray:
@@ -50,14 +67,11 @@ def explained_examples(
     """Evenly spaced among the test rows: neither the best cases nor the worst."""
     examples = []
     for row in test[np.unique(np.linspace(0, len(test) - 1, EXAMPLES).astype(int))]:
-        bag = features[row]
-        probabilities = learner.predict_proba([bag])
-        regions = bag.regions if isinstance(bag, RegionBag) else np.empty((0, 0), dtype=int)
+        bag = images_of(features[row])[0]  # The image that stands for a specimen.
         try:
-            called, (scores,) = learner.decide(probabilities), learner.explain([bag])
+            evidence = Evidence.of(learner, bag, dataset.labels)
         except NotImplementedError:  # A user's own learner need not say where it looked.
             return []
-        evidence = Evidence(dataset.labels, probabilities[0], called[0], regions, scores)
         examples.append(
             Example(int(row), method, evidence, bag, getattr(learner, "describer", None))
         )

@@ -4,7 +4,7 @@
 is a new RGB picture of one size, without the source's tags, so lines and words stay legible.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from matplotlib.font_manager import FontProperties, findfont
@@ -56,7 +56,7 @@ def draw_evidence(picture: Image.Image, regions: np.ndarray, scores: np.ndarray)
 
 def draw_terms(picture: Image.Image, regions: np.ndarray, terms: Mapping[str, int]) -> Image.Image:
     """Each term's instance outlined, with a label tied to it. Terms on one instance share one."""
-    pixels, regions = canvas(picture, regions)
+    pixels, regions = canvas(picture, regions, terms.values())
     labels = []
     for index, instance in enumerate(dict.fromkeys(terms.values())):
         colour = TERM_COLOURS[index % len(TERM_COLOURS)]
@@ -66,10 +66,20 @@ def draw_terms(picture: Image.Image, regions: np.ndarray, terms: Mapping[str, in
     return _write_labels(Image.fromarray(pixels), labels)
 
 
-def canvas(picture: Image.Image, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The picture's pixels and its regions, both with a longer side of 800."""
+def canvas(
+    picture: Image.Image, regions: np.ndarray, kept: Iterable[int] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """The picture's pixels and its regions, both with a longer side of 800.
+
+    `kept` instances stay, though a slide's cells can be smaller than a pixel here.
+    """
     pixels = np.array(ImageOps.contain(picture.convert("RGB"), (SIDE, SIDE)))
-    return pixels, stretch(regions, pixels.shape)
+    drawn = stretch(regions, pixels.shape)
+    for instance in kept:
+        if instance not in drawn and instance in regions:
+            place = np.argwhere(regions == instance)[0] * drawn.shape // regions.shape
+            drawn[tuple(place)] = instance
+    return pixels, drawn
 
 
 def tint(pixels: np.ndarray, shades: np.ndarray) -> np.ndarray:

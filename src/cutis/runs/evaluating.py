@@ -1,6 +1,6 @@
 """Evaluating methods on a dataset."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,7 @@ def evaluate(
     fold_lists: str | PathLike[str] | None = None,
     exclude: str | PathLike[str] | None = None,
     prevalence: float | Sequence[float] = (),
+    mask_values: Mapping[int | str, str] | None = None,
     seed: int = 0,
     skip_unreadable: bool = False,
     supersedes: str | PathLike[str] | None = None,
@@ -99,6 +100,7 @@ def _scored(experiment: Experiment, request: Request) -> Evaluation:
         results=[s.result(subgroups, request.prevalence or PREVALENCES) for s in scorers],
         differences=differences(scorers),
         audit=audit,
+        evidence=[found for outcome in outcomes for found in outcome.evidence],
         ledgers=[
             enter(sealed, tested, list(experiment.methods))
             for sealed in find_sealed(tested, request.data_paths)

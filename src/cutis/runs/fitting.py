@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cutis.data.dataset import Dataset
+from cutis.data.specimens import by_specimen
+from cutis.evaluation.localisation import MaskKey
 from cutis.evaluation.protocols import Trial, tested_rows, trained_rows
 from cutis.evaluation.results import SAVED, MethodDescription
 from cutis.evaluation.seals import refuse_sealed
@@ -32,19 +34,22 @@ def fitted_experiment(request: Request) -> Experiment:
     dataset = without_overlap(checked(given, request.skip_unreadable), request, model)
     dataset = dataset if model else new_to_encoders(dataset, extractors)
     trials = _checked_trials(dataset, request, candidates)
+    masks = MaskKey.of(dataset, request.mask_values)
 
     usable, features = extracted(dataset, extractors)
-    if len(usable) < len(dataset):
-        dataset, trials = usable, _checked_trials(usable, request, candidates)
     for k, candidate in enumerate(candidates):
         if isinstance(candidate, OwnPipeline) and candidate.function is not None:
-            features[k] = candidate.features(dataset)
+            features[k] = candidate.features(usable)
+    usable, features = by_specimen(usable, features)
+    if len(usable) < len(dataset):
+        trials = _checked_trials(usable, request, candidates)
+    dataset = usable
     for line in dataset.describe_left_out(since=len(given.left_out)):
         log.info("%s", line)
     for trial in trials:
         log.info("%s: %s", trial.name or "Protocol", trial.description)
     outcomes = [
-        run_trial(dataset, trial, candidate, own)
+        run_trial(dataset, trial, candidate, own, masks)
         for trial in trials
         for candidate, own in zip(candidates, features, strict=True)
     ]

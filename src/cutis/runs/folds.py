@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cutis.data.bags import RegionBag
 from cutis.data.dataset import ANNOTATION, Dataset
+from cutis.data.specimens import images_of
 from cutis.data.subset import Subset
 from cutis.errors import CutisError
+from cutis.evaluation.localisation import Localisation, MaskKey
 from cutis.evaluation.protocols import Fold, Trial
 from cutis.evaluation.results import Fit, MethodDescription, Predictions
 from cutis.learn.learner import Learner
@@ -19,6 +22,7 @@ from cutis.model.trained import Model
 from cutis.model.training import fit_learner
 from cutis.progress import track
 from cutis.report.examples import Example, explained_examples
+from cutis.workers import in_parallel
 
 Candidate = Pipeline | Model
 """What is evaluated: a method to fit in every fold, or a model to take as it is."""
@@ -29,6 +33,7 @@ class Outcome:
     predictions: Predictions
     fits: list[Fit]
     examples: list[Example]
+    evidence: Sequence[Localisation] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +59,15 @@ def check_trials(
             pipeline.check_size(len(fold.train))
 
 
-def run_trial(dataset: Dataset, trial: Trial, candidate: Candidate, features: Sequence) -> Outcome:
+def run_trial(
+    dataset: Dataset,
+    trial: Trial,
+    candidate: Candidate,
+    features: Sequence,
+    masks: MaskKey | None = None,
+) -> Outcome:
     method = method_name(candidate)
-    answers, fits, examples = [], [], []
+    answers, fits, examples, pixel_aucs = [], [], [], []
     for number, fold in enumerate(
         track(trial.folds, f"{method} {trial.name}".strip() + " folds", len(trial.folds))
     ):
@@ -74,8 +85,11 @@ def run_trial(dataset: Dataset, trial: Trial, candidate: Candidate, features: Se
         )
         if number == 0 and dataset.job == ANNOTATION:
             examples = explained_examples(dataset, fold.test, method, learner, features)
+        if masks and examples:  # With none, the learner gives no evidence.
+            pixel_aucs += _pixel_aucs(dataset, fold, learner, features, masks)
+    evidence = masks.summed_up(method, trial.name, pixel_aucs) if masks and pixel_aucs else []
     columns = map(np.concatenate, zip(*answers, strict=True))
-    return Outcome(Predictions(method, trial.name, *columns), fits, examples)
+    return Outcome(Predictions(method, trial.name, *columns), fits, examples, evidence)
 
 
 def method_name(candidate: Candidate) -> str:
@@ -87,6 +101,17 @@ def _learner(dataset: Dataset, fold: Fold, candidate: Candidate, features: Seque
         return candidate.learner
     rows = fold.train
     return fit_learner(candidate, Subset(features, rows), dataset.take(rows))
+
+
+def _pixel_aucs(
+    dataset: Dataset, fold: Fold, learner: Learner, features: Sequence, masks: MaskKey
+) -> list[list[float]]:
+    def of_case(row: int) -> list[list[float]]:
+        images = zip(dataset.cases["masks"][row], images_of(features[row]), strict=True)
+        placed = ((mask, bag) for mask, bag in images if mask and isinstance(bag, RegionBag))
+        return [masks.pixel_aucs(mask, bag, *learner.explain([bag])) for mask, bag in placed]
+
+    return [aucs for case in in_parallel(of_case, fold.test) for aucs in case]
 
 
 def _facts(learner: Any) -> dict[str, float]:

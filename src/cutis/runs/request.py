@@ -45,6 +45,7 @@ class Request:
     fold_lists: Path | None
     exclude: Path | None
     prevalence: list[float]
+    mask_values: Mapping[int | str, str] | None
     seed: int
     skip_unreadable: bool
     supersedes: Path | None

@@ -71,7 +71,11 @@ class Run:
     @property
     def metrics(self) -> dict[str, Any]:
         """The content of metrics.json."""
-        results = {"results": self.evaluation.results, "differences": self.evaluation.differences}
+        results: dict[str, Any] = {
+            "results": self.evaluation.results,
+            "differences": self.evaluation.differences,
+        }
+        results |= {"evidence": self.evaluation.evidence} if self.evaluation.evidence else {}
         return plain_data({"format": FORMAT, "job": self.evaluation.dataset.job} | results)
 
     @property

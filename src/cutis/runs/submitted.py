@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import is_blank
+from cutis.data.cells import column_key, is_blank
 from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.layouts import IMAGE
 from cutis.data.loading import without_unlabelled
+from cutis.data.specimens import by_specimen
 from cutis.data.tables import Table, read_table
 from cutis.errors import CutisError
 from cutis.evaluation.metrics import are_probabilities
@@ -32,7 +33,7 @@ def submitted_experiment(request: Request) -> Experiment:
     """The images need not be at hand. Where they are, their copies are linked as usual."""
     assert request.predictions
     table = read_table(request.predictions, [*IMAGE, *SCORE])
-    dataset = as_dataset(request.data, request.options)
+    dataset, _ = by_specimen(as_dataset(request.data, request.options), [])
     columns = _score_columns(table, dataset)
     dataset = without_unlabelled(dataset.with_labels(list(columns), dataset.policy))
     scores = _numbers(table, list(columns.values()))
@@ -112,7 +113,7 @@ def _lines_by_method(table: Table, dataset: Dataset) -> pd.DataFrame:
 def _numbers(table: Table, columns: list[str]) -> pd.DataFrame:
     cells = table.cells[columns]
     numbers = cells.apply(lambda c: pd.to_numeric(c.str.replace(",", "."), errors="coerce"))
-    wrong = (~np.isfinite(numbers.astype(float)) & ~cells.map(is_blank)).stack()
+    wrong = (~np.isfinite(numbers.astype(float)) & ~cells.map(is_blank).astype(bool)).stack()
     if wrong.any():
         line, column = wrong.idxmax()
         raise CutisError(f'{table.name} row {line}: {column} "{cells[column][line]}" is no number.')
@@ -129,6 +130,11 @@ def _calls(
         if not decisions.hasnans:
             called = np.broadcast_to(decisions.to_numpy()[:, None], scores.shape)
             return called, np.nan, "Every label counts as called where the file says “refer”."
+    if threshold is None and list(cells.columns[:2]) == ["image", "terms"] and "model" in cells:
+        # As `annotate` writes it. In another file, such a column may be the truth.
+        named = [set(map(column_key, cell.split(";"))) for cell in cells["terms"]]
+        called = np.array([[column_key(term) in own for term in dataset.labels] for own in named])
+        return called, np.nan, "A term counts as called where the file lists it."
     if threshold is None and not are_probabilities(scores):
         note = "The scores are no probabilities; --threshold would turn them into decisions."
         return np.full(scores.shape, np.nan), np.nan, note

@@ -1,0 +1,102 @@
+"""How many microns of tissue a pixel spans, from a table, a file or the user."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cutis.data.cells import column_key, is_blank
+from cutis.data.slides import SLIDE_SUFFIXES, TIFF_SUFFIXES
+from cutis.errors import CutisError, UnreadableImage
+
+if TYPE_CHECKING:
+    import tifffile
+
+    from cutis.data.dataset import Dataset
+
+MPP_COLUMNS = ("mpp", "micronsperpixel", "umperpixel", "umperpx")
+MAGNIFICATION_COLUMNS = ("magnification", "objectivepower")
+MPP_AT_1X = 10.0
+"""The scanners' convention: 20x is 0.5 microns per pixel."""
+FINEST, COARSEST = 0.05, 20.0
+"""No light microscope lies outside. Print resolutions, such as 72 or 600 dpi, do."""
+MICRONS_PER_UNIT = {2: 25_400.0, 3: 10_000.0}
+"""By TIFF ResolutionUnit: inch and centimetre."""
+ASK = "Give its microns per pixel with --mpp, or in an mpp or magnification column."
+
+
+def scale_of(source: object, cells: Mapping[str, str], otherwise: float | None) -> float | None:
+    """The first of: its row's `mpp`, its file's own, its row's `magnification`, `otherwise`."""
+    said = {column_key(name): cell for name, cell in cells.items() if not is_blank(cell)}
+    for name in MPP_COLUMNS:
+        if name in said:
+            return _checked(_number(said[name]), f'mpp "{said[name]}"')
+    if recorded := recorded_scale(source):
+        return recorded
+    for name in MAGNIFICATION_COLUMNS:
+        if name in said:
+            mpp = MPP_AT_1X / (_number(said[name]) or 1e-9)
+            return _checked(mpp, f'magnification "{said[name]}"')
+    return otherwise
+
+
+def scales_of(dataset: "Dataset") -> list[float | None]:
+    cases, scales = dataset.cases, []
+    for case, cells in zip(cases.itertuples(), dataset.table.to_dict("records"), strict=True):
+        try:
+            scales.append(scale_of(case.content, cells, getattr(case, "mpp", 0) or None))
+        except UnreadableImage as error:
+            raise CutisError(f"{case.place}: {error}") from error
+    return scales
+
+
+def check_mpp(mpp: float | None, name: str = "--mpp") -> None:
+    if mpp is not None and not FINEST <= mpp <= COARSEST:
+        raise CutisError(f"{name} {mpp:g} is not from {FINEST} to {COARSEST:g} microns per pixel.")
+
+
+def recorded_scale(source: object) -> float | None:
+    """What a slide or a TIFF says of itself. A damaged one is reported when it is read."""
+    suffix = source.suffix.lower() if isinstance(source, Path) else ""
+    if not isinstance(source, Path) or suffix not in SLIDE_SUFFIXES | TIFF_SUFFIXES:
+        return None
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(source) as file:
+            mpp = _tiff_scale(file)
+    except Exception:  # Parsers raise every kind of error on a damaged file.
+        return None
+    return mpp if mpp and FINEST <= mpp <= COARSEST else None
+
+
+def _tiff_scale(file: "tifffile.TiffFile") -> float | None:
+    """Aperio and OME write it in the description; Hamamatsu and the rest in the resolution."""
+    page = file.pages.first
+    if found := re.search(r"\|MPP = ([\d.,]+)", page.description):
+        return _number(found[1])
+    if found := re.search(r'PhysicalSizeX="([\d.eE+-]+)"', page.description):
+        unit = re.search(r'PhysicalSizeXUnit="([^"]+)"', page.description)
+        return float(found[1]) * {"nm": 1e-3, "mm": 1e3, "cm": 1e4}.get(unit[1] if unit else "", 1)
+    if found := re.search(r"\|AppMag = ([\d.]+)", page.description):
+        return MPP_AT_1X / float(found[1])
+    in_microns = re.search(r"^unit=(micron|um|\\u00B5m)", page.description, re.MULTILINE)
+    microns = 1.0 if in_microns else MICRONS_PER_UNIT.get(page.resolutionunit)
+    return microns and microns / page.resolution[0]
+
+
+def _number(text: str) -> float:
+    """`0.5`, `0,5`, `0.5 µm`, `20x` or `x20`; NaN for anything else."""
+    found = re.fullmatch(
+        r"[x×]?\s*(\d*[.,]?\d+)\s*([x×]|[µμu]m.*|microns?.*)?", text.strip().lower()
+    )
+    return float(found[1].replace(",", ".")) if found else float("nan")
+
+
+def _checked(mpp: float, said: str) -> float:
+    if not FINEST <= mpp <= COARSEST:
+        raise UnreadableImage(
+            f"{said} is not a microscope's scale. Give mpp from {FINEST} to {COARSEST:g}, or the "
+            "objective's magnification, such as 20."
+        )
+    return mpp

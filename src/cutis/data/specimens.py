@@ -1,0 +1,94 @@
+"""Several images under one report: a term need show in only one of them."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.dataset import Dataset
+from cutis.data.groups import SPECIMEN, Link, connect
+from cutis.data.subset import Subset
+
+
+@dataclass(frozen=True, eq=False)
+class Specimen:
+    """`np.asarray(specimen)` is the instances of all its images, which are read only then."""
+
+    images: Sequence
+
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.concatenate([np.asarray(bag) for bag in images_of(self)], dtype=dtype)
+
+
+def images_of(sample: Any) -> list:
+    """The bag of each image of a specimen; a lone image is its own specimen."""
+    if not isinstance(sample, Specimen):
+        return [sample]
+    return [sample.images[k] for k in range(len(sample.images))]
+
+
+class AllImages(Sequence):
+    """The images of many specimens in one lazy sequence, for what works image by image."""
+
+    def __init__(self, specimens: Sequence[Specimen] | np.ndarray) -> None:
+        self._specimens = [specimens[k] for k in range(len(specimens))]
+        self._starts = [0, *accumulate(len(specimen.images) for specimen in self._specimens)]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, index: Any) -> Any:
+        specimen = bisect_right(self._starts, index) - 1
+        return self._specimens[specimen].images[index - self._starts[specimen]]
+
+    def regrouped(self, images: Sequence) -> list[Specimen]:
+        """Something of each image, such as its description, gathered by specimen again."""
+        spans = zip(self._starts, self._starts[1:], strict=False)
+        return [Specimen(Subset(images, np.arange(*span))) for span in spans]
+
+
+def specimen_numbers(links: Iterable[dict[str, Link]], tables: Iterable[str]) -> np.ndarray:
+    """Ids belong to their table, and an image with none is its own specimen."""
+    rows = zip(links, tables, strict=True)
+    return connect([[(table, own[SPECIMEN])] if SPECIMEN in own else [] for own, table in rows])
+
+
+def rows_by_specimen(links: Iterable[dict[str, Link]], tables: Iterable[str]) -> list[np.ndarray]:
+    numbers = specimen_numbers(links, tables)
+    return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
+
+
+def shared_truth(truth: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
+    """A term that any row names is the whole specimen's, as a report is often written once."""
+    return truth.groupby(specimen_numbers(cases["links"], cases["source"])).transform("max")
+
+
+def by_specimen(dataset: Dataset, features: list[Sequence]) -> tuple[Dataset, list[Sequence]]:
+    """One case per specimen, named by its id, with each extractor's features gathered likewise.
+
+    Its other cells are those of its first image. Without `--bag-column` nothing changes.
+    """
+    if "specimen" not in dataset.cases:
+        return dataset, features
+    members = rows_by_specimen(dataset.cases["links"], dataset.cases["source"])
+    first = np.array([rows[0] for rows in members])
+    specimens = dataset.take(first)
+    cases = specimens.cases
+    # Any of its images may be what ties a specimen to its group.
+    links = [
+        own | {"group": Link("", "group", str(group))}
+        for own, group in zip(cases["links"], dataset.groups[first], strict=True)
+    ]
+    names = cases["specimen"].fillna("")
+    cases = cases.assign(image=names.where(names != "", cases["image"]), links=links)
+    if "masks" in cases:
+        masks = dataset.cases["masks"].to_numpy()
+        cases["masks"] = [sum(masks[rows], ()) for rows in members]
+    gathered: list[Sequence] = [
+        [Specimen(Subset(own, rows)) for rows in members] for own in features
+    ]
+    return replace(specimens, cases=cases), gathered

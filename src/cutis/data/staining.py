@@ -1,0 +1,64 @@
+"""Telling stained tissue from glass, and a section from any other picture."""
+
+import numpy as np
+from PIL import Image
+
+SIDE = 512
+TINT = 1.08
+"""The ratio of the brightest channel to the darkest from which a pixel is coloured."""
+BLACK = 30
+LEAST_TISSUE = 0.002
+"""Of a field: a nucleus or two in a tile."""
+LEAST_IN_HUE = 0.75
+LEAST_PURPLE = 0.2
+LEAST_PURPLE_AND_GRAIN = 0.5
+"""Dermoscopy can be as pink as pale eosin, but is far smoother than nuclei and fibres."""
+
+BLANK = "blank: the picture shows no stained tissue"
+UNSTAINED = "not stained tissue: the picture lacks the colours or the grain of an H&E section"
+
+
+def tissue_mask(picture: Image.Image) -> np.ndarray:
+    """(height, width): coloured pixels. Glass, shadow and black borders are grey."""
+    red, green, blue = (np.asarray(band) for band in _white_balanced(picture).split())
+    brightest = np.maximum(np.maximum(red, green), blue)
+    darkest = np.minimum(np.minimum(red, green), blue)
+    return (brightest > BLACK) & (brightest > np.float32(TINT) * darkest + 1)
+
+
+def why_not_a_section(picture: Image.Image, h_and_e: bool = True) -> str | None:
+    """None for stained tissue. Without `h_and_e`, any colour with some detail will do."""
+    picture = picture.reduce(max(max(picture.size) // SIDE, 1))
+    tissue = tissue_mask(picture)[:-2, :-2]
+    contrast = np.asarray(picture.getchannel("G")).std()
+    if not tissue.size or contrast < 3:
+        return BLANK
+    if tissue.mean() < LEAST_TISSUE:
+        return BLANK if contrast < 20 else UNSTAINED
+    if not h_and_e:
+        return None
+    in_hue, purple, grain = _measures(picture, tissue)
+    coloured = in_hue >= LEAST_IN_HUE and purple >= LEAST_PURPLE
+    return None if coloured and purple + grain >= LEAST_PURPLE_AND_GRAIN else UNSTAINED
+
+
+def _measures(picture: Image.Image, tissue: np.ndarray) -> tuple[float, float, float]:
+    """Both dyes absorb green more than blue, and little less than red."""
+    densities = -np.log((np.asarray(_white_balanced(picture), dtype=np.float32) + 1) / 256)
+    green = densities[..., 1]
+    change = np.abs(green[2:, :-2] - green[:-2, :-2]) + np.abs(green[:-2, 2:] - green[:-2, :-2])
+    red, green, blue = densities[:-2, :-2][tissue].T
+    in_hue = ((green > blue) & (green > 0.7 * red - 0.05)).mean()
+    depth = np.maximum(green, 0.05)
+    return (
+        in_hue,
+        float(np.median((green - blue) / depth)),
+        float(np.median(change[tissue] / depth)),
+    )
+
+
+def _white_balanced(picture: Image.Image) -> Image.Image:
+    """Each channel's brightest hundredth becomes white, as a microscope's lamp rarely is."""
+    counts = np.reshape(picture.histogram(), (3, 256)).cumsum(axis=1)
+    white = (counts < 0.99 * counts[:, -1:]).sum(axis=1).clip(128)
+    return picture.point(np.minimum(np.arange(256) * 255 // white[:, None], 255).ravel().tolist())

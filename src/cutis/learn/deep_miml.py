@@ -1,0 +1,144 @@
+"""The `deep-miml` learner: an evidence map per term, from which its probability is computed."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from cutis.bounds import check_at_least
+from cutis.data.specimens import images_of
+from cutis.evaluation.splits import Split, inner_splits
+from cutis.learn.calibration import Calibration, sigmoid
+from cutis.learn.embedding import UnitEmbedding
+from cutis.learn.learner import Learner, Samples, as_targets
+from cutis.learn.relations import balanced_threshold, fit_relations, related
+from cutis.learn.soft_maximum import PooledLogistic, soft_maximum
+from cutis.learn.spool import Spool
+from cutis.workers import in_parallel
+
+INNER_FOLDS = 4
+WHOLE = np.zeros(1, dtype=int)
+
+
+@dataclass(eq=False)
+class DeepMiml(Learner):
+    """For an image with unit instances z_i, and each term t:
+
+        e_it = w_t·z_i + b_t                        evidence
+        s_t  = log(mean_i exp(r e_it)) / r          its soft maximum
+        p_t  = sigmoid(a_t (s_t + Σ_u R_ut sigmoid(s_u)) + c_t)
+
+    A specimen's p_t is the highest of its images'. R, a, c and the thresholds are fitted on
+    out-of-fold s. The penalty on w is `ridge` |w|² + `invariance` * bags * E(w·Δz)², where Δz is
+    the change in an instance that is restained and turned.
+    """
+
+    sharpness: float = 2.0
+    ridge: float = 0.2
+    invariance: float = 0.3
+    relation_ridge: float = 10.0
+    components: int = 256
+    passes: int = 14
+    random_state: int = 0
+
+    def check(self) -> None:
+        check_at_least(0.01, sharpness=self.sharpness, relation_ridge=self.relation_ridge)
+        check_at_least(1e-4, ridge=self.ridge)
+        check_at_least(0, invariance=self.invariance)
+        check_at_least(1, components=self.components, passes=self.passes)
+
+    def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        self.check()
+        y = as_targets(y)
+        # A term that was never labelled would otherwise sit at 0.5 and be called in every image.
+        y = np.where(np.isnan(y).all(axis=0), 0.0, y)
+        splits = inner_splits(y, groups, INNER_FOLDS, self.random_state)
+        self.embedding_, nuisance = UnitEmbedding.fit(X, self.components, self.random_state)
+        penalty = self.ridge * np.eye(len(nuisance)) + self.invariance * len(y) * nuisance
+        trainings = [*(train for train, _ in splits), np.arange(len(y))]
+        weight = np.vstack([_balancing(y, rows) for rows in trainings])
+        targets = np.tile(np.nan_to_num(y).T, (len(trainings), 1))
+        embedded = in_parallel(
+            lambda row: [*map(self.embedding_, images_of(X[row]))], trainings[-1]
+        )
+        with closing(Spool(embedded)) as bags:
+            fitted = PooledLogistic(bags, targets, weight, penalty, self.sharpness).solve(
+                self.passes
+            )
+            scores, owners = self._image_scores(bags, fitted)
+        self.weights_ = fitted[-y.shape[1] :]
+        self._fit_decisions(scores.reshape(len(scores), len(trainings), -1), owners, y, splits)
+        return self
+
+    def predict_proba(self, X: Samples) -> np.ndarray:
+        def logits(row: int) -> np.ndarray:
+            return np.max([self._read(bag)[1] for bag in images_of(X[row])], axis=0)
+
+        return sigmoid(np.array([*map(logits, range(len(X)))]).reshape(-1, len(self.weights_)))
+
+    def explain(self, X: Samples) -> list[np.ndarray]:
+        """(instances, terms) log odds. At sharpness r / a_t, their soft maximum is p_t's own."""
+        return [
+            np.vstack([self._read(bag)[0] for bag in images_of(X[row])]) for row in range(len(X))
+        ]
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        return self.calibration_.thresholds
+
+    @property
+    def evidence_cuts(self) -> np.ndarray:
+        return np.log(self.thresholds) - np.log1p(-self.thresholds)
+
+    def _read(self, bag: Any) -> tuple[np.ndarray, np.ndarray]:
+        """One image's map and its log odds."""
+        evidence = _evidence(self.weights_, self.embedding_(bag)).astype(float)
+        scores = soft_maximum(evidence, WHOLE, self.sharpness)[0][:, 0]
+        slope, intercept = self.calibration_.slope, self.calibration_.intercept
+        logits = slope * related(scores, self.relations_) + intercept
+        return logits + slope * (evidence.T - scores), logits
+
+    def _image_scores(self, bags: Spool, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(images, columns), and the row of each image's bag."""
+        scores, owners = [], []
+        for batch, instances in bags:
+            starts = batch.image_starts
+            scores.append(soft_maximum(_evidence(fitted, instances), starts, self.sharpness)[0].T)
+            owners.append(batch.rows.start + np.searchsorted(batch.bag_starts, starts, "right") - 1)
+        return np.vstack(scores), np.concatenate(owners)
+
+    def _fit_decisions(
+        self, scores: np.ndarray, owners: np.ndarray, y: np.ndarray, splits: list[Split]
+    ) -> None:
+        """`scores` is (images, folds, terms). The relations, too, are held out for calibration."""
+        fold = np.empty(len(y), dtype=int)
+        for number, (_, test) in enumerate(splits):
+            fold[test] = number
+        held_out = scores[np.arange(len(scores)), fold[owners]]
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        own, combined = np.maximum.reduceat(held_out, starts), np.empty(y.shape)
+        for train, test in splits:
+            relations = fit_relations(own[train], y[train], self.relation_ridge)
+            combined[test] = np.maximum.reduceat(related(held_out, relations), starts)[test]
+        self.relations_ = fit_relations(own, y, self.relation_ridge)
+        platt = Calibration.fit(combined, y)
+        cuts = np.array([*map(balanced_threshold, platt(combined).T, y.T)])
+        self.calibration_ = Calibration(platt.slope, platt.intercept, cuts)
+
+
+def _evidence(parameters: np.ndarray, instances: np.ndarray) -> np.ndarray:
+    return parameters[:, :-1].astype(np.float32) @ instances.T + parameters[:, -1:]
+
+
+def _balancing(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(terms, bags) weights by which a term's positives and negatives among `rows` count alike.
+
+    A term with one class there has nothing to teach, and gets none.
+    """
+    weight = np.zeros(y.shape)
+    positive, negative = y[rows] == 1, y[rows] == 0
+    positives, negatives = positive.sum(axis=0), negative.sum(axis=0)
+    half = (positives + negatives) / 2 * (positives * negatives > 0)
+    weight[rows] = half * (positive / positives.clip(1) + negative / negatives.clip(1))
+    return weight.T
