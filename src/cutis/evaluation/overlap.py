@@ -1,17 +1,19 @@
-"""Test cases whose patient, lesion or file is also in the training data."""
+"""Test cases whose patient, lesion or file is also in the training data.
+
+The two parts must have been `checked` as one dataset, which links the copies of a photo.
+"""
 
 import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.data.groups import Link
-from cutis.data.seen import Seen
 
 SAME_PHOTO = ("file", "image")
 """The kinds of link that join copies of one photo."""
 
 
 def shared_with_training(train: Dataset, test: Dataset, separate_ids: bool) -> np.ndarray:
-    """Marks every row of a test group that any link or repeated photo ties to the training data.
+    """Marks every row of a test group that any link ties to the training data.
 
     Two datasets' ids are usually their own, but a split into train/ and test/ keeps one numbering,
     and a missed overlap inflates the result where a false one only costs cases. So the same id
@@ -23,7 +25,7 @@ def shared_with_training(train: Dataset, test: Dataset, separate_ids: bool) -> n
 
     trained = {key(link) for links in train.cases["links"] for link in links.values()}
     tied = [any(key(link) in trained for link in links.values()) for links in test.cases["links"]]
-    return whole_groups(test, np.array(tied, dtype=bool) | Seen.of(train).marks(test))
+    return whole_groups(test, np.array(tied, dtype=bool))
 
 
 def across_datasets(link: Link) -> Link:
@@ -40,4 +42,4 @@ def repeats(train: Dataset, test: Dataset) -> np.ndarray:
     """Marks the test rows whose very photo is in the training data."""
     photos = {k for links in train.cases["links"] for k in links.values() if k.kind in SAME_PHOTO}
     named = [not photos.isdisjoint(links.values()) for links in test.cases["links"]]
-    return np.array(named, dtype=bool) | Seen.of(train).marks(test)
+    return np.array(named, dtype=bool)

@@ -48,9 +48,10 @@ def record_of(evaluation: Evaluation, request: Request, superseded: str | None) 
         "ledgers": evaluation.ledgers,
         "fits": evaluation.fits,
         "left_out": [row._asdict() for row in dataset.left_out],
-        "images": manifest(evaluation).assign(truth=dataset.y.tolist()).to_dict("records"),
     }
-    record = json.loads(to_json(record))
+    truth = dataset.truth.astype(object).where(dataset.truth.notna(), None).to_numpy().tolist()
+    images = manifest(evaluation).assign(truth=truth).to_dict("records")
+    record = json.loads(to_json(plain_data(record))) | {"images": images}
     return {"id": record_id(record)} | record
 
 
@@ -91,7 +92,7 @@ def _commit(checkout: Path) -> str:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(plain_data(value), indent=1, allow_nan=False, default=str) + "\n"
+    return json.dumps(value, indent=1, allow_nan=False, default=str) + "\n"
 
 
 def plain_data(value: Any) -> Any:

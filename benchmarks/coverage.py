@@ -1,0 +1,76 @@
+"""How often the 95% intervals hold the truth, with correlated images per patient.
+
+    python benchmarks/coverage.py [STUDIES]
+
+Scores are binormal, so the true AUC, sensitivity and specificity are known exactly. The peer is
+the usual percentile bootstrap, over images and over patients.
+"""
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from cutis.evaluation.intervals import Bootstrap
+from cutis.evaluation.scoring import LabelScores, macro, paired_gap
+
+FOLDS = 3
+RIVAL_SHIFT = 0.8
+"""A second method separates the classes by this share of the first's distance."""
+
+
+class Study(NamedTuple):
+    patients: int
+    prevalence: float
+    auc: float
+    correlation: float
+    """Between the scores of one patient's images, of which there are three on average."""
+
+
+STUDIES = (
+    Study(40, 0.3, 0.8, 0.7),
+    Study(60, 0.2, 0.9, 0.7),
+    Study(100, 0.3, 0.6, 0.3),
+    Study(150, 0.1, 0.95, 0.7),
+    Study(200, 0.3, 0.85, 0.7),
+)
+
+
+def covered(study: Study, seed: int) -> dict[str, bool]:
+    rng = np.random.default_rng([seed, study.patients])
+    patient = np.repeat(np.arange(study.patients), rng.geometric(1 / 3, study.patients))
+    truth, rows = patient < study.patients * study.prevalence, np.arange(len(patient))
+    shift = np.sqrt(2) * norm.ppf(study.auc)
+
+    def noise() -> np.ndarray:
+        shared, own = rng.normal(size=study.patients)[patient], rng.normal(size=len(patient))
+        return np.sqrt(study.correlation) * shared + np.sqrt(1 - study.correlation) * own
+
+    def scores(p: np.ndarray, bootstrap: Bootstrap) -> LabelScores:
+        columns = {"truth": truth, "p": p, "called": p > shift / 2, "fold": patient % FOLDS}
+        return LabelScores(pd.DataFrame(columns), rows, bootstrap)
+
+    error, by_patient = noise(), Bootstrap(patient, seed)
+    ours = scores(shift * truth + error, by_patient)
+    rival = scores(RIVAL_SHIFT * shift * truth + 0.8 * error + 0.6 * noise(), by_patient)
+    result, (gap, _, _) = ours.discrimination(), paired_gap(macro([ours]), macro([rival]))
+    cases = {
+        "AUC": (result.auc, study.auc),
+        "fold mean": (result.auc_mean_per_fold, study.auc),
+        "sensitivity": (result.sensitivity, norm.cdf(shift / 2)),
+        "specificity": (result.specificity, norm.cdf(shift / 2)),
+        "difference": (gap, study.auc - norm.cdf(RIVAL_SHIFT * shift / np.sqrt(2))),
+    }
+    hits = {name: found.low <= true <= found.high for name, (found, true) in cases.items()}
+    for name, peer in (("patients", ours), ("images", scores(ours.p, Bootstrap(rows, seed)))):
+        low, high = np.nanpercentile(peer.pooled[1:], [2.5, 97.5])
+        hits[f"peer: {name}"] = low <= study.auc <= high
+    return hits
+
+
+if __name__ == "__main__":
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    rates = [pd.DataFrame(covered(study, k) for k in range(count)).mean() for study in STUDIES]
+    print(pd.DataFrame(STUDIES).join(pd.DataFrame(rates).round(3)).to_string(index=False))

@@ -1,0 +1,100 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import cutis
+from cutis.errors import CutisError
+from cutis.runs.matching import matching_lines
+
+
+@pytest.fixture
+def truth(clinic, tmp_path):
+    """The table without its images, as a third party holds it."""
+    return shutil.copy(clinic, tmp_path / "truth.csv")
+
+
+@pytest.fixture
+def answers(clinic):
+    table = pd.read_csv(clinic)
+    positive = table["diagnosis"] == "melanoma"
+    p = 0.3 * positive + 0.7 * np.random.default_rng(0).random(48)
+    return pd.DataFrame({"image": table["image"], "p_melanoma": p}), positive
+
+
+def scored(truth, frame, **options):
+    frame.to_csv(truth.with_name("scores.csv"), index=False)
+    return cutis.evaluate(truth, predictions=truth.with_name("scores.csv"), **options)
+
+
+@pytest.mark.parametrize("column", ["p_melanoma", "MEL", "Score", "target"])
+def test_another_programs_file_is_scored_without_images(truth, answers, column):
+    frame, positive = answers
+    theirs = pd.DataFrame({"image_name": frame["image"].str[7:-4], column: frame["p_melanoma"]})
+    row = scored(truth, theirs[::-1]).summary.iloc[0]
+    assert row["auc"] == pytest.approx(roc_auc_score(positive, frame["p_melanoma"]))
+    assert row["sensitivity"] == pytest.approx((frame["p_melanoma"][positive] >= 0.5).mean())
+
+
+def test_screens_decisions_count_and_its_failures_are_told(truth, answers, tmp_path):
+    frame, positive = answers
+    frame = frame.assign(decision=np.where(frame["p_melanoma"] > 0.4, "refer", "routine"))
+    frame.loc[0, ["decision", "p_melanoma"]] = "error", np.nan
+    run = scored(truth, frame.assign(melanoma=positive)[:-1], out=tmp_path / "run")
+    expected = (frame["decision"][positive][1:] == "refer").mean()
+    assert run.summary["sensitivity"][0] == pytest.approx(expected)
+    page = (tmp_path / "run/report.html").read_text()
+    assert "2 rows (the file of predictions gives it no score)" in page
+
+
+def test_scores_on_another_scale_give_an_auc_and_no_made_up_decisions(truth, answers, tmp_path):
+    frame, positive = answers
+    frame["p_melanoma"] = 10 * frame["p_melanoma"] - 5
+    scores = scored(truth, frame, out=tmp_path / "run").evaluation.results[0].labels["melanoma"]
+    assert scores.auc.value == pytest.approx(roc_auc_score(positive, frame["p_melanoma"]))
+    unknown = [scores.sensitivity.value, scores.accuracy.value, scores.f1.value, scores.brier]
+    assert np.isnan(unknown).all()
+    assert scored(truth, frame, threshold=-9).summary["sensitivity"][0] == 1
+
+
+def test_a_runs_own_predictions_give_its_figures_again(evaluate, clinic, truth):
+    run = evaluate(clinic)
+    figures = ["method", "auc", "auc_low", "auc_mean_per_fold"]
+    pd.testing.assert_frame_equal(
+        scored(truth, run.predictions).summary[figures], run.summary[figures]
+    )
+
+
+def test_annotations_are_scored_by_their_own_terms(biopsies, tmp_path):
+    dataset = cutis.load_dataset(biopsies)
+    frame = (0.2 * dataset.truth.fillna(0)).add_prefix("p_")
+    terms = [";".join(row.index[row == 1]) for _, row in dataset.truth.iterrows()]
+    first = dataset.cases[["image"]].assign(terms=terms)
+    first.join(frame).assign(note="", model="lab").to_csv(tmp_path / "terms.csv", index=False)
+    (result,) = cutis.evaluate(dataset, predictions=tmp_path / "terms.csv").evaluation.results
+    assert (result.macro_auc.value, result.losses["hamming_loss"].value) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda f: pd.concat([f, f[:1]]), "rows 2 and 50 both score"),
+        (lambda f: f.assign(p_melanoma="high"), 'row 2: p_melanoma "high" is no number'),
+        (lambda f: f.assign(image=f["image"] + "x"), "scores no image"),
+        (lambda f: f[:0], "scores no image"),
+        (lambda f: f.rename(columns={"p_melanoma": "p_bcc"}), "needs a column such as p_melanoma"),
+    ],
+)
+def test_bad_files_are_refused(truth, answers, spoil, message):
+    with pytest.raises(CutisError, match=message):
+        scored(truth, spoil(answers[0]))
+
+
+def test_one_file_name_in_two_folders_is_never_confused():
+    images = ["a/1.jpg", "b/1.jpg", "c/2.jpg", "c/3.jpg"]
+    names = pd.Series(["C:\\data\\b\\1.JPG", "data/a/1.jpg", "blind/2.png"])
+    assert matching_lines(images, names, "f") == [1, 0, 2, None]
+    with pytest.raises(CutisError, match="could be"):
+        matching_lines(images, pd.Series(["1"]), "f")
