@@ -70,7 +70,9 @@ def read_image(source: Source, side_needed: int | None = None) -> Image.Image:
 
 def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image, tuple[int, int]]:
     """The picture, and the width and height at which it is stored. Of a slide, an overview."""
-    if isinstance(source, Path) and is_slide(source):
+    if is_slide(source):
+        if not isinstance(source, Path):
+            raise UnreadableImage("a whole slide: give its path to cutis annotate")
         return overview(source)
     try:
         with ExitStack() as files:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cutis.data.cells import column_key, is_blank
-from cutis.data.slides import SLIDE_SUFFIXES, TIFF_SUFFIXES
+from cutis.data.slides import as_tiff
 from cutis.errors import CutisError, UnreadableImage
 
 if TYPE_CHECKING:
@@ -57,13 +56,12 @@ def check_mpp(mpp: float | None, name: str = "--mpp") -> None:
 
 def recorded_scale(source: object) -> float | None:
     """What a slide or a TIFF says of itself. A damaged one is reported when it is read."""
-    suffix = source.suffix.lower() if isinstance(source, Path) else ""
-    if not isinstance(source, Path) or suffix not in SLIDE_SUFFIXES | TIFF_SUFFIXES:
+    if not (tiff := as_tiff(source)):
         return None
     import tifffile
 
     try:
-        with tifffile.TiffFile(source) as file:
+        with tifffile.TiffFile(tiff) as file:
             mpp = _tiff_scale(file)
     except Exception:  # Parsers raise every kind of error on a damaged file.
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
+from io import BytesIO
 from itertools import product
 from math import ceil, floor
 from pathlib import Path
@@ -66,16 +67,24 @@ def resample(picture: Image.Image, box: Box, size: tuple[int, int]) -> Image.Ima
     return picture.resize(size, Image.Resampling.BICUBIC, box=box, reducing_gap=3)
 
 
+def as_tiff(source: object) -> Path | BytesIO | None:
+    """What tifffile can open: a file by its suffix, and bytes by their start."""
+    if isinstance(source, bytes):
+        return BytesIO(source) if source.startswith((b"II", b"MM")) else None
+    suffixes = SLIDE_SUFFIXES | TIFF_SUFFIXES
+    return source if isinstance(source, Path) and source.suffix.lower() in suffixes else None
+
+
 def is_slide(source: object) -> bool:
     """A scanner's file, or a TIFF that is pyramidal or too large for a field."""
-    if not isinstance(source, Path):
+    if isinstance(source, Path) and source.suffix.lower() in SLIDE_SUFFIXES:
+        return True
+    if not (tiff := as_tiff(source)):
         return False
-    if source.suffix.lower() not in TIFF_SUFFIXES:
-        return source.suffix.lower() in SLIDE_SUFFIXES
     import tifffile
 
     try:
-        with tifffile.TiffFile(source) as file:
+        with tifffile.TiffFile(tiff) as file:
             page = file.pages.first
             pyramidal = page.is_tiled and (len(file.pages) > 1 or bool(page.subifds))
             return pyramidal or page.imagewidth * page.imagelength > LARGEST_FIELD
