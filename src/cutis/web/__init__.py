@@ -1,0 +1,1 @@
+"""`cutis serve`: an HTTP API over trained models, and the page that uses it."""

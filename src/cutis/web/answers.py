@@ -1,0 +1,88 @@
+"""One upload's answer, from the code that scores a file."""
+
+import numpy as np
+
+from cutis.data.images import read_image
+from cutis.data.inputs import Input
+from cutis.data.policies import refers_on
+from cutis.data.scales import ASK, scale_of
+from cutis.data.terms import SEPARATOR
+from cutis.errors import CutisError, UnreadableImage
+from cutis.model.heat import EXPLAINED, heat_map
+from cutis.model.scoring import FAILED, score_each
+from cutis.model.screening import decision, note, score_photo
+from cutis.model.trained import Model
+from cutis.report.figures import picture_uri
+from cutis.web.schema import Annotation, Screened, Served
+
+THUMBNAIL = 160
+ASK_HERE = "Give its microns per pixel (mpp), and score it again."
+
+
+def ready(model: Model) -> Model:
+    """The model with no cache and its networks loaded, so that no request waits for them."""
+    if not model.extractor:
+        raise CutisError(f"{model.name} reads ready-made bags, not images, so it cannot be served.")
+    model.extractor.prepare()
+    model = model.without_cache()
+    if model.method in EXPLAINED:
+        noise = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
+        heat_map(model, read_image(noise))
+    return model
+
+
+def described(model: Model) -> Served:
+    thresholds = np.broadcast_to(model.learner.thresholds, len(model.labels))
+    return Served(
+        name=model.name,
+        job=model.job,
+        method=model.method,
+        thresholds=dict(zip(model.labels, thresholds, strict=True)),
+        mpp=getattr(model.extractor, "working_mpp", 0) or None,
+        card=model.card.text(),
+    )
+
+
+def screened(model: Model, upload: bytes, thumbnail: bool) -> Screened:
+    """`Model.screen` less its data frame, whose cost would show beside one photo's."""
+    (score,) = score_each(model, [Input("", upload)], lambda _, photo: score_photo(model, photo))
+    if isinstance(score.problem, UnreadableImage):
+        raise UnreadableImage(str(score.problem))
+    referring = np.array(refers_on(model.labels, model.card.policy))
+    return Screened(
+        model=model.name,
+        decision=decision(model, score),  # type: ignore[arg-type]
+        probabilities=_by_label(model, score.probabilities),
+        reasons=np.array(model.labels)[referring & score.called].tolist(),
+        urgency=score.probabilities[referring].sum() / max(referring.sum(), 1),
+        note=note(model, score),
+        thumbnail=_thumbnail(upload) if thumbnail else None,
+    )
+
+
+def annotated(model: Model, upload: bytes, mpp: float | None, thumbnail: bool) -> Annotation:
+    (row,) = model.annotate(upload, mpp=mpp).to_dict("records")
+    if row["note"].startswith(FAILED):
+        raise UnreadableImage(row["note"].removeprefix(FAILED).replace(ASK, ASK_HERE))
+    return Annotation(
+        model=model.name,
+        terms=_listed(row["terms"]),
+        probabilities=_by_label(model, np.array([row[f"p_{term}"] for term in model.labels])),
+        mpp=scale_of(upload, {}, mpp),
+        diagnoses=_listed(row.get("diagnoses", "")),
+        note=row["note"],
+        thumbnail=_thumbnail(upload) if thumbnail else None,
+    )
+
+
+def _by_label(model: Model, probabilities: np.ndarray) -> dict[str, float | None]:
+    scored = not np.isnan(probabilities).all()
+    return dict(zip(model.labels, probabilities.tolist(), strict=True)) if scored else {}
+
+
+def _listed(cell: str) -> list[str]:
+    return cell.split(SEPARATOR) if cell else []
+
+
+def _thumbnail(upload: bytes) -> str:
+    return picture_uri(read_image(upload, THUMBNAIL), THUMBNAIL)

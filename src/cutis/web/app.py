@@ -1,0 +1,194 @@
+"""The routes."""
+
+import asyncio
+import mimetypes
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from threadpoolctl import threadpool_limits
+
+from cutis import __version__
+from cutis.data.dataset import ANNOTATION, SCREENING
+from cutis.data.images import MOST_PIXELS
+from cutis.data.scales import COARSEST, FINEST
+from cutis.errors import CutisError
+from cutis.model.trained import Model
+from cutis.report.evidence import MOST_OVERLAYS
+from cutis.web import answers, schema, tables
+from cutis.web.access import Access
+from cutis.web.explanation import explained
+from cutis.web.gate import Gate, Limits
+from cutis.workers import WORKER, core_count
+
+STATIC = Path(__file__).parent / "static"
+REFUSALS = {
+    400: "The Host is not one of the server's names.",
+    401: "The token is missing or wrong.",
+    403: "The Origin is another site.",
+    404: "No such model is served.",
+    408: "The upload was too slow.",
+    413: "The body is over the size limit.",
+    415: "The image was sent as a form.",
+    422: "The image is unreadable or over the pixel limit, or a value is wrong.",
+    429: "The queue is full. See Retry-After.",
+}
+BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+UPLOAD = {"requestBody": {"required": True, "description": "One image file.", "content": BINARY}}
+
+Name = Annotated[str, Query(description="A served model; by default the first that suits.")]
+Thumbnail = Annotated[bool, Query(description="Whether to send a small picture too.")]
+Scale = Annotated[
+    float | None,
+    Query(ge=FINEST, le=COARSEST, description="Microns per pixel, if the file does not say."),
+]
+Labels = Annotated[
+    tuple[str, ...],
+    Query(max_length=MOST_OVERLAYS, description=f"By default the first {MOST_OVERLAYS}."),
+]
+
+api = APIRouter(
+    prefix="/api",
+    responses={
+        code: {"model": schema.Refusal, "description": why} for code, why in REFUSALS.items()
+    },
+)
+
+
+class CsvResponse(Response):
+    media_type = "text/csv"
+
+
+def create_app(
+    models: Sequence[Model], access: Access | None = None, limits: Limits | None = None
+) -> FastAPI:
+    access, limits = access or Access(), limits or Limits()
+    app = FastAPI(
+        title="cutis",
+        summary="Research and triage support, never a diagnosis.",
+        version=__version__,
+        lifespan=_workers,
+        docs_url=None,  # These two pages load scripts from the network.
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={CutisError: _refused, RequestValidationError: _invalid},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.models, app.state.limits = list(map(answers.ready, models)), limits
+    # The gate checks the token; this dependency only puts it in the schema.
+    bearer = [Depends(HTTPBearer(auto_error=False))] if access.token else []
+    app.include_router(api, dependencies=bearer)
+    app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
+    mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text.
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_middleware(Gate, access=access, limits=limits)
+    return app
+
+
+@api.get("/models")
+async def models(request: Request) -> schema.Service:
+    """The served models with their cards, and the server's limits."""
+    state = request.app.state
+    return schema.Service(
+        version=__version__,
+        models=list(map(answers.described, state.models)),
+        upload_mb=state.limits.upload_mb,
+        megapixels=MOST_PIXELS // 10**6,
+        queue=state.limits.queue,
+    )
+
+
+@api.post("/screen", openapi_extra=UPLOAD)
+async def screen(
+    request: Request, model: Name = "", thumbnail: Thumbnail = False
+) -> schema.Screened:
+    """Score one lesion photo."""
+    chosen = _chosen(request, model, SCREENING)
+    return await _run(request, answers.screened, chosen, await _upload(request), thumbnail)
+
+
+@api.post("/annotate", openapi_extra=UPLOAD)
+async def annotate(
+    request: Request, model: Name = "", mpp: Scale = None, thumbnail: Thumbnail = False
+) -> schema.Annotation:
+    """Give one biopsy image its terms."""
+    chosen = _chosen(request, model, ANNOTATION)
+    return await _run(request, answers.annotated, chosen, await _upload(request), mpp, thumbnail)
+
+
+@api.post("/explain", openapi_extra=UPLOAD)
+async def explain(
+    request: Request, model: Name = "", mpp: Scale = None, label: Labels = ()
+) -> schema.Explanation:
+    """Draw a photo's heat maps, or the regions behind a biopsy image's terms."""
+    chosen = _chosen(request, model)
+    return await _run(request, explained, chosen, await _upload(request), mpp, list(label))
+
+
+@api.post("/tables/worklist", response_class=CsvResponse)
+async def worklist(request: Request, cases: schema.Cases) -> str:
+    """Write screening results as `cutis screen` does."""
+    return await _run(request, tables.worklist_csv, cases)
+
+
+@api.post("/tables/corrections", response_class=CsvResponse)
+async def corrections(request: Request, reviews: schema.Reviews) -> str:
+    """Write the reviewed images as a table that `cutis train` reads."""
+    return await _run(request, tables.corrections_csv, reviews)
+
+
+@asynccontextmanager
+async def _workers(app: FastAPI) -> AsyncIterator[None]:
+    """One single-threaded worker per core, as for a batch."""
+    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(core_count(), WORKER) as pool:
+        app.state.workers = pool
+        yield
+
+
+async def _run(request: Request, work: Callable[..., Any], *arguments: Any) -> Any:
+    outcome = await asyncio.wrap_future(request.app.state.workers.submit(_tried, work, *arguments))
+    if isinstance(outcome, CutisError):
+        raise CutisError(str(outcome))
+    return outcome
+
+
+def _tried(work: Callable[..., Any], *arguments: Any) -> Any:
+    """A raised error and its future would hold each other, and with them the upload."""
+    try:
+        return work(*arguments)
+    except CutisError as error:
+        return CutisError(str(error))
+
+
+def _chosen(request: Request, name: str, job: str = "") -> Model:
+    suited = [model for model in request.app.state.models if job in ("", model.job)]
+    if not suited:
+        raise HTTPException(404, f"no {job} model is served. Give cutis serve one with --model.")
+    for model in suited:
+        if name in ("", model.name, model.name.rpartition("@")[0]):
+            return model
+    served = ", ".join(model.name for model in suited)
+    raise HTTPException(404, f'the model "{name}" is not served. Choose from: {served}.')
+
+
+async def _upload(request: Request) -> bytes:
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise HTTPException(415, "send the file itself, not a form: curl --data-binary @photo.jpg")
+    return await request.body()
+
+
+async def _refused(request: Request, error: CutisError) -> Response:
+    return JSONResponse({"detail": str(error)}, 422)
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
+    """FastAPI's own answer repeats the input, which need not be valid text or JSON."""
+    first = error.errors()[0]
+    return JSONResponse({"detail": f"{list(first['loc'])!a}: {first['msg']}"}, 422)

@@ -1,0 +1,102 @@
+"""The JSON of the HTTP API. These docstrings are the OpenAPI schema's descriptions."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+MOST_ROWS = 20_000
+
+Decision = Literal["refer", "routine", "retake", "error"]
+Text = Annotated[str, Field(max_length=4096)]
+Term = Annotated[str, Field(pattern=r"^[^;]+$", max_length=200)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Refusal(Message):
+    detail: str
+    """What is wrong, and what to do."""
+
+
+class Served(Message):
+    name: str
+    """The model's file name and the start of that file's SHA-256."""
+    job: str
+    """`screening` or `annotation`."""
+    method: str
+    thresholds: dict[str, float]
+    """The probability from which each label is called."""
+    mpp: float | None
+    """The microns per pixel at which it works. If it has one, it needs each image's own."""
+    card: list[str]
+    """The model card, as paragraphs of plain text."""
+
+
+class Service(Message):
+    version: str
+    models: list[Served]
+    upload_mb: int
+    megapixels: int
+    queue: int
+
+
+class Answer(Message):
+    model: str
+    probabilities: dict[str, float | None]
+    """By label. Empty for an image that was too poor to score."""
+    note: str
+    thumbnail: str | None = None
+    """A JPEG data URI, if asked for."""
+
+
+class Screened(Answer):
+    decision: Decision
+    """Never `error`: a file that cannot be read is refused with status 422."""
+    reasons: list[str]
+    """The labels that lead to referral and have reached their thresholds."""
+    urgency: float | None
+    """Orders a worklist: the mean probability of the labels that lead to referral."""
+
+
+class Annotation(Answer):
+    terms: list[str]
+    """Those that have reached their thresholds."""
+    mpp: float | None
+    """The image's microns per pixel, if known."""
+    diagnoses: list[str]
+    """Likeliest first, such as `psoriasis (0.81)`; empty unless the model knows their rates."""
+
+
+class Explanation(Message):
+    picture: str
+    """The image, upright and without its tags, as a JPEG data URI."""
+    overlays: dict[str, str]
+    """By label: the picture with its heat map or its regions."""
+    note: str
+    """How to read the overlays, or why there are none."""
+
+
+class Case(Message):
+    image: Text
+    decision: Decision
+    probabilities: dict[Term, float | None] = {}
+    note: Text = ""
+    model: Text = ""
+
+
+class Review(Message):
+    image: Text
+    reviewed: bool
+    """Rows that nobody has reviewed are left out of the table."""
+    terms: list[Term]
+    """The terms that are present."""
+    offered: list[Term]
+    """The terms that the reviewer chose among. Any other is unknown for this image."""
+    patient_id: Text = ""
+    mpp: float | None = None
+
+
+Cases = Annotated[list[Case], Field(min_length=1, max_length=MOST_ROWS)]
+Reviews = Annotated[list[Review], Field(min_length=1, max_length=MOST_ROWS)]
