@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -20,6 +20,8 @@ class LinearSvm(CalibratedLearner):
 
     C has the best pooled out-of-fold AUC; ties go to the smaller.
     """
+
+    takes_vectors: ClassVar[bool] = True
 
     costs: tuple[float, ...] = tuple(10.0**power for power in range(-4, 4))
     inner_folds: int = 5
