@@ -1,9 +1,9 @@
 """How often the 95% intervals hold the truth, with correlated images per patient.
 
-    python benchmarks/coverage.py [STUDIES]
+    python benchmarks/coverage.py [STUDIES [RESAMPLES]]
 
 Scores are binormal, so the true AUC, sensitivity and specificity are known exactly. The peer is
-the usual percentile bootstrap, over images and over patients.
+the usual percentile bootstrap over patients.
 """
 
 import sys
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
+from cutis.evaluation import intervals
 from cutis.evaluation.intervals import Bootstrap
 from cutis.evaluation.scoring import LabelScores, macro, paired_gap
 
@@ -64,13 +65,12 @@ def covered(study: Study, seed: int) -> dict[str, bool]:
         "difference": (gap, study.auc - norm.cdf(RIVAL_SHIFT * shift / np.sqrt(2))),
     }
     hits = {name: found.low <= true <= found.high for name, (found, true) in cases.items()}
-    for name, peer in (("patients", ours), ("images", scores(ours.p, Bootstrap(rows, seed)))):
-        low, high = np.nanpercentile(peer.pooled[1:], [2.5, 97.5])
-        hits[f"peer: {name}"] = low <= study.auc <= high
-    return hits
+    low, high = np.nanpercentile(ours.pooled[1:], [2.5, 97.5])
+    return hits | {"peer's AUC": low <= study.auc <= high}
 
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    intervals.DRAWS = int(sys.argv[2]) if len(sys.argv) > 2 else intervals.DRAWS
     rates = [pd.DataFrame(covered(study, k) for k in range(count)).mean() for study in STUDIES]
     print(pd.DataFrame(STUDIES).join(pd.DataFrame(rates).round(3)).to_string(index=False))

@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -87,3 +88,15 @@ def test_read_only_data_is_sealed_in_the_users_directory(
 def test_a_seal_names_no_image_patient_or_diagnosis(sealed):
     text = next(sealed.parent.glob("cutis-seal-*")).read_text()
     assert not any(value in text for value in [*pd.read_csv(sealed)["patient_id"], "img-", "nevus"])
+
+
+def test_a_sealed_set_of_specimens_is_counted_by_its_images(
+    evaluate, write_clinic, sealed, tmp_path
+):
+    terms = ["acanthosis", "acanthosis", "spongiosis", "spongiosis"] * 6
+    train = write_clinic(tmp_path / "lab", 12, seed=7, terms=terms, block=np.arange(24) // 2)
+    test = write_clinic(tmp_path / "test", 12, seed=8, terms=terms, block=np.arange(24) // 2)
+    cutis.seal(test)
+    run = evaluate(train, test=test, bag_column="block", extractor=lambda p: [p.getpixel((0, 0))])
+    assert len(run.predictions) == 12
+    assert [(e.images, e.labels_unchanged) for e in entries(run)] == [(24, True)]

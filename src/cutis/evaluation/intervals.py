@@ -90,13 +90,15 @@ def auc_estimate(draws: np.ndarray, groups: float) -> Estimate:
     return _wilson(p, max(guarded, min(_cases(draws, groups), groups)), _student(groups))
 
 
-def plain_estimate(draws: np.ndarray, groups: float) -> Estimate:
+def plain_estimate(
+    draws: np.ndarray, groups: float, least: float = -inf, most: float = inf
+) -> Estimate:
     """Student's interval, for a difference or a rank. There is none if no resample differs."""
     value = float(draws[0])
     if np.isnan(value) or _variance(draws) < TINY:
         return Estimate(value)
     reach = _student(groups) * sqrt(_variance(draws))
-    return Estimate(value, value - reach, value + reach)
+    return Estimate(value, max(value - reach, least), min(value + reach, most))
 
 
 def p_value(draws: np.ndarray, groups: float) -> float:

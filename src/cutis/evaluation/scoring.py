@@ -154,7 +154,7 @@ class Scorer:
 
     def _loss(self, name: str, values: np.ndarray) -> Estimate:
         rows = np.flatnonzero(~np.isnan(values))
-        estimate = plain_estimate if name == "coverage" else share_estimate
+        estimate = partial(plain_estimate, least=0) if name == "coverage" else share_estimate
         return estimate(self.bootstrap.mean(values, rows), self.bootstrap.count_groups(rows))
 
     def _label(self, name: str, prevalences: Sequence[float]) -> LabelResult:
@@ -227,5 +227,5 @@ def differences(scorers: Sequence[Scorer]) -> list[Difference]:
 def paired_gap(one: AucDraws, other: AucDraws) -> tuple[Estimate, Estimate, float]:
     """`one` minus `other`: pooled, as the mean per fold, and the p-value of the first."""
     pooled, groups = one.pooled - other.pooled, min(one.groups, other.groups)
-    fold_mean = plain_estimate(one.fold_mean - other.fold_mean, groups)
-    return plain_estimate(pooled, groups), fold_mean, p_value(pooled, groups)
+    fold_mean = plain_estimate(one.fold_mean - other.fold_mean, groups, -1, 1)
+    return plain_estimate(pooled, groups, -1, 1), fold_mean, p_value(pooled, groups)

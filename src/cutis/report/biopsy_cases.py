@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from cutis.data.dataset import Dataset
 from cutis.data.images import read_image
 from cutis.data.tissue import TissueBag
@@ -52,8 +54,8 @@ def samples(dataset: Dataset, examples: Sequence[Example]) -> list[Sample]:
 
 
 def anatomy(dataset: Dataset, examples: Sequence[Example]) -> list[Plot]:
-    """One image cut at several k, then one region's clusters, graph and blocks."""
-    for example in examples[::-1]:
+    """The example with most terms cut at several k, then a region's clusters, graph and blocks."""
+    for example in sorted(examples, key=lambda example: -np.nansum(dataset.y[example.row])):
         if isinstance(example.bag, TissueBag) and isinstance(example.describer, TissueGraph):
             picture = read_image(dataset.cases["content"][example.row], Regions().side_needed)
             drawn = [

@@ -7,6 +7,7 @@ from itertools import cycle
 import numpy as np
 from matplotlib.axes import Axes
 
+from cutis.data.dataset import SCREENING
 from cutis.evaluation import metrics
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.results import Evaluation, Predictions
@@ -106,7 +107,10 @@ def learning_plots(evaluation: Evaluation) -> list[Plot]:
         return _against(fractions, lines, name, caption or name)
 
     results = evaluation.results
-    plots = [plot("AUC", [result.macro_auc for result in results], "AUC, averaged over labels")]
+    if evaluation.dataset.job == SCREENING:
+        labels = evaluation.dataset.labels
+        return [plot("AUC", [r.labels[k].auc for r in results], f"AUC: {k}") for k in labels]
+    plots = [plot("AUC", [result.macro_auc for result in results], "AUC, averaged over terms")]
     for loss in results[0].losses:
         plots.append(plot(LOSS_NAMES[loss], [result.losses[loss] for result in results]))
     survivors: dict[str, list[float]] = {}
@@ -115,7 +119,7 @@ def learning_plots(evaluation: Evaluation) -> list[Plot]:
             survivors.setdefault(fit.method, []).append(fit.facts["survivors"])
     if survivors:
         plots.append(_against(fractions, survivors, "Surviving learners", "Learners that survive"))
-    for term in _plotted_terms(evaluation) if results[0].losses else ():
+    for term in _plotted_terms(evaluation):
         accuracies = [result.labels[term].accuracy for result in results]
         plots.append(plot("Accuracy", accuracies, f"Accuracy: {term}"))
     return plots
@@ -143,7 +147,7 @@ def _unit_axes(x_label: str, y_label: str) -> Axes:
 
 
 def _finish(axes: Axes, caption: str, corner: str) -> Plot:
-    legend = axes.legend(loc=corner, fontsize=8.5, frameon=False)  # type: ignore[call-overload]
+    legend = axes.legend(loc=corner, fontsize=8.5, edgecolor="none")  # type: ignore[call-overload]
     for text in legend.get_texts():
         text.set_parse_math(False)  # A dollar sign in a term's name is no formula.
     return Plot(caption, plot_uri(axes))

@@ -25,6 +25,7 @@ def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
         run={name: record[name] for name in ("id", "created", "supersedes", "versions")},
         results=results,
         has_trials=len(trials) > 1,
+        folded=len(evaluation.trials[0].folds) > 1,
         differences=[d for d in evaluation.differences if d.trial in trials],
         checks=checks(evaluation),
         findings=summary.findings(evaluation),
@@ -59,11 +60,16 @@ def _plots(evaluation: Evaluation) -> list[tuple[str, list[Plot]]]:
                     [Curve.of(p.method, y, p, k) for p in answers if p.trial == trial]
                 )
                 for trial in evaluation.main_trials
+                if any(
+                    r.labels[label].auc.value >= 0 for r in evaluation.results if r.trial == trial
+                )
             }
             rows.append((label, _side_by_side(panels)))
         return rows
-    common = sorted((-dataset.truth.sum()).to_numpy().argsort(kind="stable")[: len(COLOURS)])
-    suffix = ", commonest terms" if len(common) < len(dataset.labels) else ""
+    scores = list(evaluation.main_results[0].labels.values())
+    estimable = [k for k, term in enumerate(scores) if term.auc.value >= 0]
+    common = sorted(sorted(estimable, key=lambda k: -scores[k].positives)[: len(COLOURS)])
+    suffix = ", commonest terms" if len(common) < len(estimable) else ""
     return [
         (p.method + suffix, label_plots([Curve.of(dataset.labels[k], y, p, k) for k in common]))
         for p in answers
@@ -73,7 +79,10 @@ def _plots(evaluation: Evaluation) -> list[tuple[str, list[Plot]]]:
 def _side_by_side(panels: dict[str, list[Plot]]) -> list[Plot]:
     """Each kind of plot for all the subsets in turn, as in Fornaciali et al.'s Figure 4."""
     named = (
-        [replace(plot, caption=f"{name}: {plot.caption}") if name else plot for plot in plots]
+        [
+            replace(plot, caption=f"{name}: {plot.caption}") if len(panels) > 1 else plot
+            for plot in plots
+        ]
         for name, plots in panels.items()
     )
     return [plot for kind in zip_longest(*named) for plot in kind if plot]

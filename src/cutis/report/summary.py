@@ -50,7 +50,7 @@ def cautions(evaluation: Evaluation) -> list[str]:
 
 
 def _opening(evaluation: Evaluation, result: Result) -> str:
-    where = f"{result.trial}: " if result.trial else ""
+    where = f"{result.trial}. " if result.trial else ""
     images = counted(result.images, "image")
     if evaluation.origin == SUBMITTED:
         return f"“{result.method}” was scored on {images}."
@@ -98,7 +98,7 @@ def _rivals(evaluation: Evaluation, best: Result, results: list[Result], label: 
         for r in results
         if r is not best
     ]
-    return f" The AUC of the other methods: {'; '.join(rivals)}." if rivals else ""
+    return f" Beside it, by AUC: {'; '.join(rivals)}." if rivals else ""
 
 
 def _annotation(evaluation: Evaluation, result: Result) -> str:

@@ -85,10 +85,10 @@ def _scored(experiment: Experiment, request: Request) -> Evaluation:
     dataset, outcomes = experiment.dataset, experiment.outcomes
     audit = _audit(experiment, request)
     rows = tested_rows(experiment.trials)
-    tested = dataset.take(rows)
+    tested = experiment.images_of(rows)
     subgroups = {
         name: cells.set_axis(rows).reindex(dataset.cases.index)
-        for name, cells in subgroup_columns(tested, request.subgroups).items()
+        for name, cells in subgroup_columns(dataset.take(rows), request.subgroups).items()
     }
     scorers = [Scorer(dataset, outcome.predictions, request.seed) for outcome in outcomes]
     return Evaluation(
@@ -114,5 +114,6 @@ def _audit(experiment: Experiment, request: Request) -> list[str]:
     if not dataset.cases["digest"].iloc[0]:
         return ["The images were not at hand, so duplicates and shortcuts were not looked for."]
     if (roles := dataset.cases.get(ROLE)) is not None:
-        dataset = dataset.take(np.flatnonzero(roles == roles[tested_rows(experiment.trials)[0]]))
+        rows = np.flatnonzero(roles == roles[tested_rows(experiment.trials)[0]])
+        dataset = experiment.images_of(rows)
     return audit_of(dataset, request.fold_column, request.seed).sentences

@@ -40,20 +40,20 @@ def fitted_experiment(request: Request) -> Experiment:
     for k, candidate in enumerate(candidates):
         if isinstance(candidate, OwnPipeline) and candidate.function is not None:
             features[k] = candidate.features(usable)
-    usable, features = by_specimen(usable, features)
-    if len(usable) < len(dataset):
-        trials = _checked_trials(usable, request, candidates)
-    dataset = usable
-    for line in dataset.describe_left_out(since=len(given.left_out)):
+    cases, features = by_specimen(usable, features)
+    if len(cases) < len(dataset):
+        trials = _checked_trials(cases, request, candidates)
+    for line in cases.describe_left_out(since=len(given.left_out)):
         log.info("%s", line)
     for trial in trials:
         log.info("%s: %s", trial.name or "Protocol", trial.description)
     outcomes = [
-        run_trial(dataset, trial, candidate, own, masks)
+        run_trial(cases, trial, candidate, own, masks)
         for trial in trials
         for candidate, own in zip(candidates, features, strict=True)
     ]
-    return Experiment(dataset, trials, {method_name(c): _describe(c) for c in candidates}, outcomes)
+    methods = {method_name(candidate): _describe(candidate) for candidate in candidates}
+    return Experiment(cases, trials, methods, outcomes, usable)
 
 
 def _pipelines(request: Request, dataset: Dataset) -> list[Candidate]:

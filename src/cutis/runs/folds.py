@@ -9,7 +9,7 @@ import numpy as np
 
 from cutis.data.bags import RegionBag
 from cutis.data.dataset import ANNOTATION, Dataset
-from cutis.data.specimens import images_of
+from cutis.data.specimens import images_of, rows_by_specimen
 from cutis.data.subset import Subset
 from cutis.errors import CutisError
 from cutis.evaluation.localisation import Localisation, MaskKey
@@ -44,6 +44,15 @@ class Experiment:
     trials: list[Trial]
     methods: dict[str, MethodDescription]
     outcomes: list[Outcome]
+    images: Dataset
+    """The same as `dataset`, unless its cases are specimens of several images."""
+
+    def images_of(self, rows: np.ndarray) -> Dataset:
+        cases = self.images.cases
+        if "specimen" in cases:
+            members = rows_by_specimen(cases["links"], cases["source"])
+            rows = np.concatenate([members[row] for row in rows])
+        return self.images.take(rows)
 
 
 def check_trials(

@@ -60,11 +60,16 @@ def own_pipeline(usual: Pipeline, extractor: Any, learner: Any, dataset: Dataset
     if extractor is None and isinstance(usual.learner, Described):
         fitted = Described(usual.learner.describer, fitted)
     settings = {} if extractor is not None or not usual.extractor else vars(usual.extractor)
+    aim = (
+        {"sensitivity": fitted.sensitivity}
+        if isinstance(fitted, Classifier) and fitted.refers
+        else {}
+    )
     return OwnPipeline(
         method=replace(usual.method, name=name, steps=" > ".join(steps)),
         extractor=usual.extractor if extractor is None else None,
         learner=fitted,
-        settings=settings | _settings(usual.learner if learner is None else learner),
+        settings=settings | _settings(usual.learner if learner is None else learner) | aim,
         limit=getattr(learner, "limit", None),
         function=extractor,
     )

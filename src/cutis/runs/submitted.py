@@ -51,7 +51,7 @@ def submitted_experiment(request: Request) -> Experiment:
         outcomes.append(
             Outcome(Predictions(method, "", rows, folds, p, called, thresholds), [], [])
         )
-    return Experiment(dataset, [Trial("a file of predictions", parts)], methods, outcomes)
+    return Experiment(dataset, [Trial("a file of predictions", parts)], methods, outcomes, dataset)
 
 
 def _scored_part(
