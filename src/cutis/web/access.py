@@ -29,7 +29,7 @@ class Access:
             raise CutisError("CUTIS_TOKEN must be at least 16 letters, digits or any of -._~+/=.")
         known = set(map(_checked_name, names))
         if not is_loopback(host):
-            known |= {host.lower(), socket.gethostname().lower()}
+            known |= {host.lower() or "0.0.0.0", socket.gethostname().lower()}
         return cls(frozenset(known), token or (secrets.token_urlsafe(24) if known else ""))
 
     def knows_host(self, header: str) -> bool:
