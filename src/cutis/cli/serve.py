@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option, launch
 
 import cutis
+from cutis.cli import options as o
 from cutis.errors import CutisError
 from cutis.progress import log
 
@@ -27,6 +28,7 @@ def serve(
     ] = None,
     upload_mb: Annotated[int, Option(min=1, max=1024, metavar="N", help="The largest file.")] = 64,
     queue: Annotated[int, Option(min=1, metavar="N", help="The most uploads held at once.")] = 32,
+    encoder: o.Weights = None,
     browser: Annotated[bool, Option(help="Open the page, when run from a terminal.")] = True,
 ) -> None:
     """Open a local page for screening and annotation, with an HTTP API."""
@@ -34,12 +36,15 @@ def serve(
         from cutis.web import server
     except ModuleNotFoundError as error:
         raise CutisError(INSTALL) from error
+    from cutis.features.weights import pin_weights
     from cutis.web.access import Access
     from cutis.web.app import create_app
     from cutis.web.gate import Limits
 
     own_token = os.environ.get("CUTIS_TOKEN", "")
     access = Access.of(host, allow_host or (), own_token)
+    if encoder:
+        pin_weights(encoder)  # Whichever model was trained on them then finds them.
     with server.listen(host, port) as listener:
         models = [cutis.load_model(path) for path in model] if model else [cutis.load_model()]
         app = create_app(models, access, Limits(upload_mb=upload_mb, queue=queue))

@@ -1,12 +1,10 @@
 """The routes."""
 
-import asyncio
 import mimetypes
-from collections.abc import AsyncIterator, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -26,7 +24,7 @@ from cutis.web import answers, schema, tables
 from cutis.web.access import Access
 from cutis.web.explanation import explained
 from cutis.web.gate import Gate, Limits
-from cutis.workers import WORKER, core_count
+from cutis.web.pool import Pool
 
 STATIC = Path(__file__).parent / "static"
 REFUSALS = {
@@ -111,7 +109,7 @@ async def screen(
 ) -> schema.Screened:
     """Score one lesion photo."""
     chosen = _chosen(request, model, SCREENING)
-    return await _run(request, answers.screened, chosen, await _upload(request), thumbnail)
+    return await _pool(request).run(answers.screened, chosen, await _upload(request), thumbnail)
 
 
 @api.post("/annotate", openapi_extra=UPLOAD)
@@ -120,7 +118,8 @@ async def annotate(
 ) -> schema.Annotation:
     """Give one biopsy image its terms."""
     chosen = _chosen(request, model, ANNOTATION)
-    return await _run(request, answers.annotated, chosen, await _upload(request), mpp, thumbnail)
+    upload = await _upload(request)
+    return await _pool(request).run(answers.annotated, chosen, upload, mpp, thumbnail, tiled=True)
 
 
 @api.post("/explain", openapi_extra=UPLOAD)
@@ -129,42 +128,30 @@ async def explain(
 ) -> schema.Explanation:
     """Draw a photo's heat maps, or the regions behind a biopsy image's terms."""
     chosen = _chosen(request, model)
-    return await _run(request, explained, chosen, await _upload(request), mpp, list(label))
+    upload, tiled = await _upload(request), chosen.job == ANNOTATION
+    return await _pool(request).run(explained, chosen, upload, mpp, list(label), tiled=tiled)
 
 
 @api.post("/tables/worklist", response_class=CsvResponse)
 async def worklist(request: Request, cases: schema.Cases) -> str:
     """Write screening results as `cutis screen` does."""
-    return await _run(request, tables.worklist_csv, cases)
+    return await _pool(request).run(tables.worklist_csv, cases)
 
 
 @api.post("/tables/corrections", response_class=CsvResponse)
 async def corrections(request: Request, reviews: schema.Reviews) -> str:
     """Write the reviewed images as a table that `cutis train` reads."""
-    return await _run(request, tables.corrections_csv, reviews)
+    return await _pool(request).run(tables.corrections_csv, reviews)
 
 
 @asynccontextmanager
 async def _workers(app: FastAPI) -> AsyncIterator[None]:
-    """One single-threaded worker per core, as for a batch."""
-    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(core_count(), WORKER) as pool:
-        app.state.workers = pool
+    with threadpool_limits(1, user_api="blas"), closing(Pool()) as app.state.pool:
         yield
 
 
-async def _run(request: Request, work: Callable[..., Any], *arguments: Any) -> Any:
-    outcome = await asyncio.wrap_future(request.app.state.workers.submit(_tried, work, *arguments))
-    if isinstance(outcome, CutisError):
-        raise CutisError(str(outcome))
-    return outcome
-
-
-def _tried(work: Callable[..., Any], *arguments: Any) -> Any:
-    """A raised error and its future would hold each other, and with them the upload."""
-    try:
-        return work(*arguments)
-    except CutisError as error:
-        return CutisError(str(error))
+def _pool(request: Request) -> Pool:
+    return request.app.state.pool
 
 
 def _chosen(request: Request, name: str, job: str = "") -> Model:
