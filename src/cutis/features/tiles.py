@@ -24,7 +24,7 @@ from cutis.features.networks import Network, blank_square, open_network
 from cutis.features.restaining import restain
 from cutis.features.skin import SKIN
 from cutis.features.squares import SquareExtractor
-from cutis.features.tiling import Tile, Tiling, pool
+from cutis.features.tiling import FINEST, Tile, Tiling, pool
 from cutis.progress import track
 from cutis.workers import in_parallel
 
@@ -147,7 +147,7 @@ class TissueTiles(SquareExtractor):
             cells[count : count + len(fresh)] = fresh
             count += len(fresh)
             probes.append(nuisance)
-        return CellBag.of(cells, regions, np.concatenate(probes))
+        return CellBag.of(cells, regions, np.concatenate(probes), tiling.per_tile == FINEST)
 
     def _pixels(self, read: Reader, tiling: Tiling, tile: Tile) -> np.ndarray:
         """A picture smaller than a tile is mirrored to fill it, as stretching changes its scale."""

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from cutis.bounds import check_at_least
+from cutis.data.cell_bags import CellBag
 from cutis.data.specimens import images_of
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.learn.calibration import Calibration, sigmoid
@@ -18,6 +19,8 @@ from cutis.learn.spool import Spool
 from cutis.workers import in_parallel
 
 INNER_FOLDS = 4
+CERTAIN = 25.0
+"""Log odds beyond which a rival counts no more, so that its odds swamp no sum."""
 WHOLE = np.zeros(1, dtype=int)
 
 
@@ -25,16 +28,20 @@ WHOLE = np.zeros(1, dtype=int)
 class DeepMiml(Learner):
     """For an image with unit instances z_i, and each term t:
 
-        e_it = w_t·z_i + b_t                        evidence
-        s_t  = log(mean_i exp(r e_it)) / r          its soft maximum
+        l_it = w_t·z_i + b_t
+        e_it = l_it - κ log(1 + Σ_{u≠t} exp(l_iu))     evidence, less what other terms explain
+        s_t  = log(mean_i exp(r e_it)) / r             its soft maximum
         p_t  = sigmoid(a_t (s_t + Σ_u R_ut sigmoid(s_u)) + c_t)
 
-    A specimen's p_t is the highest of its images'. R, a, c and the thresholds are fitted on
-    out-of-fold s. The penalty on w is `ridge` |w|² + `invariance` * bags * E(w·Δz)², where Δz is
-    the change in an instance that is restained and turned.
+    A specimen's p_t is the highest of its images'. Each w is fitted alone, through the soft maximum
+    of l, under the penalty `ridge` |w|² + `invariance` * bags * E(w·Δz)², where Δz is the change
+    in an instance that is restained and turned. R, a, c and the thresholds are fitted on
+    out-of-fold s.
     """
 
     sharpness: float = 2.0
+    competition: float = 0.5
+    """κ. At 0 terms are independent; at 1, e is a softmax's log odds, so a place has one term."""
     ridge: float = 0.2
     invariance: float = 0.3
     relation_ridge: float = 10.0
@@ -45,7 +52,7 @@ class DeepMiml(Learner):
     def check(self) -> None:
         check_at_least(0.01, sharpness=self.sharpness, relation_ridge=self.relation_ridge)
         check_at_least(1e-4, ridge=self.ridge)
-        check_at_least(0, invariance=self.invariance)
+        check_at_least(0, invariance=self.invariance, competition=self.competition)
         check_at_least(1, components=self.components, passes=self.passes)
 
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
@@ -59,16 +66,14 @@ class DeepMiml(Learner):
         trainings = [*(train for train, _ in splits), np.arange(len(y))]
         weight = np.vstack([_balancing(y, rows) for rows in trainings])
         targets = np.tile(np.nan_to_num(y).T, (len(trainings), 1))
-        embedded = in_parallel(
-            lambda row: [*map(self.embedding_, images_of(X[row]))], trainings[-1]
-        )
+        embedded = in_parallel(lambda row: self._for_training(X[row]), range(len(X)))
         with closing(Spool(embedded)) as bags:
             fitted = PooledLogistic(bags, targets, weight, penalty, self.sharpness).solve(
                 self.passes
             )
-            scores, owners = self._image_scores(bags, fitted)
-        self.weights_ = fitted[-y.shape[1] :]
-        self._fit_decisions(scores.reshape(len(scores), len(trainings), -1), owners, y, splits)
+            *by_fold, self.weights_ = np.split(fitted, len(trainings))
+            scores, owners = self._image_scores(bags, by_fold)
+        self._fit_decisions(scores, owners, y, splits)
         return self
 
     def predict_proba(self, X: Samples) -> np.ndarray:
@@ -91,20 +96,33 @@ class DeepMiml(Learner):
     def evidence_cuts(self) -> np.ndarray:
         return np.log(self.thresholds) - np.log1p(-self.thresholds)
 
+    def _for_training(self, sample: Any) -> list[np.ndarray]:
+        bags = (bag.thinned() if isinstance(bag, CellBag) else bag for bag in images_of(sample))
+        return [*map(self.embedding_, bags)]
+
     def _read(self, bag: Any) -> tuple[np.ndarray, np.ndarray]:
         """One image's map and its log odds."""
-        evidence = _evidence(self.weights_, self.embedding_(bag)).astype(float)
+        evidence = self._evidence(self.weights_, self.embedding_(bag))
         scores = soft_maximum(evidence, WHOLE, self.sharpness)[0][:, 0]
         slope, intercept = self.calibration_.slope, self.calibration_.intercept
         logits = slope * related(scores, self.relations_) + intercept
         return logits + slope * (evidence.T - scores), logits
 
-    def _image_scores(self, bags: Spool, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(images, columns), and the row of each image's bag."""
+    def _evidence(self, weights: np.ndarray, instances: np.ndarray) -> np.ndarray:
+        """(terms, instances). Without rivals, terms that mostly co-occur light the same places."""
+        logits = weights[:, :-1].astype(np.float32) @ instances.T + weights[:, -1:]
+        odds = np.exp(np.minimum(logits, CERTAIN))
+        return logits - self.competition * np.log1p(odds.sum(axis=0) - odds)
+
+    def _image_scores(
+        self, bags: Spool, by_fold: list[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(images, folds, terms), and the row of each image's bag."""
         scores, owners = [], []
         for batch, instances in bags:
             starts = batch.image_starts
-            scores.append(soft_maximum(_evidence(fitted, instances), starts, self.sharpness)[0].T)
+            maps = (self._evidence(weights, instances) for weights in by_fold)
+            scores.append(np.stack([soft_maximum(e, starts, self.sharpness)[0].T for e in maps], 1))
             owners.append(batch.rows.start + np.searchsorted(batch.bag_starts, starts, "right") - 1)
         return np.vstack(scores), np.concatenate(owners)
 
@@ -125,10 +143,6 @@ class DeepMiml(Learner):
         platt = Calibration.fit(combined, y)
         cuts = np.array([*map(balanced_threshold, platt(combined).T, y.T)])
         self.calibration_ = Calibration(platt.slope, platt.intercept, cuts)
-
-
-def _evidence(parameters: np.ndarray, instances: np.ndarray) -> np.ndarray:
-    return parameters[:, :-1].astype(np.float32) @ instances.T + parameters[:, -1:]
 
 
 def _balancing(y: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from cutis.learn.scaling import Scaling
 from cutis.stored import Stored
 
 SAMPLED_BAGS = 1024
-SAMPLED_INSTANCES = 12_000
+SAMPLED_INSTANCES = 8192
 
 
 @dataclass(frozen=True, eq=False)
