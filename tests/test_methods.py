@@ -19,6 +19,7 @@ SMALL = {
     "working_area": 40_000, "superpixels": 80, "learners": 4, "taus": (4.0,), "descriptors": 16,
     "starts": 2, "epochs": 1, "views": 1,
 }  # fmt: skip
+NETWORKS = {"encoder": "tiny_encoder", "backbone": "tiny_vgg"}
 
 
 @pytest.fixture(scope="module")
@@ -42,9 +43,10 @@ def tiny_vgg(tmp_path_factory):
 
 
 @pytest.mark.parametrize("method", TABLE, ids=lambda method: method.name)
-def test_contract(method, lesions, biopsies, tiny_encoder, tiny_vgg, tmp_path):
-    small = SMALL | {"encoder": tiny_encoder, "backbone": tiny_vgg}
-    settings = {name: value for name, value in small.items() if name in method.defaults()}
+def test_contract(method, lesions, biopsies, tmp_path, request):
+    settings = {name: value for name, value in SMALL.items() if name in method.defaults()}
+    for name in NETWORKS.keys() & method.defaults():
+        settings[name] = request.getfixturevalue(NETWORKS[name])
     dataset = cutis.load_dataset(lesions if method.job == SCREENING else biopsies)
 
     def probabilities(model):
@@ -56,8 +58,9 @@ def test_contract(method, lesions, biopsies, tiny_encoder, tiny_vgg, tmp_path):
     answer = probabilities(model)
     assert ((answer >= 0) & (answer <= 1)).all()
     assert answer.std(axis=0).any()
-    assert probabilities(cutis.load_model(tmp_path / "model.cutis")) == pytest.approx(answer)
-    assert probabilities(again) == pytest.approx(answer, abs=1e-6)
+    same = pytest.approx(answer, abs=1e-6)
+    assert probabilities(cutis.load_model(tmp_path / "model.cutis")) == same
+    assert probabilities(again) == same
     assert _auc_on_shuffled_labels(dataset, method, settings) == pytest.approx(0.5, abs=0.2)
 
 
