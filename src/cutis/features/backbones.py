@@ -10,6 +10,15 @@ from cutis.features.weights import find_weights, is_local
 USUAL_BLOCKS = {"vit_small_patch14_dinov2": (4, 6, 8)}
 """By architecture. On lesions, DINOv2's middle blocks beat its last, which then need not run."""
 
+_VIRCHOW = {"mlp_layer": timm.layers.SwiGLUPacked, "act_layer": torch.nn.SiLU}
+BUILD_ARGUMENTS: dict[str, dict[str, object]] = {
+    "bioptimus/h-optimus-0": {"init_values": 1e-5},
+    "mahmoodlab/uni": {"init_values": 1e-5},
+    "paige-ai/virchow": _VIRCHOW,
+    "paige-ai/virchow2": _VIRCHOW,
+}
+"""What these pathology encoders' model cards ask for beyond their own config.json."""
+
 
 def load_backbone(name: str, side: int) -> torch.nn.Module:
     """A pinned name's network without its classifier, for pictures of this side."""
@@ -19,8 +28,9 @@ def load_backbone(name: str, side: int) -> torch.nn.Module:
             f'"{name}" is neither a folder nor a timm model. Give dinov2-small, a name such as '
             "resnet50.a1_in1k or hf-hub:owner/model, or a folder with config.json and weights."
         )
+    extra = BUILD_ARGUMENTS.get(name.partition(":")[2].lower(), {})
     try:
-        backbone = timm.create_model(source, pretrained=True, num_classes=0).eval()
+        backbone = timm.create_model(source, pretrained=True, num_classes=0, **extra).eval()
     except Exception as error:  # The hub, timm and PyTorch each raise their own kinds.
         cause = str(error).strip().partition("\n")[0]
         raise CutisError(

@@ -1,0 +1,166 @@
+"""deep-miml as it is used: fields, specimens, slides, evidence and masks."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from matplotlib.path import Path as Outline
+from PIL import Image
+
+import cutis
+from cutis.data.synthetic_biopsies import draw_section
+from cutis.report.geojson import outlines
+
+SPOT = 96
+
+
+def field(rng, spot=None):
+    pixels = np.array(draw_section([], rng).crop((0, 0, 240, 240)).resize((256, 256)))
+    mask = np.full((256, 256), 2, np.uint8)
+    mask[:16] = 0
+    if spot is not None:
+        inside = np.s_[spot[1] : spot[1] + SPOT, spot[0] : spot[0] + SPOT]
+        pixels[inside], mask[inside] = rng.normal((70, 30, 120), 8, (SPOT, SPOT, 3)), 7
+    return Image.fromarray(pixels), Image.fromarray(mask)
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    """Twelve patients with a specimen A of two fields. Half have a nodule, in the second field."""
+    folder, rng, rows = tmp_path_factory.mktemp("archive"), np.random.default_rng(0), []
+    for number in range(24):
+        spot = rng.integers(20, 150, 2) if number % 4 == 1 else None
+        picture, mask = field(rng, spot)
+        picture.save(folder / f"{number}.png")
+        mask.save(folder / f"mask{number}.png")
+        terms = "" if spot is None else "nodule"
+        rows.append((f"{number}.png", f"p{number // 2}", "A", terms, f"mask{number}.png", "20x"))
+    columns = ["image", "patient_id", "part", "terms", "mask", "magnification"]
+    pd.DataFrame(rows, columns=columns).to_csv(folder / "labels.csv", index=False)
+    return folder / "labels.csv"
+
+
+@pytest.fixture(scope="module")
+def tiny(tiny_encoder):
+    return {"encoder": str(tiny_encoder), "settings": {"side": 64}}
+
+
+@pytest.fixture(scope="module")
+def model(archive, tiny):
+    cutis.train(archive, bag_column="part", **tiny).save(archive.with_name("m.cutis"))
+    return cutis.load_model(archive.with_name("m.cutis"))
+
+
+def write_slide(path, **tags):
+    """At 0.25 microns per pixel, with a nodule from (1224, 712) to (1416, 904)."""
+    slide = Image.new("RGB", (3000, 2000), (244, 241, 245))
+    slide.paste(field(np.random.default_rng(1), (100, 100))[0].resize((512, 512)), (1024, 512))
+    with tifffile.TiffWriter(path) as file:
+        file.write(np.asarray(slide), tile=(256, 256), compression="zlib", **tags)
+        file.write(np.asarray(slide.reduce(4)), tile=(256, 256), subfiletype=1)
+    return path
+
+
+def test_the_default_records_its_scale(model):
+    assert (model.method, model.extractor.working_mpp) == ("deep-miml", 0.5)
+
+
+def test_a_row_per_specimen(model, archive, cli):
+    done = cli("annotate", archive, "--model", archive.with_name("m.cutis"), "--bag-column", "part")
+    rows = pd.read_csv(io.StringIO(done.stdout), keep_default_na=False)
+    assert list(rows["terms"]) == ["nodule", ""] * 6
+    assert list(rows.loc[0, ["image", "images", "patient_id"]]) == ["A", "0.png;1.png", "p0"]
+    assert list(model.annotate(archive)["terms"]) == ["", "nodule", "", ""] * 6
+
+
+def test_a_specimen_passes_over_a_blank_image_but_not_a_lost_one(model, archive):
+    Image.new("RGB", (256, 256), "white").save(archive.with_name("blank.png"))
+    table = pd.DataFrame({"image": ["1.png", "blank.png", "0.png", "lost.png"], "id": list("aabb")})
+    rows = model.annotate(table, images=archive.parent, bag_column="id", mpp=0.5)
+    assert list(rows["terms"]) == ["nodule", ""]
+    assert rows["note"][0].startswith("passed over blank.png: blank")
+    assert rows["note"][1].startswith("error: lost.png")
+    assert np.isnan(rows["p_nodule"][1])
+
+
+@pytest.mark.parametrize("method", ["deep-miml", "dd-svm"])
+def test_blank_and_unstained_pictures_get_a_note_and_no_terms(method, model, archive):
+    model = model if method == "deep-miml" else cutis.train(archive, method)
+    grey = Image.open(archive.with_name("1.png")).convert("L")
+    rows = model.annotate([Image.new("RGB", (300, 300), "white"), grey])
+    assert [note.split(":")[0] for note in rows["note"]] == ["blank", "not stained tissue"]
+    assert (rows["terms"] == "").all()
+    assert rows["p_nodule"].isna().all()
+
+
+def test_a_slide_is_resampled_and_its_finding_outlined(model, tmp_path):
+    path = write_slide(tmp_path / "s.tif", resolution=(40_000,) * 2, resolutionunit="CENTIMETER")
+    assert list(model.annotate(path, explain=tmp_path)["terms"]) == ["nodule"]
+    (feature,) = json.loads((tmp_path / "0001-s.geojson").read_text())["features"]
+    assert feature["properties"]["classification"]["name"] == "nodule"
+    rings = [Outline(polygon[0]) for polygon in feature["geometry"]["coordinates"]]
+    assert any(ring.contains_point((1320, 808)) for ring in rings)
+    assert not any(ring.contains_point((1070, 980)) for ring in rings)
+    assert "Evidence for nodule" in (tmp_path / "0001-s.html").read_text()
+
+
+def test_an_unknown_scale_is_asked_for(model, archive, tiny, tmp_path, cli):
+    command = ("annotate", write_slide(tmp_path / "s.tif"), "--model", archive.with_name("m.cutis"))
+    asked = cli(*command)
+    assert (asked.status, "--mpp" in asked.stderr) == (1, True)
+    assert ",nodule," in cli(*command, "--mpp", 0.25).stdout
+    assert cli(*command, "--mpp", 0).status == 2
+    table = pd.DataFrame({"image": ["s.tif"], "terms": ["nodule"]})
+    with pytest.raises(cutis.CutisError, match=r"s\.tif.* is not known.*--mpp"):
+        cutis.train(table, images=tmp_path, **tiny)
+    with pytest.raises(cutis.CutisError, match="whole slides"):
+        cutis.train(table, "sparse-miml", images=tmp_path)
+
+
+def test_slides_train_beside_fields(archive, tiny):
+    write_slide(archive.with_name("s.tif"))
+    table = pd.read_csv(archive, keep_default_na=False)
+    table.loc[len(table)] = ["s.tif", "q", "A", "nodule", "", "40"]
+    assert cutis.train(table, images=archive.parent, **tiny).card.images == 25
+
+
+def test_evaluate_scores_specimens_and_evidence(archive, tiny_encoder, tmp_path, cli):
+    options = ["--encoder", tiny_encoder, "--set", "side=64", "--bag-column", "part", "--folds", 2]
+    masks = ["--mask-value", "7=nodule", "--mask-value", "2=other"]
+    methods = ["--method", "deep-miml", "--method", "sparse-miml", "--set", "learners=5"]
+    assert cli("evaluate", archive, *options, *masks, *methods, "--out", tmp_path / "r").status == 0
+    counts = pd.read_csv(tmp_path / "r" / "predictions.csv")["method"].value_counts()
+    assert counts.to_dict() == {"deep-miml": 12, "sparse-miml-encoder": 12}
+    found = json.loads((tmp_path / "r" / "metrics.json").read_text())["evidence"][0]
+    assert (found["images"], found["mask_values"]) == (6, [7])
+    assert found["pixel_auc"] > 0.9
+    assert "Evidence against the masks" in (tmp_path / "r" / "report.html").read_text()
+
+
+def test_region_methods_learn_from_specimens(archive):
+    model = cutis.train(archive, "mimlsvm", bag_column="part")
+    p = model.annotate(archive, bag_column="part")["p_nodule"]
+    assert p[::2].mean() > p[1::2].mean()
+
+
+def test_bad_masks_are_refused(archive, tiny):
+    with pytest.raises(cutis.CutisError, match='unknown term "nodle"'):
+        cutis.evaluate(archive, mask_values={7: "nodle"}, folds=2, **tiny)
+    table = pd.read_csv(archive, keep_default_na=False).assign(mask="0.png")
+    with pytest.raises(cutis.CutisError, match="in colour"):
+        cutis.evaluate(table, images=archive.parent, folds=2, **tiny)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_outlines_hold_exactly_their_cells(seed):
+    area = np.random.default_rng(seed).random((9, 12)) < 0.6
+    centres = np.argwhere(np.ones_like(area))[:, ::-1] * 10 + 5
+    inside = np.zeros(area.size, dtype=int)
+    for outer, *holes in outlines(area, (120, 90)):
+        assert all(ring[0] == ring[-1] for ring in (outer, *holes))
+        inside += Outline(outer).contains_points(centres)
+        inside -= sum(Outline(hole).contains_points(centres) for hole in holes)
+    assert (inside == area.ravel()).all()
