@@ -32,13 +32,19 @@ def tiny_vgg(tmp_path_factory):
     def convolution(name, *shape):
         weights = np.empty(2, dtype=object)
         weights[:] = [rng.normal(size=shape).astype("f4"), np.zeros((shape[-1], 1), "f4")]
-        layer = {"type": "conv", "name": name, "weights": weights, "stride": [4, 4], "pad": [0] * 4}
+        layer = {
+            "type": "conv",
+            "name": name,
+            "weights": weights,
+            "stride": shape[:2],
+            "pad": [0] * 4,
+        }
         return [layer, {"type": "relu", "name": f"relu{name[-1]}"}]
 
-    layers = np.array([*convolution("fc6", 4, 4, 3, 8), *convolution("fc7", 4, 4, 8, 16)])
-    size = {"imageSize": [16, 16, 3], "averageImage": np.full((16, 16, 3), 120.0)}
+    layers = np.array([*convolution("fc6", 14, 14, 3, 8), *convolution("fc7", 16, 16, 8, 16)])
+    mean = {"averageImage": np.full(3, 120.0)}
     path = tmp_path_factory.mktemp("vgg") / "tiny.mat"
-    savemat(path, {"layers": layers, "meta": {"normalization": size}})
+    savemat(path, {"layers": layers, "meta": {"normalization": mean}})
     return path
 
 
