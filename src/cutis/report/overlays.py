@@ -5,9 +5,8 @@ from PIL import Image
 from cutis.data.evidence_maps import paint
 from cutis.learn.calibration import sigmoid
 from cutis.report.examples import Evidence
-from cutis.report.regions import OUTLINE, canvas, draw_evidence, tint, trace
+from cutis.report.regions import OUTLINE, STRONGEST_SHADE, canvas, draw_evidence, tint, trace
 
-STRONGEST_SHADE = 0.6
 HALF_SHADE = 1.0
 """Log odds above a term's cut at which its shade is half the strongest."""
 
