@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the truth, with correlated images per patient.
 
-    python benchmarks/coverage.py [STUDIES [RESAMPLES]]
+    python benchmarks/intervals.py [STUDIES [RESAMPLES]]
 
 Scores are binormal, so the true AUC, sensitivity and specificity are known exactly. The peer is
 the usual percentile bootstrap over patients.
