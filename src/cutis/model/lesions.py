@@ -12,15 +12,16 @@ from cutis.data.inputs import Input
 from cutis.data.tables import Table
 from cutis.errors import CutisError, UnusableImage
 from cutis.model.scoring import Score
+from cutis.model.screening import REFER, decision
 
 if TYPE_CHECKING:
     from cutis.model.trained import Model
 
 
-def lesions_of(inputs: Sequence[Input]) -> list[list[int]]:
+def lesions_of(inputs: Sequence[Input], patient_column: str | None) -> list[list[int]]:
     """The inputs' positions, by lesion. A photo with no lesion id is its own lesion."""
     table = Table(Path("the input"), pd.DataFrame([item.columns for item in inputs]).fillna(""))
-    columns = group_columns(table, None)
+    columns = group_columns(table, patient_column)
     if not columns.lesion:
         raise CutisError("--per-lesion needs a table with the columns image and lesion_id.")
     members: dict[object, list[int]] = {}
@@ -62,4 +63,7 @@ def _pooled(model: "Model", items: list[Input], scores: list[Score]) -> Score:
     if len(usable) > 1:  # With no threshold for a mean, any photo that is referred decides.
         thresholds = model.triage.lesion_thresholds
         called = np.where(np.isnan(thresholds), called, mean >= thresholds)
-    return Score(mean, called, problem, max(score.doubt for score in usable))
+    pooled = Score(mean, called, problem, max(score.doubt for score in usable))
+    if problem and decision(model, pooled) != REFER:
+        return Score(np.full_like(mean, np.nan), called, problem)
+    return pooled

@@ -25,11 +25,13 @@ NO_LESION = "does not look like a close photo of a skin lesion"
 
 
 def screen(
-    model: "Model", inputs: Sequence[Input], per_lesion: bool, turns: bool, explain: Path | None
+    model: "Model",
+    inputs: Sequence[Input],
+    lesions: list[list[int]] | None,
+    turns: bool,
+    explain: Path | None,
 ) -> pd.DataFrame:
-    from cutis.model.lesions import lesions_of, pool_lesions
-
-    lesions = lesions_of(inputs) if per_lesion else []
+    """`lesions` are the positions of each lesion's photos, if those are to be decided together."""
     if explain:
         from cutis.model.heat import HeatMaps
 
@@ -37,7 +39,9 @@ def screen(
     scores = score_each(model, inputs, lambda _, source: score_photo(model, source, turns))
     if explain:
         maps.write(scores, _results(model, inputs, scores))
-    if per_lesion:
+    if lesions:
+        from cutis.model.lesions import pool_lesions
+
         inputs, scores = pool_lesions(model, inputs, scores, lesions)
     return _results(model, inputs, scores)
 
