@@ -38,7 +38,7 @@ def _screening(folder: Path) -> dict[str, Path]:
 
 
 def _annotation(folder: Path) -> dict[str, Path]:
-    table = write_biopsies(folder / "synthetic-biopsies", patients=45)
+    table = write_biopsies(folder / "synthetic-biopsies", patients=30)
     new = write_biopsies(folder / "new-synthetic-biopsies", patients=2, seed=1)
     model = train(table)
     model.save(folder / "biopsies.cutis", force=True)
@@ -46,5 +46,5 @@ def _annotation(folder: Path) -> dict[str, Path]:
     write_csv(model.annotate(new, explain=folder / "evidence"), folder / "terms.csv")
     return {
         "Annotation report": folder / "annotation-run" / "report.html",
-        "Regions behind terms": folder / "evidence" / "index.html",
+        "Evidence behind terms": folder / "evidence" / "index.html",
     }

@@ -87,8 +87,9 @@ def test_terms_with_one_class_or_no_label():
     bags, y = planted(30)
     y = np.column_stack([y[:, 0], np.zeros(30), np.ones(30), np.full(30, np.nan)])
     y[::4, 0] = np.nan
-    called = DeepMiml().fit(bags, y).predict(bags)
-    assert (called[:, 1:] == [False, True, False]).all()
+    fitted = DeepMiml().fit(bags, y)
+    assert (fitted.predict(bags)[:, 1:] == [False, True, False]).all()
+    assert "3 terms" in fitted.notes()[0]
 
 
 def test_streaming_from_disk_changes_nothing(learner, monkeypatch):

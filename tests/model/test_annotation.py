@@ -137,7 +137,14 @@ def test_evaluate_scores_specimens_and_evidence(archive, tiny_encoder, tmp_path,
     found = json.loads((tmp_path / "r" / "metrics.json").read_text())["evidence"][0]
     assert (found["images"], found["mask_values"]) == (6, [7])
     assert found["pixel_auc"] > 0.9
-    assert "Evidence against the masks" in (tmp_path / "r" / "report.html").read_text()
+    report = (tmp_path / "r" / "report.html").read_text()
+    assert "Evidence against the masks" in report
+    assert "12 specimens" in report
+
+
+def test_mask_values_are_found_from_the_labels(archive, tiny):
+    (found,) = cutis.evaluate(archive, folds=2, **tiny).evaluation.evidence
+    assert (found.label, found.mask_values) == ("nodule", [7])
 
 
 def test_region_methods_learn_from_specimens(archive):

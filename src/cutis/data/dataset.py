@@ -83,6 +83,11 @@ class Dataset:
         return any(isinstance(content, np.ndarray) for content in self.cases["content"][:1])
 
     @property
+    def unit(self) -> str:
+        """What one case is: a specimen once its images are joined, and so counted."""
+        return "specimen" if "images" in self.cases else "image"
+
+    @property
     def name(self) -> str:
         return " + ".join(self.cases["source"].unique())
 

@@ -85,6 +85,7 @@ def by_specimen(dataset: Dataset, features: list[Sequence]) -> tuple[Dataset, li
     ]
     names = cases["specimen"].fillna("")
     cases = cases.assign(image=names.where(names != "", cases["image"]), links=links)
+    cases["images"] = list(map(len, members))
     if "masks" in cases:
         masks = dataset.cases["masks"].to_numpy()
         cases["masks"] = [sum(masks[rows], ()) for rows in members]

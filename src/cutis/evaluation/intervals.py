@@ -81,7 +81,7 @@ def auc_estimate(draws: np.ndarray, groups: float) -> Estimate:
     """`groups` counts the rarer class, whose few hard cases a sample often lacks altogether.
 
     No resample can show those, so the variance gains UNSEEN of what one more group, ranked at
-    chance, would add. benchmarks/coverage.py measures the result.
+    chance, would add. benchmarks/intervals.py measures the result.
     """
     if np.isnan(draws[0]):
         return Estimate()

@@ -16,6 +16,7 @@ from cutis.learn.learner import Learner, Samples, as_targets
 from cutis.learn.relations import balanced_threshold, fit_relations, related
 from cutis.learn.soft_maximum import PooledLogistic, soft_maximum
 from cutis.learn.spool import Spool
+from cutis.progress import counted
 from cutis.workers import in_parallel
 
 INNER_FOLDS = 4
@@ -95,6 +96,11 @@ class DeepMiml(Learner):
     @property
     def evidence_cuts(self) -> np.ndarray:
         return np.log(self.thresholds) - np.log1p(-self.thresholds)
+
+    def notes(self) -> list[str]:
+        untaught = int((~self.weights_.any(axis=1)).sum())
+        said = "in every training case or in none, and so with no evidence to show"
+        return [f"It has {counted(untaught, 'term')} {said}."] if untaught else []
 
     def _for_training(self, sample: Any) -> list[np.ndarray]:
         bags = (bag.thinned() if isinstance(bag, CellBag) else bag for bag in images_of(sample))

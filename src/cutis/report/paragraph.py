@@ -32,7 +32,7 @@ def _data(evaluation: Evaluation) -> list[str]:
     ties += ["were copies of one another"] if "file" in kinds else []
     groups = counted(len(np.unique(dataset.groups)), "group")
     return [
-        f"We used {counted(len(dataset), 'image')} from {dataset.name.replace(' + ', ' and ')}, "
+        f"We used {counted(len(dataset), dataset.unit)} from {dataset.name.replace(' + ', ' and ')}, "
         f"with {labels}.",
         f"Images that {' or '.join(ties)} formed one group, giving {groups}."
         if ties

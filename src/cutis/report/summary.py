@@ -34,7 +34,7 @@ def cautions(evaluation: Evaluation) -> list[str]:
         said.append("The predictions were made elsewhere. What they were trained on is unchecked.")
     if result.images < SMALL_STUDY:
         said.append(
-            f"These results rest on {counted(result.images, 'image')}. Those on fewer than "
+            f"These results rest on {counted(result.images, dataset.unit)}. Those on fewer than "
             f"{SMALL_STUDY:,} are fragile: read the intervals, not the single figures."
         )
     if len({s.value for s in result.subgroups if s.column == "source"}) > 1:
@@ -51,7 +51,7 @@ def cautions(evaluation: Evaluation) -> list[str]:
 
 def _opening(evaluation: Evaluation, result: Result) -> str:
     where = f"{result.trial}. " if result.trial else ""
-    images = counted(result.images, "image")
+    images = counted(result.images, evaluation.dataset.unit)
     if evaluation.origin == SUBMITTED:
         return f"“{result.method}” was scored on {images}."
     what = "saved model" if evaluation.origin == SAVED else "method"
