@@ -5,6 +5,7 @@
     PYTHONPATH=PEERS python benchmarks/deep_miml.py DATA [accuracy] [stains] [attention]
 
 DATA holds `consep` and `wsss4luad`. Features come from the cache, and no timing includes them.
+On a busy machine PyTorch's threads spin: run it with `OMP_NUM_THREADS=1 taskset -c 0`.
 """
 
 import argparse

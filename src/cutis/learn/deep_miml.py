@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cutis.bounds import check_at_least
 from cutis.data.cell_bags import CellBag
@@ -57,8 +58,14 @@ class DeepMiml(Learner):
         check_at_least(1, components=self.components, passes=self.passes)
 
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        import scipy.optimize  # noqa: F401  Its BLAS has to be loaded to be limited.
+
         self.check()
-        y = as_targets(y)
+        # The cores are shared out between bags. BLAS's own threads would only spin against them.
+        with threadpool_limits(1, user_api="blas"):
+            return self._fit(X, as_targets(y), groups)
+
+    def _fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None) -> Self:
         # A term that was never labelled would otherwise sit at 0.5 and be called in every image.
         y = np.where(np.isnan(y).all(axis=0), 0.0, y)
         splits = inner_splits(y, groups, INNER_FOLDS, self.random_state)

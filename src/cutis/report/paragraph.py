@@ -31,9 +31,9 @@ def _data(evaluation: Evaluation) -> list[str]:
     ties = [f"shared a {ids} identifier"] if kinds - {"file", "image"} else []
     ties += ["were copies of one another"] if "file" in kinds else []
     groups = counted(len(np.unique(dataset.groups)), "group")
+    cases = counted(len(dataset), dataset.unit)
     return [
-        f"We used {counted(len(dataset), dataset.unit)} from {dataset.name.replace(' + ', ' and ')}, "
-        f"with {labels}.",
+        f"We used {cases} from {dataset.name.replace(' + ', ' and ')}, with {labels}.",
         f"Images that {' or '.join(ties)} formed one group, giving {groups}."
         if ties
         else "Each image was taken as independent.",
