@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cutis.errors import CutisError
 from cutis.evaluation.splits import Split, inner_splits
@@ -78,7 +79,10 @@ class BagLearner(Learner):
         y = np.where(np.isnan(y).all(axis=0), 0.0, y)
         self.n_features_in_ = np.atleast_1d(X[0]).shape[-1]
         self.n_labels_ = y.shape[1]
-        self.model_, held_out = self._fit(self._bags(X), y, groups)
+        # These fits are thousands of small products, at each of which BLAS threads would wait
+        # for one another: on a busy machine, that is over ten times slower than one thread.
+        with threadpool_limits(1, user_api="blas"):
+            self.model_, held_out = self._fit(self._bags(X), y, groups)
         self.calibration_ = None if held_out is None else Calibration.fit(held_out, y)
         return self
 

@@ -43,7 +43,7 @@ class Finetune(CalibratedLearner):
     side: int = 224
     epochs: int = 12
     batch_size: int = 32
-    learning_rate: float = 1e-4
+    learning_rate: float = 2e-4
     kept_tokens: float = 0.5
     """The share of an image's tokens seen in each step, which both saves time and regularises."""
     holdout: float = 0.2

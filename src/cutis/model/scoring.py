@@ -12,7 +12,6 @@ from cutis.data.images import Source
 from cutis.data.inputs import Input
 from cutis.data.slides import is_slide
 from cutis.errors import UnreadableImage, UnusableImage
-from cutis.features.extractor import Features
 from cutis.progress import track
 from cutis.workers import in_parallel
 
@@ -36,24 +35,6 @@ class Score:
     def note(self) -> str:
         prefix = FAILED if isinstance(self.problem, UnreadableImage) else ""
         return f"{prefix}{self.problem or ''}"
-
-
-def score_inputs(
-    model: "Model",
-    inputs: Sequence[Input],
-    then: Callable[[int, Features, Score], None] | None = None,
-) -> list[Score]:
-    """`then` is given each scored input's position and features, while they are at hand."""
-
-    def score(row: int, source: Source) -> Score:
-        features = model.features(source)
-        probabilities = model.learner.predict_proba([features])
-        result = Score(probabilities[0], model.learner.decide(probabilities)[0])
-        if then:
-            then(row, features, result)
-        return result
-
-    return score_each(model, inputs, score)
 
 
 def score_each(

@@ -22,6 +22,7 @@ from cutis.features.extractor import Extractor, Features
 from cutis.features.skin import ASSETS
 from cutis.features.weights import pin_weights
 from cutis.files import check_size, check_writable, replacing
+from cutis.learn import blend  # noqa: F401  Makes the starter's learner known to `unpack`.
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.methods import METHODS

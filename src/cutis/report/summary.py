@@ -6,12 +6,12 @@ import numpy as np
 
 from cutis.data.dataset import SCREENING
 from cutis.evaluation.results import SAVED, SUBMITTED, Evaluation, Fit, Result
+from cutis.learn.sparse_miml import NIL_GAIN
 from cutis.progress import counted
 from cutis.report.pages import number
 
 SMALL_STUDY = 1000
 """Fornaciali et al. distrust results on fewer images."""
-NIL_GAIN = 0.002
 
 
 def findings(evaluation: Evaluation) -> list[str]:
