@@ -276,6 +276,27 @@ Hx: parakeratosis. Dx: acanthosis. => AC
 Clinical history: none. Acanthosis and parakeratosis. => AC PK
 Clinical history:¶Microscopy: acanthosis => AC
 The findings fit the clinical history. Acanthosis. => AC
+Seborrheic keratosis, acanthotic type, not involving the margins. => AC
+Melanocytic nests, not present at the inked margins. => NEST
+There isn't any parakeratosis. =>
+Nevocytic nests in the dermis, not at the junction. => NEST
+No atypia, pronounced acanthosis. => AC
+Possible parakeratosis and definite hyperkeratosis. => ?PK HK
+History of present illness: hyperkeratotic plaque.¶Microscopic: acanthosis. => AC
+I don't see horn cysts and cannot find acanthosis. =>
+Hypergranulosis, however, was not observed. =>
+Horn cysts, typical of seborrheic keratosis, are not present. =>
+Parakeratosis and hypogranulosis, as expected in psoriasis, are absent. =>
+Acanthosis is seen, and fungi, sought on PAS, are absent. => AC
+Parakeratosis is not a prominent feature. => ?PK
+Retraction artefact is not conspicuous. => ?RET
+The granular layer is not prominent. =>
+Minimal, if any, acanthosis. => ?AC
+No parakeratosis was seen overlying the acanthosis. => AC
+No overlying parakeratosis. =>
+The previous biopsy (S21-1234) showed parakeratosis; this one shows acanthosis. => AC
+Follicles are dilated and plugged with keratin. => PLUG
+The epidermis shows parakeratosis and irregular hyperplasia. => AC PK
 """
 CASES = [line.replace("¶", "\n").split("=>") for line in SENTENCES.strip().splitlines()]
 

@@ -49,7 +49,7 @@ def _mentions(text: str, vocabulary: Vocabulary) -> list[Mention]:
     matches = longest_first(vocabulary.phrases.find(words.words))
     runs = split_runs(words, matches, vocabulary.degrees, vocabulary.states)
     reach_forward(words, runs)
-    reach_backward(runs)
+    reach_backward(words, runs, vocabulary.verbs)
     clinical = history(words, vocabulary.headings)
     mentions = []
     for phrase in (phrase for run in runs for phrase in run.phrases if phrase.terms):

@@ -43,6 +43,7 @@ class Vocabulary:
     joints: Joints
     degrees: set[str]
     states: set[str]
+    verbs: set[str]
 
 
 def load_vocabulary(path: Path | None = None) -> Vocabulary:
@@ -119,7 +120,8 @@ def _with_word_classes(
         opening=endings(*before),
         pairs=phrases.pairs,
     )
-    return Vocabulary(terms, fold, phrases, headings, joints, words("degrees"), words("states"))
+    classes = map(words, ("degrees", "states", "verbs"))
+    return Vocabulary(terms, fold, phrases, headings, joints, *classes)
 
 
 def _terms(given: Any) -> dict[str, dict[str, Any]]:

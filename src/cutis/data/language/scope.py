@@ -1,6 +1,6 @@
 """How far a negator or a hedge reaches. Both passes set the status of the terms they cover."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from cutis.data.language.clauses import Phrase, Run, Status
 from cutis.data.language.phrases import LONGEST_GAP
@@ -97,18 +97,18 @@ def _cover_forward(run: Run, status: Status) -> Status:
     return status
 
 
-def reach_backward(runs: list[Run]) -> None:
+def reach_backward(text: Words, runs: list[Run], verbs: Container[str]) -> None:
     for index, run in enumerate(runs):
         if "after" not in run.roles:
             continue
-        since = 0
+        since, resumed = 0, run.separator == "comma" and text.at(run.start) in verbs
         for position, cue in enumerate(run.phrases):
             if cue.role != "after":
                 continue
             subject = run.phrases[since:position]
             hedged = any(p.role == "before" and p.status == "uncertain" for p in subject)
             own = list(_subjects(run, subject))
-            earlier = [] if since else _earlier_subjects(runs, index, subject, cue)
+            earlier = [] if since else _earlier_subjects(runs, index, subject, cue, resumed)
             # "Neutrophils are not seen in the stratum corneum": the cue is inside its term.
             around = [
                 p for p in run.phrases[position : position + LONGEST_GAP] if p.start < cue.start
@@ -131,9 +131,9 @@ def _subjects(run: Run, phrases: list[Phrase]) -> Iterator[Phrase]:
 
 
 def _earlier_subjects(
-    runs: list[Run], index: int, subject: list[Phrase], cue: Phrase
+    runs: list[Run], index: int, subject: list[Phrase], cue: Phrase, resumed: bool
 ) -> list[Phrase]:
-    """The terms of earlier runs that a backward cue covers."""
+    """The terms of earlier runs that a backward cue covers. `resumed` runs start with ", is"."""
     if any(any(phrase.terms.values()) for phrase in subject):
         return []
     terms: list[Phrase] = []
@@ -144,11 +144,21 @@ def _earlier_subjects(
             index -= 1
         if runs[index].separator not in ("comma", "colon", "open"):
             return []
-        index -= 1
+        index = (_start_of_aside(runs, index) if resumed else index) - 1
         if "after" in runs[index].roles:
             return []
         terms += _subjects(runs[index], runs[index].phrases)
     return terms + _listed_before(runs, index)
+
+
+def _start_of_aside(runs: list[Run], index: int) -> int:
+    """In "horn cysts, typical of a keratosis, are absent", the subject comes before the aside."""
+    for start in range(index - 1, max(index - LONGEST_GAP, 0), -1):
+        if runs[start].separator == "stop" or "term" in runs[start].roles:
+            break
+        if runs[start].separator == "comma":
+            return start
+    return index
 
 
 def _listed_before(runs: list[Run], index: int) -> list[Phrase]:
