@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 import stat
@@ -7,7 +8,8 @@ import numpy as np
 import pytest
 
 from cutis.data.images import content_digest
-from cutis.features import extraction
+from cutis.errors import CutisError
+from cutis.features import cache, extraction
 from cutis.features.cache import cache_folder, cache_sizes, clear_cache
 from cutis.features.extraction import CachedExtractor, FeatureList
 from cutis.features.extractor import Extractor
@@ -88,3 +90,26 @@ def test_the_limit_removes_the_oldest_but_spares_the_current_run(photos, monkeyp
     for photo in photos[4:]:
         extract(photo)
     assert len(list(cache_folder().rglob("*.zip"))) == 3
+
+
+def test_a_users_own_features_and_weights_folders_survive(photos, monkeypatch):
+    own = [cache_folder() / name for name in ("features/mine/a.npy", "weights/best.pt")]
+    for path in own:
+        path.parent.mkdir(parents=True)
+        path.write_text("mine")
+        os.utime(path, (1000, 1000))
+    monkeypatch.setenv("CUTIS_CACHE_GB", "0")
+    CachedExtractor(MeanColour())(photos[0])
+    clear_cache()
+    assert sorted(cache_folder().rglob("*.*")) == own
+
+
+def test_a_full_disk_names_the_cache_and_leaves_no_entry(photos, monkeypatch):
+    def fill(path, *_):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(cache, "write_archive", fill)
+    with pytest.raises(CutisError, match=r"cache in .*No space.*CUTIS_CACHE"):
+        CachedExtractor(MeanColour())(photos[0])
+    assert not list(cache_folder().rglob("*.*"))

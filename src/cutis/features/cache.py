@@ -6,7 +6,8 @@ import os
 import re
 import shutil
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,9 @@ from cutis.files import replacing
 from cutis.stored import DAMAGE, pack, read_value, write_archive
 
 SECTIONS = ("features", "networks", "tuning", "weights")
-"""All that cutis makes in the cache folder, and so all that it ever removes there."""
+OWN_ENTRY = re.compile(r"[0-9a-f]{24}(\.\w+)?|local-[0-9a-f]{16}\.txt|\.[0-9a-f]{32}\.(part|old)")
+"""All that cutis makes in a section, and so all that it ever removes: CUTIS_CACHE may name a
+folder that already has the user's own features/ or weights/."""
 TRIMMED = ("features", "tuning")
 USUAL_LIMIT_GB = 20
 CLOCK_GRAIN = 2
@@ -31,17 +34,26 @@ def cache_folder() -> Path:
 
 def cache_section(name: str) -> Path:
     """A folder that only its owner can read: features derive from patients' photos."""
-    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     section = cache_folder() / name
-    section.mkdir(mode=0o700, exist_ok=True)
+    with writing_cache():
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        section.mkdir(mode=0o700, exist_ok=True)
     return section
 
 
+@contextmanager
+def writing_cache() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CutisError(
+            f"cannot write to the cache in {cache_folder()}: {error.strerror or error}. Make room "
+            "there, or set CUTIS_CACHE to another folder."
+        ) from error
+
+
 def cache_sizes() -> dict[str, int]:
-    return {
-        name: sum(file.stat().st_size for file in (cache_folder() / name).rglob("*.*"))
-        for name in SECTIONS
-    }
+    return {name: sum(size for _, size, _ in _files(name)) for name in SECTIONS}
 
 
 def cache_limit() -> float:
@@ -54,10 +66,7 @@ def cache_limit() -> float:
 
 def trim_cache(spare_since: float) -> None:
     """Remove the oldest features and checkpoints beyond the limit, but none of the current run."""
-    entries = []
-    for path in (file for name in TRIMMED for file in (cache_folder() / name).rglob("*.*")):
-        with suppress(FileNotFoundError):  # Another run may be trimming too.
-            entries.append((path.stat().st_mtime, path.stat().st_size, path))
+    entries = [file for name in TRIMMED for file in _files(name)]
     excess = sum(size for _, size, _ in entries) - cache_limit()
     for written, size, path in sorted(entries):
         if excess <= 0 or written >= spare_since - CLOCK_GRAIN:
@@ -68,8 +77,25 @@ def trim_cache(spare_since: float) -> None:
 
 def clear_cache() -> None:
     for name in SECTIONS:
-        if (cache_folder() / name).exists():
-            shutil.rmtree(cache_folder() / name)
+        for entry in _entries(name):
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            entry.unlink(missing_ok=True)
+        with suppress(OSError):  # It is absent, or holds something else.
+            (cache_folder() / name).rmdir()
+
+
+def _entries(section: str) -> list[Path]:
+    return [path for path in (cache_folder() / section).glob("*") if OWN_ENTRY.fullmatch(path.name)]
+
+
+def _files(section: str) -> Iterator[tuple[float, int, Path]]:
+    """Each one's time of writing, size and path."""
+    for entry in _entries(section):
+        for path in entry.rglob("*.*") if entry.is_dir() else [entry]:
+            with suppress(FileNotFoundError):  # Another run may be trimming.
+                status = path.stat()
+                yield status.st_mtime, status.st_size, path
 
 
 def settings_key(*settings: object) -> str:
@@ -99,7 +125,7 @@ class FeatureCache:
             return None
 
     def put(self, digest: str, features: Features) -> None:
-        with replacing(self._entry(digest), durable=False) as scratch:
+        with writing_cache(), replacing(self._entry(digest), durable=False) as scratch:
             write_archive(scratch, features, {})
             size = scratch.stat().st_size
         # The digest is the dice: on average, one trim for each fiftieth of the limit written.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cutis.errors import check_choice
-from cutis.features.cache import cache_section, settings_key
+from cutis.features.cache import cache_section, settings_key, writing_cache
 from cutis.files import replacing
 from cutis.progress import log
 
@@ -43,7 +43,7 @@ def open_network(
     log.info("Preparing the network at %s for this machine; this happens once.", precision)
     from cutis.features.export import export
 
-    with suppress(FileExistsError), replacing(folder) as scratch:
+    with writing_cache(), suppress(FileExistsError), replacing(folder) as scratch:
         scratch.mkdir()
         module = build()
         export(module, module.example if example is None else example, scratch / GRAPH, precision)

@@ -13,7 +13,7 @@ from cutis.data.fingerprints import LENGTH, SIDE_NEEDED, VERSION, fingerprint
 from cutis.data.groups import connect
 from cutis.data.images import Source, content_digest, read_with_size
 from cutis.errors import UnreadableImage
-from cutis.features.cache import cache_section, settings_key
+from cutis.features.cache import cache_section, settings_key, writing_cache
 from cutis.progress import track
 from cutis.workers import in_parallel
 
@@ -49,13 +49,14 @@ def originals(digests: Sequence[str], prints: np.ndarray) -> np.ndarray:
         keys[row].append(other)
     photos = connect(keys)
     first = np.unique(photos, return_index=True)[1][photos].astype("<u4")
-    entry.write_bytes(first.tobytes())
+    _note(entry, first.tobytes())
     return first
 
 
 def _folder() -> Path:
     folder = cache_section("features") / settings_key("surveys", VERSION, RECORD.descr)
-    folder.mkdir(exist_ok=True)
+    with writing_cache():
+        folder.mkdir(exist_ok=True)
     return folder
 
 
@@ -69,10 +70,15 @@ def _survey_one(folder: Path, source: Source) -> Surveyed | UnreadableImage:
         entry = folder / f"{digest}.bin"
         if not (record := _recall(entry, RECORD.itemsize)):
             record = _record(*read_with_size(source, SIDE_NEEDED))
-            entry.write_bytes(record)
+            _note(entry, record)
         return Surveyed(digest, record)
     except UnreadableImage as error:
         return UnreadableImage(str(error))  # Without the traceback, which holds the bytes.
+
+
+def _note(entry: Path, content: bytes) -> None:
+    with writing_cache():
+        entry.write_bytes(content)
 
 
 def _recall(entry: Path, size: int) -> bytes | None:
