@@ -1,3 +1,4 @@
+import errno
 import threading
 
 import pytest
@@ -29,3 +30,15 @@ def test_parallel_work_keeps_its_order_and_does_not_nest():
 
     assert list(in_parallel(abs, range(-50, 0))) == list(range(50, 0, -1))
     assert all(len(used) == 1 for used in in_parallel(threads_used, range(4)))
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "scores.csv").touch(mode=0o600)
+    with replacing(tmp_path / "scores.csv") as scratch:
+        scratch.write_text("new")
+    assert (tmp_path / "scores.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_full_disk_is_named(tmp_path):
+    with pytest.raises(OSError, match=r"scores\.csv"), replacing(tmp_path / "scores.csv"):
+        raise OSError(errno.ENOSPC, "No space left on device")

@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cutis.errors import CutisError
@@ -14,7 +14,8 @@ from cutis.errors import CutisError
 def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     """Yield a scratch path beside `path`. The file or folder made there then takes its place.
 
-    A `durable` file reaches the disk first, so that a power cut cannot leave it empty.
+    A `durable` file reaches the disk first, so that a power cut cannot leave it empty. A file that
+    was private stays so.
     """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,7 +30,14 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
             if durable and scratch.is_file():
                 with scratch.open("r+b") as written:
                     os.fsync(written.fileno())
+            if path.is_file():
+                with suppress(OSError):  # Some file systems keep no modes.
+                    shutil.copymode(path, scratch)
             scratch.replace(path)
+    except OSError as error:
+        if error.errno and not error.filename:  # A full disk does not say which.
+            error.filename = str(path)
+        raise
     finally:
         if scratch.is_dir():
             shutil.rmtree(scratch)

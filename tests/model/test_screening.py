@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -145,3 +146,36 @@ def test_screening_imports_no_heavy_library(screener, photos, tmp_path):
     )
     command = [sys.executable, "-c", program, screener, tmp_path / "new.png"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_a_second_explanation_replaces_the_first_and_nothing_else(screener, photos, tmp_path):
+    model = cutis.load_model(screener)
+    model.screen(photos[:2], explain=tmp_path)
+    own = tmp_path / f"0001-{photos[3].stem}.html"
+    own.write_text("mine")
+    model.screen(photos[2], explain=tmp_path)
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {f"0001-{photos[2].stem}.html", own.name, "index.html"}
+    with pytest.raises(cutis.CutisError, match="would be lost"):
+        model.screen(photos[3], explain=tmp_path)
+    assert own.read_text() == "mine"
+
+
+def test_out_replaces_only_results_inside_an_input_folder(cli, screener, photos, tmp_path):
+    (tmp_path / "IM0001").write_bytes(photos[0].read_bytes())
+    (tmp_path / "list.csv").write_text("image\nIM0001\n")
+    os.mkfifo(tmp_path / "pipe")
+
+    def status(given, out):
+        return cli("screen", given, "--model", screener, "--out", tmp_path / out).status
+
+    assert status(tmp_path / "list.csv", "IM0001") == status(photos[0], "pipe") == 2
+    assert status(tmp_path, "list.csv") == 2
+    assert status(tmp_path, "scores.csv") == status(tmp_path, "scores.csv") == 0
+
+
+def test_a_closed_pipe_is_quiet(screener, photos):
+    command = [sys.executable, "-m", "cutis", "screen", photos[0], "--model", screener]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()

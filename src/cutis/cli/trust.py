@@ -59,5 +59,5 @@ def compare(
     from cutis.data.export import check_table_destination
 
     if out:
-        check_table_destination(out, [run / "predictions.csv" for run in runs])
+        check_table_destination(out, runs)
     show(cutis.compare(*runs), out)

@@ -6,13 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from cutis.data.images import SUFFIXES
+from cutis.data.images import SUFFIXES, looks_like_image
 from cutis.data.tables import WORKBOOKS, column_key
 from cutis.errors import CutisError
 from cutis.files import check_not_input, check_writable, replacing
 
 FORMULA = re.compile(r"\s*[=@]|\s*[+-](?![\d.,]*(?:[eE][+-]?\d+)?$)|[\t\r]")
 """What a spreadsheet would run. A signed number is only a number."""
+RESULTS_HEADER = re.compile(
+    rb"[,\t]note[,\t](diagnoses[,\t])?model\b|^run[,\t]method[,\t]other_run"
+)
+"""Of `screen` and `annotate`, or of `compare`."""
 
 
 def to_csv(frame: pd.DataFrame, separator: str = ",") -> str:
@@ -30,10 +34,26 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def check_table_destination(path: Path, inputs: Iterable[Path | str | None]) -> None:
+    """Inside a folder that is an input, only earlier results are replaced."""
+    inputs = list(inputs)
     check_not_input(path, inputs)
-    if path.is_dir() or path.suffix.lower() in (*WORKBOOKS, *SUFFIXES, ".cutis"):
+    is_other = path.exists() and (not path.is_file() or looks_like_image(path))
+    if is_other or path.suffix.lower() in (*WORKBOOKS, *SUFFIXES, ".cutis"):
         raise CutisError(f"{path}: results are written as CSV. Give a file name that ends in .csv.")
+    if path.exists() and not _holds_results(path):
+        for folder in filter(None, inputs):
+            if path.resolve().is_relative_to(Path(folder).resolve()):
+                raise CutisError(
+                    f"{path} is part of the input {folder}, and would be overwritten. "
+                    "Choose another name."
+                )
     check_writable(path)
+
+
+def _holds_results(path: Path) -> bool:
+    with path.open("rb") as file:
+        header = file.readline(1 << 16)
+    return not header or RESULTS_HEADER.search(header) is not None
 
 
 def _as_text(cell: object) -> object:

@@ -70,7 +70,8 @@ def evaluate(
     """
     request = Request.of(locals())
     if out:
-        check_run_destination(Path(out), force, [request.predictions, request.supersedes])
+        inputs = [*request.data_paths, request.predictions, request.supersedes]
+        check_run_destination(Path(out), force, inputs)
     superseded = SavedRun.open(supersedes).id if supersedes else None
     experiment = (submitted_experiment if predictions else fitted_experiment)(request)
     evaluation = _scored(experiment, request)

@@ -18,7 +18,7 @@ SUPERSEDED = "SUPERSEDED"
 
 def check_run_destination(folder: Path, force: bool, inputs: Iterable[Path | None] = ()) -> None:
     inputs = list(inputs)
-    for path in (folder, folder / PREDICTIONS):
+    for path in (folder, folder / PREDICTIONS, folder / MANIFEST):
         check_not_input(path, inputs)
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         if not (folder / RECORD).is_file():
