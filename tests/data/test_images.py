@@ -229,3 +229,11 @@ def test_folders_are_walked_once_through_links(tmp_path):
     (tmp_path / "a/1.jpg").touch()
     (tmp_path / "a/loop").symlink_to(tmp_path)
     assert files_under(tmp_path) == [tmp_path / "a/1.jpg"]
+
+
+def test_deflated_dicom_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr("cutis.data.dicom.LARGEST_UNPACKED", 1 << 20)
+    blank = np.zeros((700, 700, 3), np.uint8)
+    path = dicom(tmp_path / "a.dcm", blank, "RGB", syntax=uid.DeflatedExplicitVRLittleEndian)
+    with pytest.raises(UnreadableImage, match="unpacks to over the limit of 1 MB"):
+        read_image(path)

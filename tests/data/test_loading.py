@@ -226,3 +226,13 @@ def test_inputs_of_every_kind(table, tmp_path):
     first, second = gather(listing, DataOptions())
     assert (first.name, first.source, first.columns) == ("a/1", tmp_path / "a/1.JPG", {"sex": "f"})
     assert isinstance(second.source, UnreadableImage)
+
+
+def test_a_lesion_keeps_its_patient_when_the_row_that_names_both_is_left_out(table):
+    path = table(diagnosis="melanoma||nevus", patient_id="|P1|P1", lesion_id="A|A|B")
+    assert list(load_dataset(path).groups) == [0, 0]
+
+
+def test_an_empty_name_is_not_the_working_folder():
+    (given,) = gather("", DataOptions())
+    assert isinstance(given.source, UnreadableImage)

@@ -1,10 +1,12 @@
 """DICOM photos."""
 
+import zlib
 from typing import BinaryIO
 
 import numpy as np
 import pydicom
 from PIL import Image
+from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import (
     apply_color_lut,
     apply_modality_lut,
@@ -12,13 +14,18 @@ from pydicom.pixels import (
     get_decoder,
     pixel_array,
 )
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from cutis.data.images import check_pixels
 from cutis.errors import UnreadableImage
 
+LARGEST_UNPACKED = 384 << 20
+"""Enough for the largest picture that is read, in 8-bit colour."""
+
 
 def read_dicom(file: BinaryIO) -> Image.Image:
     """The first frame, with its palette, window and colour profile, and none of its other tags."""
+    _check_unpacked_size(file)
     record = pydicom.dcmread(file, defer_size="1 MB")
     if "PixelData" not in record:
         raise UnreadableImage("DICOM file holds no picture, or is truncated")
@@ -39,6 +46,21 @@ def read_dicom(file: BinaryIO) -> Image.Image:
     picture = Image.fromarray(np.rint(255 * shade.clip(0, 1)).astype(np.uint8))
     picture.info["icc_profile"] = record.get("ICCProfile")
     return picture
+
+
+def _check_unpacked_size(file: BinaryIO) -> None:
+    """pydicom unpacks a deflated file whole, before any of its tags can be checked."""
+    read_preamble(file, force=False)
+    meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
+    if meta.get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian:
+        stream, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+        while not stream.eof and (packed := file.read(1 << 14)):  # At most 17 MB each.
+            size += len(stream.decompress(packed))
+            if size > LARGEST_UNPACKED:
+                raise UnreadableImage(
+                    f"DICOM file unpacks to over the limit of {LARGEST_UNPACKED >> 20} MB"
+                )
+    file.seek(0)
 
 
 def _grey(pixels: np.ndarray, record: pydicom.Dataset) -> np.ndarray:

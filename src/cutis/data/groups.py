@@ -112,10 +112,12 @@ def _ids(table: Table, column: str | None) -> list[str]:
 
 def read_links(table: Table, columns: GroupColumns, scope: str) -> list[dict[str, Link]]:
     """Each row's links, by kind."""
-    patients = _ids(table, columns.patient)
-    kinds = {"patient": patients, "lesion": _own_lesions(_ids(table, columns.lesion), patients)}
+    lesions = _ids(table, columns.lesion)
+    patients = _owners(lesions, _ids(table, columns.patient))
+    kinds = {"patient": patients, "lesion": _own_lesions(lesions, patients)}
     kinds |= {column_key(column): _ids(table, column) for column in columns.others}
-    kinds[SPECIMEN] = _own_lesions(_ids(table, columns.specimen), patients)
+    specimens = _ids(table, columns.specimen)
+    kinds[SPECIMEN] = _own_lesions(specimens, _owners(specimens, patients))
     rows: list[dict[str, Link]] = [{} for _ in patients]
     for kind, ids in kinds.items():
         links = {text: link(scope, kind, text) for text in set(ids)}
@@ -129,16 +131,20 @@ def link(scope: str, kind: str, text: str) -> Link:
     return Link("" if PUBLIC_ID.fullmatch(text) else scope, kind, text)
 
 
-def _own_lesions(lesions: list[str], patients: list[str]) -> list[str]:
-    """Lesion 1 of one patient is not lesion 1 of another."""
+def _owners(lesions: list[str], patients: list[str]) -> list[str]:
+    """A blank patient is the lesion's only one, and stays so if the row that says it is dropped."""
     owners: dict[str, set[str]] = {}
     for lesion, patient in zip(lesions, patients, strict=True):
         if lesion and patient:
             owners.setdefault(lesion, set()).add(patient)
+    only = {lesion: min(named) for lesion, named in owners.items() if len(named) == 1}
+    return [p or only.get(lesion, "") for lesion, p in zip(lesions, patients, strict=True)]
+
+
+def _own_lesions(lesions: list[str], patients: list[str]) -> list[str]:
+    """Lesion 1 of one patient is not lesion 1 of another."""
 
     def qualified(lesion: str, patient: str) -> str:
-        if not patient and len(owners.get(lesion, ())) == 1:
-            (patient,) = owners[lesion]
         return f"{patient}/{lesion}" if patient and not PUBLIC_ID.fullmatch(lesion) else lesion
 
     return [lesion and qualified(lesion, p) for lesion, p in zip(lesions, patients, strict=True)]

@@ -19,6 +19,7 @@ from cutis.progress import counted, log
 
 One: TypeAlias = str | PathLike[str] | bytes | Image.Image | np.ndarray | pd.DataFrame
 Inputs: TypeAlias = One | Iterable[One]
+UNNAMED = "no image named"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,8 @@ def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
             gathered.append(Input(f"image {number}", item))
         elif isinstance(item, pd.DataFrame):
             gathered += _in_table(item, options)
+        elif not item:  # As a path, it would mean the working folder.
+            gathered.append(Input("", UnreadableImage(UNNAMED)))
         elif Path(item).is_dir():
             gathered += _in_folder(Path(item))
         elif Path(item).suffix.lower() == ".arff":
@@ -94,7 +97,7 @@ def _in_table(data: Path | pd.DataFrame, options: DataOptions) -> list[Input]:
 
     def locate(name: str) -> Path | UnreadableImage:
         try:
-            return finder(name) if name else UnreadableImage("no image named")
+            return finder(name) if name else UnreadableImage(UNNAMED)
         except CutisError as error:
             return UnreadableImage(str(error))
 
