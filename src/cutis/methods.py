@@ -10,6 +10,8 @@ from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.data.tables import yes_or_no
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
+from cutis.features.skin import is_skin
+from cutis.features.weights import check_published, is_local
 from cutis.learn.described import Described
 from cutis.learn.learner import Learner
 
@@ -102,6 +104,8 @@ TABLE = (
 METHODS = {method.name: method for method in TABLE}
 DEFAULT_METHODS = {SCREENING: "encoder", ANNOTATION: "deep-miml"}
 FOR_READY_BAGS = "sparse-miml"
+WEIGHTS = ("encoder", "backbone")
+"""The settings that name a pretrained network."""
 WITH_ENCODER = {"sparse-miml": "sparse-miml-encoder"}
 """What a method becomes when an encoder is named."""
 
@@ -152,6 +156,11 @@ def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
     extractor, describers = (
         (None, []) if dataset.has_bags else (extractor.pinned().suited_to(dataset), describers)
     )
+    for name in WEIGHTS:  # What pinning leaves as it was is neither a short name nor a path.
+        given = settings.get(name)
+        unchanged = given and given == getattr(extractor, name, None)
+        if unchanged and not is_local(str(given)) and not is_skin(str(given)):
+            check_published(str(given))
     # A learner that adapts the encoder must be given the one that the extractor settled on.
     shared = learner.get_params().keys() & vars(extractor or learner).keys()
     learner.set_params(**{name: getattr(extractor or learner, name) for name in shared})
@@ -183,4 +192,6 @@ def _parse(name: str, value: Any, kind: Any) -> Any:
     if parsed is None or (kind is float and not abs(parsed) < float("inf")):
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise CutisError(f'setting {name} must be {wanted}, not "{value}".')
+    if name == "random_state" and not 0 <= parsed < 2**31:
+        raise CutisError(f"the seed must be from 0 to {2**31 - 1:,}, not {parsed}.")
     return parsed

@@ -33,13 +33,14 @@ def identifies(dataset: Dataset, column: str) -> bool:
 def subgroups_of(dataset: Dataset, column: str) -> pd.Series:
     """Ordered categories. Letter case is ignored, and many numbers are cut at their quartiles."""
     cells = dataset.column(column)
-    if identifies(dataset, column) or _singles_out(cells, dataset.groups):
+    given = cells[~cells.map(is_blank)]
+    numbers = pd.to_numeric(given.str.replace(",", "."), errors="coerce")
+    numeric = len(given) and np.isfinite(numbers).all()
+    if identifies(dataset, column) or (not numeric and _singles_out(given, dataset.groups)):
         raise CutisError(
             f"--by {column}: that column identifies cases, and the report shows no ids."
         )
-    given = cells[~cells.map(is_blank)]
-    numbers = pd.to_numeric(given.str.replace(",", "."), errors="coerce")
-    values = _by_number(numbers) if len(given) and np.isfinite(numbers).all() else _by_name(given)
+    values = _by_number(numbers) if numeric else _by_name(given)
     if len(values.cat.categories) > MOST_VALUES:
         raise CutisError(
             f"--by {column}: it has {len(values.cat.categories):,} different values, over the "
@@ -50,9 +51,8 @@ def subgroups_of(dataset: Dataset, column: str) -> pd.Series:
 
 
 def _singles_out(cells: pd.Series, groups: np.ndarray) -> bool:
-    """Text of which most groups have their own, as they have a name or a note."""
-    if pd.to_numeric(cells.str.replace(",", "."), errors="coerce").notna().any():
-        return False
+    """Text of which most groups that have any have their own, as they have a name or a note."""
+    groups = groups[cells.index]
     owners = pd.Series(groups).groupby(cells.str.casefold().to_numpy()).nunique()
     return (owners == 1).sum() > max(len(np.unique(groups)) / 2, 3)
 

@@ -5,7 +5,7 @@ import torch
 from timm.models import VisionTransformer
 
 from cutis.errors import CutisError
-from cutis.features.weights import find_weights, is_local
+from cutis.features.weights import check_published, find_weights, is_local
 
 USUAL_BLOCKS = {"vit_small_patch14_dinov2": (4, 6, 8)}
 """By architecture. On lesions, DINOv2's middle blocks beat its last, which then need not run."""
@@ -23,19 +23,18 @@ BUILD_ARGUMENTS: dict[str, dict[str, object]] = {
 def load_backbone(name: str, side: int) -> torch.nn.Module:
     """A pinned name's network without its classifier, for pictures of this side."""
     source = f"local-dir:{find_weights(name)}" if is_local(name) else name
-    if source == name and not name.startswith(("hf-hub:", "hf_hub:")) and not timm.is_model(name):
-        raise CutisError(
-            f'"{name}" is neither a folder nor a timm model. Give dinov2-small, a name such as '
-            "resnet50.a1_in1k or hf-hub:owner/model, or a folder with config.json and weights."
-        )
+    if source == name:
+        check_published(name)
     extra = BUILD_ARGUMENTS.get(name.partition(":")[2].lower(), {})
     try:
         backbone = timm.create_model(source, pretrained=True, num_classes=0, **extra).eval()
     except Exception as error:  # The hub, timm and PyTorch each raise their own kinds.
         cause = str(error).strip().partition("\n")[0]
         raise CutisError(
-            f"cannot load the weights of {source}: {cause} Without a network, copy the model's "
-            "config.json and model.safetensors into a folder and give that as --encoder."
+            f"cannot load the weights of {source}: {cause} Without a network, copy "
+            "~/.cache/huggingface from a machine that has used them, and set HF_HUB_OFFLINE=1. "
+            "For a new model, you can instead copy config.json and model.safetensors into a "
+            "folder, and give that as --encoder (for vgg-transfer, as --set backbone=FOLDER)."
         ) from error
     native = backbone.pretrained_cfg["input_size"][-1]
     if hasattr(backbone, "set_input_size"):

@@ -22,6 +22,24 @@ def pin_weights(name: str) -> str:
     return pinned
 
 
+def check_published(name: str) -> None:
+    """Refuses a name that timm does not list. Nothing is downloaded."""
+    import timm
+
+    if name.startswith(("hf-hub:", "hf_hub:")):
+        return
+    if not timm.is_model(name):
+        raise CutisError(
+            f'"{name}" is neither a folder nor a timm model. Give dinov2-small, a name such as '
+            "resnet50.a1_in1k or hf-hub:owner/model, or a folder with config.json and weights."
+        )
+    try:
+        timm.models.get_pretrained_cfg(name)
+    except RuntimeError as error:
+        known = timm.list_pretrained(f"{name.partition('.')[0]}.*")
+        raise CutisError(f'unknown weights "{name}". Choose from: {", ".join(known)}.') from error
+
+
 def is_local(pinned: str) -> bool:
     return pinned.startswith(LOCAL) and pinned.removeprefix(LOCAL).isalnum()
 

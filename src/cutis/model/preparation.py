@@ -76,7 +76,10 @@ def extracted(
     """Features for each extractor, of the cases that all of them can use."""
     contents, digests = list(dataset.cases["content"]), list(dataset.cases["digest"])
     scales = scales_of(dataset) if any(e and e.keeps_scale for e in extractors) else None
-    lists = {e: FeatureList(e, contents, digests, scales) for e in dict.fromkeys(extractors) if e}
+    distinct = [extractor for extractor in dict.fromkeys(extractors) if extractor]
+    for later in distinct[1:]:  # Bad settings or weights show now, not after the others' work.
+        FeatureList(later, contents[:1], digests[:1], scales)
+    lists = {e: FeatureList(e, contents, digests, scales) for e in distinct}
     unusable = {row: why for features in lists.values() for row, why in features.unusable.items()}
     for row, why in unusable.items():
         log.warning('Leaving out "%s": %s', dataset.cases["image"][row], why)

@@ -20,6 +20,7 @@ from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extraction import CachedExtractor, UncachedExtractor
 from cutis.features.extractor import Extractor, Features
 from cutis.features.skin import ASSETS
+from cutis.features.squares import SHORT_NAMES
 from cutis.features.weights import pin_weights
 from cutis.files import check_size, check_writable, replacing
 from cutis.learn import blend  # noqa: F401  Makes the starter's learner known to `unpack`.
@@ -46,6 +47,8 @@ class Model(Stored):
     triage: Triage | None = None
     h_and_e: bool = True
     """Whether the training images are H&E sections, so that other pictures can be declined."""
+    unlearnt: tuple[str, ...] = ()
+    """The data's labels that had too few examples."""
     _name: str = field(default="", init=False)
 
     def __repr__(self) -> str:
@@ -152,7 +155,8 @@ def load_model(
         raise
     except DAMAGE as error:
         raise CutisError(f"{path} is not a cutis model, or is damaged ({error}).") from error
-    if encoder and pin_weights(str(encoder)) not in vars(model.extractor or model).values():
+    weights = encoder and (SHORT_NAMES.get(str(encoder)) or pin_weights(str(encoder)))
+    if weights and weights not in vars(model.extractor or model).values():
         raise CutisError(f"{encoder} does not hold the weights that {path.name} was trained on.")
     model._name = _name_of(path)
     return model

@@ -32,6 +32,11 @@ def cautions(evaluation: Evaluation) -> list[str]:
     said = []
     if evaluation.origin == SUBMITTED:
         said.append("The predictions were made elsewhere. What they were trained on is unchecked.")
+    if evaluation.origin == SAVED:
+        said.append(
+            "A model knows its training images, but holds no ids. Other photos of its training "
+            "patients are left out only where this data also has one that it was trained on."
+        )
     if result.images < SMALL_STUDY:
         said.append(
             f"These results rest on {counted(result.images, dataset.unit)}. Those on fewer than "

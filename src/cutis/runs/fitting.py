@@ -29,6 +29,8 @@ def fitted_experiment(request: Request) -> Experiment:
     if isinstance(model, Path):
         model = load_model(model, request.encoder)
     given = gather_cohort(request, model)
+    for column in request.subgroups:
+        given.column(column)  # Refuses a typo before the images are read.
     candidates: Sequence[Candidate] = [model] if model else _pipelines(request, given)
     extractors = [candidate.extractor for candidate in candidates]
     dataset = without_overlap(checked(given, request.skip_unreadable), request, model)
