@@ -76,7 +76,7 @@ def _is_answer(text: Words, index: int, joints: Joints) -> bool:
     if previous in (":", "-") or (previous, word) in joints.closing:
         return True
     opens = previous in joints.unfinished or (previous, word) in joints.opening
-    return previous.isalnum() and not opens
+    return previous.isalnum() and word != ")" and not opens
 
 
 def _is_bullet(text: Words, index: int) -> bool:
