@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 import cutis
 from cutis.cli import options as o
 from cutis.cli.output import show
+from cutis.errors import CutisError
 from cutis.progress import counted, log
 
 if TYPE_CHECKING:
@@ -105,10 +106,14 @@ def terms(
     """Read free-text pathology reports into terms."""
     _check_destination(out, [reports, vocabulary])
     page = page or (out.with_suffix(".html") if out else None)
+    if page and out and page.resolve() == out.resolve():
+        raise CutisError(f"{out} cannot be both the table and the page. End --out in .csv.")
     results = cutis.terms(reports, report_column=report_column, vocabulary=vocabulary, page=page)
     show(results, out, list(dict.fromkeys([results.columns[0], "terms", "uncertain"])))
     if page:
         log.info("Check the matches in %s", page)
+    if out and out.resolve().parent != reports.resolve().parent:
+        log.info("Image paths are unchanged: to train on %s, add --images %s", out, reports.parent)
 
 
 def _check_destination(out: Path | None, inputs: list) -> None:

@@ -21,7 +21,10 @@ def terms(
     vocabulary: str | Path | None = None,
     page: str | PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """The table's columns plus `terms` and `uncertain`. `page` gets the highlighted reports."""
+    """The table's columns plus `terms` and `uncertain`. `page` gets the highlighted reports.
+
+    A blank report leaves every term uncertain, so that training never takes it for a negative.
+    """
     if page:
         check_page_destination(Path(page))
     table = read_table(Path(reports), [*layouts.KNOWN_COLUMNS, *filter(None, [report_column])])
@@ -37,5 +40,5 @@ def terms(
         write_page(terms_page(names, list(table.cells[column]), findings, words.terms), Path(page))
     return made_distinct(table.cells.reset_index(drop=True), ["terms", "uncertain"]).assign(
         terms=[SEPARATOR.join(found.present) if found else "" for found in findings],
-        uncertain=[SEPARATOR.join(found.uncertain) if found else "" for found in findings],
+        uncertain=[SEPARATOR.join(found.uncertain if found else words.terms) for found in findings],
     )
