@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ def test_a_row_per_specimen(model, archive, cli):
     done = cli("annotate", archive, "--model", archive.with_name("m.cutis"), "--bag-column", "part")
     rows = pd.read_csv(io.StringIO(done.stdout), keep_default_na=False)
     assert list(rows["terms"]) == ["nodule", ""] * 6
-    assert list(rows.loc[0, ["image", "images", "patient_id"]]) == ["A", "0.png;1.png", "p0"]
+    assert list(rows.loc[0, ["image", "images", "patient_id"]]) == ["p0/A", "0.png;1.png", "p0"]
     assert list(model.annotate(archive)["terms"]) == ["", "nodule", "", ""] * 6
 
 
@@ -151,6 +152,51 @@ def test_region_methods_learn_from_specimens(archive):
     model = cutis.train(archive, "mimlsvm", bag_column="part")
     p = model.annotate(archive, bag_column="part")["p_nodule"]
     assert p[::2].mean() > p[1::2].mean()
+
+
+def test_a_run_records_every_image_of_a_specimen(archive, tiny, tmp_path):
+    folder = shutil.copytree(archive.parent, tmp_path / "archive")
+    run = cutis.evaluate(folder / "labels.csv", bag_column="part", folds=2, **tiny)
+    field(np.random.default_rng(9), (50, 50))[0].save(folder / "1.png")
+    assert "with other content" in repr(cutis.rerun(run))
+
+
+def test_annotated_specimens_are_matched_to_their_truth(model, archive, tmp_path):
+    model.annotate(archive, bag_column="part").to_csv(tmp_path / "p.csv", index=False)
+    run = cutis.evaluate(archive, predictions=tmp_path / "p.csv", bag_column="part")
+    assert list(run.predictions["image"]) == [f"p{n}/A" for n in range(12)]
+    assert list(run.predictions["p_nodule"] > 0.5) == [True, False] * 6
+
+
+def test_a_doubt_written_once_is_the_whole_specimens():
+    rows = [("a", "x", "y"), ("a", "", ""), ("b", "N/A", ""), ("b", "y", ""), ("c", "x", "")]
+    table = pd.DataFrame(rows, columns=["part", "terms", "uncertain"]).assign(image=list("12345"))
+    y = cutis.load_dataset(table, bag_column="part").y
+    np.testing.assert_array_equal(y, [[1, np.nan], [1, np.nan], [0, 1], [0, 1], [1, 0]])
+
+
+def test_rates_may_name_terms_that_were_never_present(archive, tiny, tmp_path, caplog):
+    table = pd.read_csv(archive, keep_default_na=False)[:12]
+    table = table.assign(Befund=table.pop("terms"), Diagnose=["a"] * 6 + ["b"] * 6)
+    table = table.assign(Befund=table["Befund"].replace("", "No ulcer."))
+    (tmp_path / "words.toml").write_text('terms = ["nodule", "ulcer"]\nnegators.before = ["no"]')
+    columns = {"report_column": "Befund", "label_column": "Diagnose", "images": archive.parent}
+    cutis.train(table, vocabulary=tmp_path / "words.toml", **columns, **tiny).save(tmp_path / "m")
+    model = cutis.load_model(tmp_path / "m")
+    assert (model.labels, model.diagnoses.diagnoses) == (["nodule"], ("a", "b"))
+    assert "unreliable: nodule" in caplog.text
+
+    def ranked(rates):
+        (tmp_path / "rates.csv").write_text(rates)
+        return list(model.annotate(archive, tmp_path / "rates.csv")["diagnoses"])
+
+    wide = "diagnosis,nodule,ulcer,horn cyst,nodule + ulcer\na,.9,.9,.1,.85\nb,.2,.1,.9,\n"
+    assert ranked(wide) == ranked("diagnosis,nodule\na,.9\nb,.2\n")
+    assert "no evidence for a diagnosis: ulcer, horn cyst" in caplog.text
+    with pytest.raises(cutis.CutisError, match='no term "nodle"'):
+        ranked("diagnosis,nodle\na,.9\nb,.2\n")
+    with pytest.raises(cutis.CutisError, match="none of the model's terms"):
+        ranked("diagnosis,ulcer\na,.9\nb,.2\n")
 
 
 def test_bad_masks_are_refused(archive, tiny):

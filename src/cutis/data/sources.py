@@ -14,7 +14,7 @@ from cutis.data.locating import ISIC_ID, ImageFinder, image_column
 from cutis.data.masks import MASK_COLUMNS, mask_paths
 from cutis.data.options import DataOptions
 from cutis.data.sheets import Sheet, open_sheet
-from cutis.data.specimens import shared_truth
+from cutis.data.specimens import shared_truth, specimen_names
 from cutis.data.tables import Table, is_blank
 from cutis.data.terms import open_vocabulary, read_reports, truth_from_reports, truth_from_terms
 from cutis.errors import CutisError
@@ -51,10 +51,8 @@ def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> D
             mask_paths(table, finder.base, finder.root),
         )
         if grouping.specimen:
-            cases["specimen"], truth = (
-                list(table.cells[grouping.specimen]),
-                shared_truth(truth, cases),
-            )
+            cases["specimen"] = specimen_names(table, grouping, cases["links"])
+            truth = shared_truth(truth, cases)
     elif options.bag_column:
         raise CutisError(f"--bag-column is for biopsies, but {table.name} has no terms or reports.")
     else:
@@ -104,7 +102,8 @@ def _annotation_columns(table: Table, options: DataOptions) -> tuple[str | None,
 def _annotation_truth(
     table: Table, terms: str | None, report: str | None, options: DataOptions, cases: pd.DataFrame
 ) -> pd.DataFrame:
-    if diagnosis := table.find(("diagnosis", "dx", "final_diagnosis")):
+    named = options.report_column and options.label_column and table.require(options.label_column)
+    if diagnosis := named or table.find(("diagnosis", "dx", "final_diagnosis")):
         cells = table.cells[diagnosis]
         cases["diagnosis"] = [
             "" if is_blank(cell) else " ".join(cell.lower().split()) for cell in cells

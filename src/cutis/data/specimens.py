@@ -1,5 +1,6 @@
 """Several images under one report: a term need show in only one of them."""
 
+import hashlib
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,8 +11,11 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import Dataset
-from cutis.data.groups import SPECIMEN, Link, connect
+from cutis.data.groups import SPECIMEN, GroupColumns, Link, connect
 from cutis.data.subset import Subset
+from cutis.data.tables import Table
+
+DOUBTED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +66,33 @@ def rows_by_specimen(links: Iterable[dict[str, Link]], tables: Iterable[str]) ->
     return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
 
 
+def specimen_names(
+    table: Table, columns: GroupColumns, links: Iterable[dict[str, Link]]
+) -> list[str]:
+    """Each row's id, or none. If ids repeat between patients, they are written as `P01/A`."""
+    ids = [own.get(SPECIMEN) for own in links]
+    names = table.cells[columns.specimen].where([bool(own) for own in ids], "")
+    if columns.patient and len(set(names) - {""}) < len(set(ids) - {None}):
+        patients = table.cells[columns.patient]
+        names = names.mask((names != "") & (patients != ""), patients + "/" + names)
+    return list(names)
+
+
 def shared_truth(truth: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
-    """A term that any row names is the whole specimen's, as a report is often written once."""
-    return truth.groupby(specimen_numbers(cases["links"], cases["source"])).transform("max")
+    """A term that any row names is the whole specimen's, as a report is often written once.
+
+    As within one report, present beats uncertain, which beats absent. Unlabelled rows say nothing.
+    """
+    said = truth.fillna(DOUBTED).where(truth.notna().any(axis=1), axis=0)
+    shared = said.groupby(specimen_numbers(cases["links"], cases["source"])).transform("max")
+    return shared.mask(shared == DOUBTED)
 
 
 def by_specimen(dataset: Dataset, features: list[Sequence]) -> tuple[Dataset, list[Sequence]]:
     """One case per specimen, named by its id, with each extractor's features gathered likewise.
 
-    Its other cells are those of its first image. Without `--bag-column` nothing changes.
+    Its digest covers all its images, and its other cells are those of the first. Without
+    `--bag-column` nothing changes.
     """
     if "specimen" not in dataset.cases:
         return dataset, features
@@ -86,6 +108,9 @@ def by_specimen(dataset: Dataset, features: list[Sequence]) -> tuple[Dataset, li
     names = cases["specimen"].fillna("")
     cases = cases.assign(image=names.where(names != "", cases["image"]), links=links)
     cases["images"] = list(map(len, members))
+    if "digest" in cases:
+        digests = dataset.cases["digest"].to_numpy()
+        cases["digest"] = [_joint_digest(digests[rows]) for rows in members]
     if "masks" in cases:
         masks = dataset.cases["masks"].to_numpy()
         cases["masks"] = [sum(masks[rows], ()) for rows in members]
@@ -93,3 +118,8 @@ def by_specimen(dataset: Dataset, features: list[Sequence]) -> tuple[Dataset, li
         [Specimen(Subset(own, rows)) for rows in members] for own in features
     ]
     return replace(specimens, cases=cases), gathered
+
+
+def _joint_digest(digests: np.ndarray) -> str:
+    joined = "".join(sorted(digests))
+    return hashlib.sha256(joined.encode()).hexdigest() if len(digests) > 1 else joined

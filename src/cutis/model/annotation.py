@@ -1,6 +1,7 @@
 """From a biopsy image's probabilities to terms, diagnoses and evidence."""
 
 from collections.abc import Sequence
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,17 +18,20 @@ from cutis.data.scales import scale_of
 from cutis.data.slides import is_slide
 from cutis.data.staining import SIDE, UNSTAINED, why_not_a_section
 from cutis.data.terms import SEPARATOR
+from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError, UnusableImage
 from cutis.features.extractor import Features
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.model.scoring import Score, results_frame, score_each
 from cutis.model.specimens import pool_specimens, specimens_of
+from cutis.progress import log
 
 if TYPE_CHECKING:
     from cutis.model.trained import Model
 
 DIAGNOSES_SHOWN = 5
 STAIN_SAMPLE = 24
+FEW_GROUPS = 5
 
 
 def annotate(
@@ -37,9 +41,7 @@ def annotate(
     explain: str | PathLike[str] | None,
     options: DataOptions,
 ) -> pd.DataFrame:
-    rates = model.diagnoses
-    if rates_table:
-        rates = DiagnosisRates(*read_rates(Path(rates_table), model.labels))
+    rates = _lab_rates(model, Path(rates_table)) if rates_table else model.diagnoses
     specimens = specimens_of(inputs, options.bag_column) if options.bag_column else None
     folder = None
     if explain:
@@ -87,6 +89,25 @@ def is_h_and_e(dataset: Dataset) -> bool:
     return sum(why_not_a_section(field) == UNSTAINED for field in fields) <= len(sample) / 5
 
 
+def warn_of_rare_terms(dataset: Dataset) -> None:
+    groups = (dataset.truth == 1).groupby(dataset.groups).any().sum()
+    if rare := ", ".join(groups.index[groups < FEW_GROUPS]):
+        log.warning("In under %d patients, so their calls are unreliable: %s", FEW_GROUPS, rare)
+
+
+def _lab_rates(model: "Model", path: Path) -> DiagnosisRates:
+    """A lab's table may rate terms that its archive could not teach. A misspelt one is refused."""
+    terms = list(dict.fromkeys([*model.labels, *model.unlearnt, *load_vocabulary().terms]))
+    rates = DiagnosisRates(*read_rates(path, terms))
+    rated = list(compress(terms, ~np.isnan(rates.rates).all(axis=0)))
+    unused = [term for term in rated if term not in model.labels]
+    if unused == rated:
+        raise CutisError(f"{path.name} rates none of the model's terms: {', '.join(model.labels)}.")
+    if unused:
+        log.warning("Not in the model, so no evidence for a diagnosis: %s", ", ".join(unused))
+    return rates
+
+
 def _scale(model: "Model", item: Input, options: DataOptions) -> float | None:
     scaled = model.extractor and model.extractor.keeps_scale
     return scale_of(item.source, item.columns, options.mpp) if scaled else None
@@ -113,12 +134,14 @@ def _results(
 
 def _ranked(rates: DiagnosisRates, model: "Model", scores: list[Score]) -> list[str]:
     """Such as `psoriasis (0.81);lichen planus (0.12)`, likeliest first."""
-    probabilities = np.array([score.probabilities for score in scores])
+    unlearnt = (0, rates.rates.shape[1] - len(model.labels))
+    probabilities = [np.pad(s.probabilities, unlearnt, constant_values=np.nan) for s in scores]
+    prevalence = np.pad(model.card.prevalence, unlearnt)
     return [
         SEPARATOR.join(
             f"{rates.diagnoses[d]} ({row[d]:.2f})"
             for d in np.argsort(-row, kind="stable")[:DIAGNOSES_SHOWN]
             if not np.isnan(row[d])
         )
-        for row in rates.posterior(probabilities, model.card.prevalence)
+        for row in rates.posterior(np.array(probabilities), prevalence)
     ]

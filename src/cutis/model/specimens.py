@@ -8,7 +8,7 @@ import pandas as pd
 
 from cutis.data.groups import group_columns, read_links
 from cutis.data.inputs import Input
-from cutis.data.specimens import Specimen, rows_by_specimen
+from cutis.data.specimens import Specimen, rows_by_specimen, specimen_names
 from cutis.data.tables import Table
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cutis.model.trained import Model
 
 Members = tuple[str, list[int]]
-"""A specimen's id as written, and its inputs' positions."""
+"""A specimen's name, and its inputs' positions."""
 
 
 def specimens_of(inputs: Sequence[Input], column: str) -> list[Members]:
@@ -27,8 +27,10 @@ def specimens_of(inputs: Sequence[Input], column: str) -> list[Members]:
         raise CutisError(f'--bag-column needs a table with the columns image and "{column}".')
     table = Table(Path("the input"), cells)
     columns = group_columns(table, "none", specimen=column)
-    members = rows_by_specimen(read_links(table, columns, ""), [item.origin for item in inputs])
-    return [(cells[columns.specimen][rows[0]], rows.tolist()) for rows in members]
+    links = read_links(table, columns, "")
+    names = specimen_names(table, columns, links)
+    members = rows_by_specimen(links, [item.origin for item in inputs])
+    return [(names[rows[0]], rows.tolist()) for rows in members]
 
 
 def pool_specimens(

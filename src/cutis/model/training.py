@@ -16,7 +16,7 @@ from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, Settings, build_pipelines
-from cutis.model.annotation import is_h_and_e
+from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
 from cutis.model.card import ModelCard
 from cutis.model.memory import new_to_encoders
 from cutis.model.preparation import checked, extracted, learnable
@@ -38,7 +38,8 @@ def train(
     **options: Any,
 ) -> Model:
     """Fit a method on a dataset, or on paths read with the options of `load_dataset`."""
-    dataset = with_learnable_labels(as_dataset(data, options))
+    given = as_dataset(data, options)
+    dataset = with_learnable_labels(given)
     chosen = gather_settings(
         settings, encoder=encoder, precision=precision, sensitivity=sensitivity
     )
@@ -57,7 +58,11 @@ def train(
     learner = fit_learner(pipeline, features, specimens)
     for note in learner.notes():
         log.info("%s", note)
-    return assembled(pipeline, learner, dataset)
+    model = assembled(pipeline, learner, dataset)
+    if dataset.job == ANNOTATION:
+        model.unlearnt = tuple(label for label in given.labels if label not in model.labels)
+        warn_of_rare_terms(dataset)
+    return model
 
 
 def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
