@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutis.data.tables import Table, column_key, read_table
+from cutis.data.tables import Table, column_key, is_blank, read_table
 from cutis.errors import CutisError
 
 DIAGNOSIS = ("diagnosis", "disease")
@@ -15,7 +15,6 @@ PRIOR = ("prior", "prevalence")
 RATE = ("rate", "probability", "frequency")
 NOTES = ("notes", "note", "comments", "comment", "remarks", "source", "reference")
 LARGEST_GROUP = 8
-_BLANK = ("", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
 _NUMBER = re.compile(r"((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%?)", re.IGNORECASE)
 _ROUNDING = 1e-9
 
@@ -40,7 +39,7 @@ class _Cell(NamedTuple):
 
     @property
     def blank(self) -> bool:
-        return self.text.casefold() in _BLANK
+        return is_blank(self.text)
 
 
 def read_rates(path: Path, terms: Sequence[str]) -> RateTable:

@@ -16,7 +16,8 @@ from cutis.data.options import DataOptions
 from cutis.data.sheets import Sheet, open_sheet
 from cutis.data.specimens import shared_truth, specimen_names
 from cutis.data.tables import Table, is_blank
-from cutis.data.terms import open_vocabulary, read_reports, truth_from_reports, truth_from_terms
+from cutis.data.terms import read_reports, truth_from_reports, truth_from_terms
+from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
 
 
@@ -112,7 +113,7 @@ def _annotation_truth(
         cases["report"] = list(table.cells[report])
     if terms:
         return truth_from_terms(table, terms, report)
-    vocabulary = open_vocabulary(options.vocabulary)
+    vocabulary = load_vocabulary(options.vocabulary)
     return truth_from_reports(read_reports(table, str(report), vocabulary), vocabulary.terms)
 
 

@@ -1,23 +1,18 @@
 """Annotation truth, from a column of terms or of free-text reports."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from cutis.data.reports import Findings, read_report
 from cutis.data.tables import Table, is_blank
-from cutis.data.vocabulary import Vocabulary, load_vocabulary
+from cutis.data.vocabulary import Vocabulary
 from cutis.errors import CutisError
 
 SEPARATOR = ";"
 MOST_TERMS = 500
 NO_TERM = ("", "none", "nil", "-", "–", "—", "[]")
-
-
-def open_vocabulary(path: str | Path | None) -> Vocabulary:
-    return load_vocabulary(Path(path) if path else None)
 
 
 def read_reports(table: Table, column: str, vocabulary: Vocabulary) -> list[Findings | None]:

@@ -46,7 +46,7 @@ class Vocabulary:
     verbs: set[str]
 
 
-def load_vocabulary(path: Path | None = None) -> Vocabulary:
+def load_vocabulary(path: str | Path | None = None) -> Vocabulary:
     """Read a lab's vocabulary, or the English one with the 15 terms of Zhang et al. (2014)."""
     path = Path(path or ENGLISH)
     text = read_text(path)

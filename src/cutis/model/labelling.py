@@ -8,7 +8,8 @@ import pandas as pd
 from cutis.data import layouts
 from cutis.data.export import made_distinct
 from cutis.data.tables import read_table
-from cutis.data.terms import SEPARATOR, open_vocabulary, read_reports
+from cutis.data.terms import SEPARATOR, read_reports
+from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
 from cutis.report.highlights import terms_page
 from cutis.report.pages import check_page_destination, write_page
@@ -32,7 +33,7 @@ def terms(
     if column is None:
         listed = ", ".join(table.cells.columns)
         raise CutisError(f"{table.name} has no report column among {listed}. Give --report-column.")
-    words = open_vocabulary(vocabulary)
+    words = load_vocabulary(vocabulary)
     findings = read_reports(table, column, words)
     if page:
         image = table.find(layouts.IMAGE)
