@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from cutis.data.cells import yes_or_no
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
-from cutis.data.tables import yes_or_no
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
 from cutis.features.skin import is_skin

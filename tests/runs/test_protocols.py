@@ -146,3 +146,14 @@ def test_several_sources_are_balanced_and_reported_first(evaluate, clinic, write
 def test_refusals_come_before_extraction(evaluate, clinic, options, message):
     with pytest.raises(CutisError, match=message):
         evaluate(clinic, extractor=pytest.fail, **options)
+
+
+def test_test_data_need_not_hold_every_one_of_the_users_own_values(
+    write_clinic, clinic, tiny_encoder, tmp_path
+):
+    diagnoses = np.repeat(["melanoma", "nevus", "bcc"] * 8, 2)
+    training = write_clinic(tmp_path, seed=5, diagnosis=diagnoses)
+    options = {"target": "melanoma,bcc", "encoder": str(tiny_encoder), "settings": {"side": 32}}
+    saved = cutis.evaluate(clinic, model=cutis.train(training, **options))
+    for run in (saved, cutis.evaluate(training, test=clinic, **options)):
+        assert run.summary[["label", "positives"]].values.tolist() == [["target", 16]]

@@ -12,6 +12,7 @@ from cutis.model import preparation
         ({"method": "encodr"}, "unknown method"),
         ({"settings": {"rige": 1}}, "unknown setting"),
         ({"by": "sx"}, "no column"),
+        ({"predictions": "scores.csv", "threshold": float("nan")}, "must be a number"),
         ({"seed": -1}, "seed must be"),
         ({"encoder": "dinov2-smal"}, "neither a folder nor"),
         ({"encoder": "resnet50.a1_in1"}, "resnet50.a1_in1k"),

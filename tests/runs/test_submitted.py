@@ -98,3 +98,9 @@ def test_one_file_name_in_two_folders_is_never_confused():
     assert matching_lines(images, names, "f") == [1, 0, 2, None]
     with pytest.raises(CutisError, match="could be"):
         matching_lines(images, pd.Series(["1"]), "f")
+
+
+def test_a_row_per_lesion_counts_once_under_its_first_photo():
+    names = pd.Series(["a;b", "new/c.jpg;new/d.jpg", "e;f.jpg"])
+    images = ["a", "b", "c.jpg", "d.jpg", "e;f.jpg"]
+    assert matching_lines(images, names, "scores.csv") == [0, None, 1, None, 2]

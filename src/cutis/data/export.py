@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from cutis.data.cells import column_key
 from cutis.data.images import SUFFIXES, looks_like_image
-from cutis.data.tables import WORKBOOKS, column_key
+from cutis.data.tables import WORKBOOKS
 from cutis.errors import CutisError
 from cutis.files import check_not_input, check_writable, replacing
 

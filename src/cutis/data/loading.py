@@ -32,8 +32,11 @@ def load_dataset(*data: Data, **options: Any) -> Dataset:
     return _not_empty(_without_repeats(load_listings(*data, **options)))
 
 
-def load_listings(*data: Data, **options: Any) -> Dataset:
-    """Every labelled row, even where several name one image."""
+def load_listings(*data: Data, labels: Sequence[str] = (), **options: Any) -> Dataset:
+    """Every labelled row, even where several name one image.
+
+    `labels` are those that the `target` gave on other data, and need not all occur here.
+    """
     for name in options:
         check_choice("option", name, [option.name for option in fields(DataOptions)])
     settings = DataOptions(**options)
@@ -46,8 +49,13 @@ def load_listings(*data: Data, **options: Any) -> Dataset:
         dataset = dataset.without(~_meets(dataset, condition), f"not {condition}")
     if dataset.job == SCREENING and len(dataset):
         policy = policy_name(str(settings.target))
-        dataset = dataset.with_labels(labels_for(dataset.cases, policy), policy)
+        dataset = dataset.with_labels([*labels] or labels_for(dataset.cases, policy), policy)
     return _not_empty(without_unlabelled(dataset))
+
+
+def labelled_like(job: str, labels: list[str], policy: str) -> dict[str, Any]:
+    """The options that read further data for a model's or a training set's labels."""
+    return {"target": policy, "labels": labels} if job == SCREENING else {}
 
 
 def _not_empty(dataset: Dataset) -> Dataset:

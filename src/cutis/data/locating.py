@@ -17,8 +17,6 @@ from cutis.data.layouts import IMAGE
 from cutis.data.tables import Table
 from cutis.errors import CutisError
 
-__all__ = ["ISIC_ID", "NOT_PHOTOS", "ImageFinder", "image_column", "number_id", "shared_start"]
-
 NOT_PHOTOS = re.compile(
     r"(?<![a-z])(masks?|segmentations?|superpixels?|thumbs|thumbnails?)$", re.IGNORECASE
 )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutis.data.dataset import SCREENING, Dataset
-from cutis.data.loading import Data, without_unlabelled
+from cutis.data.loading import Data, labelled_like, without_unlabelled
 from cutis.errors import CutisError
 from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner, Calibration, cases_needed, check_sensitivity
@@ -40,9 +40,9 @@ def recalibrate(
     learner = copy(model.learner)
     learner.sensitivity = learner.sensitivity if sensitivity is None else sensitivity
     check_sensitivity(learner.sensitivity)
-    dataset = as_dataset(
-        data, {} if isinstance(data, Dataset) else {"target": model.card.policy} | options
-    )
+    if not isinstance(data, Dataset):
+        options |= labelled_like(model.job, model.labels, model.card.policy)
+    dataset = as_dataset(data, options)
     if dataset.job != SCREENING:
         raise CutisError(f"{dataset.name} holds terms or reports, not diagnoses of lesions.")
     told = len(dataset.left_out)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cutis.data.dataset import Dataset
-from cutis.data.loading import combine, without_unlabelled
+from cutis.data.loading import combine, labelled_like, without_unlabelled
 from cutis.errors import CutisError
 from cutis.evaluation.overlap import repeats, shared_with_training
 from cutis.model.memory import unseen_by
@@ -21,12 +21,15 @@ SHARED_OPTIONS = ("mapping", "vocabulary")
 def gather_cohort(request: Request, model: Model | None) -> Dataset:
     """No image is opened yet."""
     options = request.options
-    if not isinstance(request.data, Dataset) and (model or request.on_atlas):
-        options = {"target": model.card.policy if model else "melanoma"} | options
+    if model and not isinstance(request.data, Dataset):
+        options = options | labelled_like(model.job, model.labels, model.card.policy)
+    elif request.on_atlas and not isinstance(request.data, Dataset):
+        options = {"target": "melanoma"} | options
     main = relevant(as_dataset(request.data, options), request)
     if model:
         return _labelled(main, model.job, model.labels, model.card.policy, HELD_OUT)
     shared = {name: value for name, value in options.items() if name in SHARED_OPTIONS}
+    options = options | labelled_like(main.job, main.labels, main.policy)
     parts = [_marked(main, MAIN)]
     for data, own, role in ((request.test, options, HELD_OUT), (request.also_train, shared, ADDED)):
         if data is not None:

@@ -17,7 +17,11 @@ def matching_lines(images: Sequence[str], names: pd.Series, file: str) -> list[i
     Folders may differ altogether only where no other image has that file name.
     """
     by_stem = defaultdict(list)
+    known = set(images)
     for line, name in names.items():
+        first = name.partition(";")[0]
+        if name not in known and (first in known or PurePosixPath(first).suffix in SUFFIXES):
+            name = first  # A row of `screen --per-lesion` counts once, under its first photo.
         by_stem[_parts(name)[-1]].append((line, name))
     sharing = Counter(_parts(image)[-1] for image in images)
     lines: dict[int, str] = {}

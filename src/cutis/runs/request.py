@@ -1,5 +1,6 @@
 """What `evaluate` was asked to do."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from os import PathLike
@@ -100,6 +101,8 @@ class Request:
             raise CutisError("--exclude goes with --subset, and not with --fold-lists.")
         if self.threshold is not None and not self.predictions:
             raise CutisError("--threshold goes with --predictions. Methods take --sensitivity.")
+        if self.threshold is not None and not math.isfinite(self.threshold):
+            raise CutisError("--threshold must be a number, such as 0.5.")
         if not all(0 < value < 1 for value in self.prevalence):
             raise CutisError("--prevalence must lie between 0 and 1, such as 0.02.")
 
