@@ -1,3 +1,5 @@
+import io
+
 import networkx
 import numpy as np
 import pandas as pd
@@ -233,6 +235,11 @@ def test_a_lesion_keeps_its_patient_when_the_row_that_names_both_is_left_out(tab
     assert list(load_dataset(path).groups) == [0, 0]
 
 
-def test_an_empty_name_is_not_the_working_folder():
-    (given,) = gather("", DataOptions())
+@pytest.mark.parametrize("inputs", ["", pd.Series([NAN])])
+def test_an_empty_name_is_an_error_and_not_the_working_folder(inputs):
+    (given,) = gather(inputs, DataOptions())
     assert isinstance(given.source, UnreadableImage)
+
+
+def test_an_open_file_is_one_input():
+    assert [given.source for given in gather(io.BytesIO(b"a\nb"), DataOptions())] == [b"a\nb"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from io import BufferedIOBase
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -17,7 +18,9 @@ from cutis.data.tables import is_table, read_table
 from cutis.errors import CutisError, UnreadableImage
 from cutis.progress import counted, log
 
-One: TypeAlias = str | PathLike[str] | bytes | Image.Image | np.ndarray | pd.DataFrame
+One: TypeAlias = (
+    str | PathLike[str] | bytes | BufferedIOBase | Image.Image | np.ndarray | pd.DataFrame
+)
 Inputs: TypeAlias = One | Iterable[One]
 UNNAMED = "no image named"
 
@@ -35,7 +38,7 @@ class Input:
 
 def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
     # An array is one picture unless it is a stack of them, or a list of paths.
-    kinds = (str, PathLike, bytes, Image.Image, np.ndarray, pd.DataFrame)
+    kinds = (str, PathLike, bytes, BufferedIOBase, Image.Image, np.ndarray, pd.DataFrame)
     single = isinstance(inputs, kinds) and not (
         isinstance(inputs, np.ndarray) and inputs.ndim in (1, 4)
     )
@@ -44,9 +47,11 @@ def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
     for number, item in enumerate(items, start=1):
         if isinstance(item, bytes | Image.Image | np.ndarray):
             gathered.append(Input(f"image {number}", item))
+        elif isinstance(item, BufferedIOBase):
+            gathered.append(Input(f"image {number}", item.read()))
         elif isinstance(item, pd.DataFrame):
             gathered += _in_table(item, options)
-        elif not item:  # As a path, it would mean the working folder.
+        elif not item or item != item:  # A column's gap. As a path, "" is the working folder.
             gathered.append(Input("", UnreadableImage(UNNAMED)))
         elif Path(item).is_dir():
             gathered += _in_folder(Path(item))
