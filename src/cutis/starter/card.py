@@ -54,7 +54,7 @@ def card_notes(dataset: Dataset, learner: Blend, outside: HeldOut, inside: HeldO
 
 def _result(dataset: Dataset, learner: Blend, held_out: HeldOut, rows: np.ndarray) -> str:
     p, y = learner.calibration_(held_out.scores[rows]), dataset.y[rows]
-    referred = learner.decide(p).any(axis=1)
+    referred = learner.decide(p).sum(axis=1) > 0
     frame = pd.DataFrame({"truth": y[:, 0], "p": p[:, 0], "called": referred, "fold": 0})
     bootstrap = Bootstrap(dataset.groups[rows], seed=0)
     melanoma = LabelScores(frame, np.arange(len(rows)), bootstrap).discrimination()
