@@ -14,6 +14,6 @@ def test_both_opinions_weigh_alike_and_explain_the_score():
     expected = sum((opinion - opinion.mean()) / opinion.std() for opinion in opinions)
     np.testing.assert_allclose(blend.decision_function(X), expected, atol=1e-5)
 
-    cells = X[0] + 0.01 * np.array([X[1], -X[1]])
+    cells = X[0] + 0.01 * np.array([X[1], -X[1]]) * (np.arange(12) >= 8)
     ahead, behind = blend.decision_function(cells)
     np.testing.assert_allclose(blend.explain([cells])[0][0], (ahead - behind) / 2, rtol=0.02)

@@ -69,15 +69,23 @@ def test_unknown_labels_change_no_other_label():
     assert np.isfinite(both).all()
 
 
-def test_explanation_is_the_gradient(head):
-    rng = np.random.default_rng(0)
-    x, step = curved(1, 5)[0][0], 0.02 * rng.normal(size=30)
-    (effects,) = head.explain([np.array([x + step, x - step])])
-    ahead, behind = head.decision_function([x + step, x - step])
-    np.testing.assert_allclose(effects[0], (ahead - behind) / 2, rtol=0.02)
-
-
 def test_novelty_tells_foreign_vectors(head):
     new, _ = curved(1000, 6)
     assert (head.novelty(new) > 1).mean() < 0.02
     assert (head.novelty(np.random.default_rng(0).normal(0, 6, (50, 30))) > 1).all()
+
+
+def test_the_gradient_matches_finite_differences(head):
+    x, step = curved(1, 5)[0][0], 0.02 * np.random.default_rng(0).normal(size=30)
+    ahead, behind = head.decision_function([x + step, x - step])
+    gradient = head._gradient((x - head.mean_) * head.scale_)
+    np.testing.assert_allclose((step * head.scale_) @ gradient, (ahead - behind) / 2, rtol=0.02)
+
+
+def test_the_hottest_cell_is_the_positive_one_among_noisy_cells():
+    rng = np.random.default_rng(0)
+    sign, y = rng.choice([-1, 1], 60), rng.integers(2, size=(300, 1))
+    head = KernelHead().fit(y * sign + rng.normal(size=(300, 60)), y)
+    bags = rng.normal(size=(40, 16, 60))
+    bags[:, 5] += sign
+    assert np.mean([scores.argmax() == 5 for scores in head.explain(bags)]) > 0.9

@@ -81,15 +81,26 @@ class KernelHead(CalibratedLearner):
         )
 
     def explain(self, X: Samples) -> list[np.ndarray]:
-        """For bags of cells whose mean is the vector: each one's first-order effect on scores."""
-        return [self._effects(self._scaled(cells, np.arange(len(cells)))) for cells in X]
+        """For bags of cells whose mean is the vector: each cell's first-order effect on the scores.
 
-    def _effects(self, cells: np.ndarray) -> np.ndarray:
-        x, count = cells.mean(axis=0), len(self.landmarks_)
+        Cells differ far more than photos do, mostly in ways that the head was never shown. So a
+        cell's deviation counts only as far as the landmarks, too, vary in its direction.
+        """
+        spread = np.linalg.norm(self.landmarks_ @ self.landmarks_.T) or 1
+        effects = []
+        for bag in X:
+            cells = self._scaled(bag, np.arange(len(bag)))
+            x = cells.mean(axis=0)
+            pattern = self.landmarks_.T @ (self.landmarks_ @ self._gradient(x)) / spread
+            effects.append((cells - x) @ pattern)
+        return effects
+
+    def _gradient(self, x: np.ndarray) -> np.ndarray:
+        """(features, labels), at a scaled vector."""
+        count = len(self.landmarks_)
         curved = self._similarity(x[None]).T * self.weights_[:count]
         linear = np.sqrt(2) * np.exp(-x @ x) * self.weights_[count:]
-        gradient = 2 * (self.landmarks_ - x).T @ curved + linear - 2 * np.outer(x, x @ linear)
-        return (cells - x) @ gradient
+        return 2 * (self.landmarks_ - x).T @ curved + linear - 2 * np.outer(x, x @ linear)
 
     def _usual_distance(self, X: Samples) -> float:
         """To the second nearest landmark, since a training image may be part of its nearest."""

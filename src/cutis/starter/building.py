@@ -15,6 +15,7 @@ from cutis.features.skin import SkinWeights, skin_features
 from cutis.features.trunk import Trunk
 from cutis.files import replacing
 from cutis.learn.blend import Blend
+from cutis.learn.calibration import SENSITIVITY, Calibration
 from cutis.learn.finetune import Finetune, Tuned
 from cutis.learn.kernel_head import KernelHead
 from cutis.model.card import ModelCard
@@ -30,7 +31,7 @@ from cutis.workers import in_parallel
 
 PRECISION = "int8"
 HEAD_VIEWS = 3
-RETAKE_NOVELTY = 1.3
+RETAKE_NOVELTY = 1.2
 
 
 def build(dataset: Dataset, folder: Path) -> None:
@@ -44,10 +45,12 @@ def build(dataset: Dataset, folder: Path) -> None:
 
     log.info("Training on everything")
     tuned, learner = _fit(dataset, tokens)
-    learner.calibrate(outside.scores, dataset.y)
+    level = _level_per_label(outside.scores, dataset.y)
+    learner.set_params(sensitivity=level).calibrate(outside.scores, dataset.y)
+    learner.sensitivity = SENSITIVITY
     weights = SkinWeights(trunk.encoder, trunk.side, tuned.adaptation, Seen.of(dataset))
     encoder = Encoder(weights.name, PRECISION)
-    triage = Triage.fit(dataset, learner.held_out, learner.sensitivity, encoder.side_needed)
+    triage = Triage.fit(dataset, learner.held_out, level, encoder.side_needed)
     card = ModelCard.of(dataset, card_notes(dataset, learner, outside, inside))
     model = Model(
         "encoder", encoder, learner, card, triage=replace(triage, retake_novelty=RETAKE_NOVELTY)
@@ -57,6 +60,17 @@ def build(dataset: Dataset, folder: Path) -> None:
         write_archive(scratch, weights, {})
     (folder / "skin.txt").write_text(f"{weights.name}\n")
     model.save(folder / STARTER.name, force=True)
+
+
+def _level_per_label(scores: np.ndarray, y: np.ndarray) -> float:
+    """The least sensitivity of each threshold at which referring on either reaches SENSITIVITY."""
+
+    def suffices(level: float) -> bool:
+        calibration = Calibration.fit(scores, y, level)
+        referred = (calibration(scores) >= calibration.thresholds).sum(axis=1) > 0
+        return all(referred[truth == 1].mean() >= SENSITIVITY for truth in y.T)
+
+    return next(filter(suffices, np.arange(0.8, SENSITIVITY, 0.005).tolist()), SENSITIVITY)
 
 
 def _score_leg(

@@ -18,7 +18,8 @@ CREDIT = (
 )
 METHOD = (
     "Its probabilities and thresholds were set on pooled predictions for each source by a model "
-    "trained without that source; it was then refitted on everything. The results below are "
+    "trained without that source, to refer 95% of melanomas and of all cancers; it was then "
+    "refitted on everything. The results below are "
     "those predictions, not the final model's, and the thresholds were set on the same "
     "predictions. Clinical photos come from MILK10k alone, so the model that scored them had "
     "seen none. Brackets are 95% intervals."
