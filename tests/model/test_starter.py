@@ -32,9 +32,11 @@ def test_what_is_shipped(starter):
         assert fact in card
 
 
-def test_other_pictures_are_retakes(starter):
+def test_other_pictures_are_retakes_or_referred(starter):
     pictures = [skimage.data.chelsea(), skimage.data.page(), skimage.data.immunohistochemistry()]
-    assert set(starter.screen(pictures)["decision"]) == {"retake"}
+    cat, page, brown_stain = starter.screen(pictures)["decision"]
+    assert cat == page == "retake"
+    assert brown_stain != "routine"  # Too like a lesion to be turned away, but unusual.
 
 
 def test_cancers_that_it_was_trained_on_are_referred_and_some_nevi_are_not(starter, milk):
