@@ -141,10 +141,16 @@ def transformer_blocks(backbone: torch.nn.Module) -> torch.nn.Sequential:
     return backbone.blocks
 
 
-def _blocks_to_read(backbone: torch.nn.Module, asked: tuple[int, ...]) -> list[int]:
+def checked_depth(backbone: torch.nn.Module, asked: tuple[int, ...]) -> int:
+    """The number of vision transformer blocks, or 0. Refuses blocks that are not among them."""
     depth = len(backbone.blocks) if isinstance(backbone, VisionTransformer) else 0
     if not all(1 <= block <= depth for block in asked):
         raise CutisError(f"blocks={asked}: this encoder has {depth} vision transformer blocks.")
+    return depth
+
+
+def _blocks_to_read(backbone: torch.nn.Module, asked: tuple[int, ...]) -> list[int]:
+    depth = checked_depth(backbone, asked)
     usual = USUAL_BLOCKS.get(backbone.pretrained_cfg["architecture"], ())
     thirds = {depth * k // 3 for k in (1, 2, 3)} - {0}
     return sorted(set(asked or (usual if usual and max(usual) <= depth else thirds)))

@@ -1,10 +1,9 @@
 """Any timm network as a grid of local features."""
 
 import torch
-from timm.models import VisionTransformer
 
 from cutis.errors import CutisError
-from cutis.features.backbones import Standardise
+from cutis.features.backbones import Standardise, checked_depth
 
 
 class TokenGrid(torch.nn.Module):
@@ -17,9 +16,7 @@ class TokenGrid(torch.nn.Module):
     def __init__(self, backbone: torch.nn.Module, blocks: tuple[int, ...]) -> None:
         super().__init__()
         self.backbone, self.standardise = backbone, Standardise(backbone)
-        depth = len(backbone.blocks) if isinstance(backbone, VisionTransformer) else 0
-        if not all(1 <= block <= depth for block in blocks):
-            raise CutisError(f"blocks={blocks}: this encoder has {depth} transformer blocks.")
+        depth = checked_depth(backbone, blocks)
         if not hasattr(backbone, "forward_intermediates"):
             raise CutisError("this encoder keeps no grid of features. Name another with --encoder.")
         chosen = set(blocks or (depth // 2, 2 * depth // 3, depth)) - {0}
