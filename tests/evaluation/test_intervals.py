@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.metrics import average_precision_score, roc_auc_score
 
-from cutis.evaluation import intervals
+from cutis.evaluation import intervals, metrics
 from cutis.evaluation.intervals import Bootstrap, auc_estimate, p_value, plain_estimate
 from cutis.evaluation.scoring import LabelScores
 
@@ -70,3 +71,25 @@ def test_a_fold_of_one_class_is_skipped_in_the_mean():
     found = scores(truth, [0.9, 0.1, 0.2, 0.3, 0.5, 0.6], range(6), fold).discrimination()
     assert found.auc_per_fold == pytest.approx([1, 0, np.nan], nan_ok=True)
     assert found.auc_mean_per_fold.value == 0.5
+
+
+@pytest.mark.parametrize("digits", [1, 9])
+def test_each_draw_is_the_metric_of_its_resampled_rows(monkeypatch, digits):
+    monkeypatch.setattr(intervals, "DRAWS", 8)
+    monkeypatch.setattr(intervals, "WEIGHTS_AT_ONCE", 1000)
+    rng = np.random.default_rng(0)
+    truth, groups = rng.random(600) < 0.1, np.arange(600) % 2 + np.arange(600) // 200 * 2
+    p = np.round(rng.normal(truth), digits)
+    label = scores(truth, p, groups, seed=4)
+    precision = label.draws(metrics.weighted_average_precision, label.ranks, label.rows)
+    resampler = np.random.default_rng(4)
+    for draw, chosen in enumerate([range(6), *(resampler.integers(6, size=6) for _ in range(8))]):
+        rows = np.concatenate([np.flatnonzero(groups == group) for group in chosen])
+        assert label.pooled[draw] == pytest.approx(roc_auc_score(truth[rows], p[rows]))
+        assert precision[draw] == pytest.approx(average_precision_score(truth[rows], p[rows]))
+
+
+def test_a_fold_with_no_known_truth_is_skipped_in_the_mean():
+    truth, fold = [1, 0, 1, 0, np.nan], [0, 0, 1, 1, 2]
+    found = scores(truth, [0.9, 0.1, 0.2, 0.3, 0.5], range(5), fold).discrimination()
+    assert found.auc_per_fold == pytest.approx([1, 0, np.nan], nan_ok=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from math import inf, nan, sqrt
 
 import numpy as np
@@ -41,23 +40,36 @@ class Bootstrap:
         for row in self._counts[1:]:
             row[:] = np.bincount(rng.integers(count, size=count), minlength=count)
 
-    def draws(self, statistic: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
-        """The statistic of some rows: first as observed, then under each resample."""
+    def draws(
+        self, metric: Callable[..., np.ndarray], rows: np.ndarray, *columns: np.ndarray
+    ) -> np.ndarray:
+        """`metric(*columns, weights)` of some rows: first as observed, then under each resample.
+
+        Rows that agree in every column reach the metric as one, with the sum of their weights.
+        """
+        rows = rows[np.lexsort([column[rows] for column in columns])]
+        changes = np.any([np.diff(column[rows], prepend=nan) != 0 for column in columns], axis=0)
+        starts, groups = np.flatnonzero(changes), self.groups[rows]
+        distinct = [column[rows[starts]] for column in columns]
+
+        def under(counts: np.ndarray) -> np.ndarray:
+            weights = np.add.reduceat(counts.take(groups, axis=1), starts, axis=1, dtype=np.uint32)
+            return metric(*distinct, weights.astype(float))
+
         pieces = min(len(self._counts), len(self._counts) * len(rows) // WEIGHTS_AT_ONCE + 1)
-        batches = np.array_split(self._counts, pieces)
-        return np.concatenate([statistic(c[:, self.groups[rows]].astype(float)) for c in batches])
+        return np.concatenate(list(map(under, np.array_split(self._counts, pieces))))
 
     def nothing(self) -> np.ndarray:
         return np.full(len(self._counts), nan)
 
     def count_groups(self, rows: np.ndarray) -> int:
-        return len(np.unique(self.groups[rows]))
+        return int(np.count_nonzero(np.bincount(self.groups[rows])))
 
     def mean(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Draws of the mean of `values[rows]`."""
         if self.count_groups(rows) < 2:
             return self.nothing()
-        return self.draws(partial(weighted_mean, values[rows].astype(float)), rows)
+        return self.draws(weighted_mean, rows, values.astype(float))
 
     def proportion(self, outcomes: np.ndarray, rows: np.ndarray) -> Estimate:
         draws, groups = self.mean(outcomes, rows), self.count_groups(rows)

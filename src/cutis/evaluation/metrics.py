@@ -1,7 +1,7 @@
 """Metrics of one label. A value that cannot be estimated is NaN.
 
-The weighted forms take (draws, rows) weights and give one value per draw, which is how the
-bootstrap resamples without sorting again.
+The weighted forms take (draws, rows) weights and give one value per draw, so that the bootstrap
+scores many resamples at once.
 """
 
 import numpy as np
@@ -14,6 +14,15 @@ def auc(truth: np.ndarray, scores: np.ndarray) -> float:
     """Area under the ROC curve, ties counting half. Rows with a NaN are passed over."""
     known = ~np.isnan(truth) & ~np.isnan(scores)
     return float(weighted_auc(truth[known], scores[known], np.ones((1, known.sum())))[0])
+
+
+def coarse_ranks(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Scores with the same AUC and average precision under any weights, but fewer values.
+
+    The negatives that lie between the same two positives are tied.
+    """
+    positives = np.sort(scores[truth == 1])
+    return positives.searchsorted(scores, "left") + positives.searchsorted(scores, "right")
 
 
 def weighted_auc(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -36,11 +36,15 @@ class Trial:
 
 
 def tested_rows(trials: Sequence[Trial]) -> np.ndarray:
-    return np.unique(np.concatenate([fold.test for trial in trials for fold in trial.folds]))
+    return _union([fold.test for trial in trials for fold in trial.folds])
 
 
 def trained_rows(trials: Sequence[Trial]) -> np.ndarray:
-    return np.unique(np.concatenate([fold.train for trial in trials for fold in trial.folds]))
+    return _union([fold.train for trial in trials for fold in trial.folds])
+
+
+def _union(parts: list[np.ndarray]) -> np.ndarray:
+    return np.flatnonzero(np.bincount(np.concatenate(parts)))
 
 
 def cross_validation(

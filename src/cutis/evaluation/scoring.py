@@ -53,11 +53,17 @@ class LabelScores:
     ) -> np.ndarray:
         if self.groups < 2:
             return self.bootstrap.nothing()
-        return self.bootstrap.draws(partial(metric, self.truth[rows], of[rows]), rows)
+        return self.bootstrap.draws(metric, rows, self.truth, of)
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        ranks = np.zeros(len(self.p), np.int32)
+        ranks[self.rows] = metrics.coarse_ranks(self.truth[self.rows], self.p[self.rows])
+        return ranks
 
     @cached_property
     def pooled(self) -> np.ndarray:
-        return self.draws(metrics.weighted_auc, self.p, self.rows)
+        return self.draws(metrics.weighted_auc, self.ranks, self.rows)
 
     @cached_property
     def by_fold(self) -> np.ndarray:
@@ -65,7 +71,7 @@ class LabelScores:
         folds = [self.rows[self.folds[self.rows] == k] for k in np.unique(self.folds)]
         if len(folds) == 1:
             return self.pooled[None]
-        return np.array([self.draws(metrics.weighted_auc, self.p, rows) for rows in folds])
+        return np.array([self.draws(metrics.weighted_auc, self.ranks, rows) for rows in folds])
 
     @property
     def fold_mean(self) -> np.ndarray:
@@ -124,7 +130,8 @@ class Scorer:
 
     def result(self, subgroups: Mapping[str, pd.Series], prevalences: Sequence[float]) -> Result:
         screening = self.dataset.job == SCREENING
-        losses = bag_losses(self.y, self.predictions.probabilities, self.predictions.called)
+        answers = self.predictions.probabilities, self.predictions.called
+        losses = {} if screening else bag_losses(self.y, *answers)
         pooled, fold_mean, groups = self.auc_draws(MACRO)
         return Result(
             method=self.predictions.method,
@@ -137,7 +144,7 @@ class Scorer:
             macro_auc=auc_estimate(pooled, groups),
             macro_auc_mean_per_fold=auc_estimate(fold_mean, groups),
             referral=self._referral() if screening else None,
-            losses={} if screening else {name: self._loss(name, v) for name, v in losses.items()},
+            losses={name: self._loss(name, v) for name, v in losses.items()},
             unranked=0 if screening else int(np.isnan(losses["one_error"]).sum()),
             subgroups=[
                 s for name, cells in subgroups.items() for s in self._subgroups(name, cells)
@@ -165,7 +172,7 @@ class Scorer:
         return LabelResult(
             **vars(basics),
             threshold=float(self.predictions.thresholds[:, self.dataset.labels.index(name)].mean()),
-            average_precision=scores.share(metrics.weighted_average_precision, scores.p),
+            average_precision=scores.share(metrics.weighted_average_precision, scores.ranks),
             brier=metrics.brier(scores.truth[rows], scores.p[rows]),
             accuracy=self.bootstrap.proportion(1 - abs(scores.called - scores.truth), rows),
             f1=scores.share(metrics.weighted_f1, scores.called),
@@ -199,9 +206,9 @@ class Scorer:
         return Referral(shares, self.bootstrap.proportion(1 - referred, harmless))
 
     def _subgroups(self, column: str, cells: pd.Series) -> list[Subgroup]:
-        found = []
-        for value in cells.cat.categories:
-            rows = np.flatnonzero(cells.to_numpy()[self.predictions.rows] == value)
+        found, codes = [], cells.cat.codes.to_numpy()[self.predictions.rows]
+        for code, value in enumerate(cells.cat.categories):
+            rows = np.flatnonzero(codes == code)
             if len(rows):
                 scores = self._on(rows)
                 *draws, rarer = macro(scores.values())

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.evaluation.intervals import Bootstrap, Estimate, auc_estimate
-from cutis.evaluation.metrics import weighted_auc
+from cutis.evaluation.metrics import coarse_ranks, weighted_auc
 from cutis.evaluation.splits import Split, inner_splits
 
 FOLDS = 5
@@ -86,5 +86,5 @@ def _auc(
         # Scoring the excess over each fold's own rate lets the folds be pooled.
         excess = count(weights=truth[train] - truth[train].mean()) / (count() + PRIOR_IMAGES)
         scores[test] = excess[cells[test]].round(9)
-    draws = bootstrap.draws(partial(weighted_auc, truth[known], scores[known]), known.nonzero()[0])
+    draws = bootstrap.draws(weighted_auc, np.flatnonzero(known), truth, coarse_ranks(truth, scores))
     return auc_estimate(draws, rarer)

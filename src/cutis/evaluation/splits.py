@@ -28,9 +28,11 @@ def assign_parts(
     urgency = weight.max(axis=1) * np.random.default_rng(seed).uniform(0.5, 1.5, len(weight))
     held = np.zeros((len(shares), weight.shape[1]))
     part_of_group = np.empty(len(weight), dtype=int)
+    sizes = np.asarray(shares, dtype=float)
     for group in np.argsort(-urgency):
-        part = np.argmin((held + weight[group] / 2) @ weight[group] / shares)
-        held[part] += weight[group]
+        own = weight[group]
+        part = ((held + own / 2) @ own / sizes).argmin()
+        held[part] += own
         part_of_group[group] = part
     return part_of_group[group_of_row]
 
