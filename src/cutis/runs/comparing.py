@@ -1,5 +1,6 @@
 """Saved runs side by side, with paired tests."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -69,9 +70,9 @@ def compare(*runs: AnyRun, seed: int = 0) -> pd.DataFrame:
         for one in _entrants(later, trials):
             for other in _entrants(earlier, {one.trial} & trials):
                 names = [later.name, one.name, earlier.name, other.name]
-                for label, labels in questions.items():
-                    row = dict(zip(COLUMNS, [*names, label], strict=False))
-                    rows.append(row | _paired(one, other, labels, seed))
+                paired = _paired(one, other, questions.values(), seed)
+                for label, figures in zip(questions, paired, strict=True):
+                    rows.append(dict(zip(COLUMNS, [*names, label], strict=False)) | figures)
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -91,16 +92,29 @@ def _entrants(run: SavedRun, trials: set[str]) -> list[Entrant]:
     ]
 
 
-def _paired(one: Entrant, other: Entrant, labels: list[str], seed: int) -> dict[str, Any]:
+def _paired(
+    one: Entrant, other: Entrant, questions: Iterable[list[str]], seed: int
+) -> list[dict[str, Any]]:
     by = "sha256" if all(e.run.images["sha256"].ne("").all() for e in (one, other)) else "image"
     theirs = other.keys(by).get_indexer(one.keys(by))
     mine, theirs = np.flatnonzero(theirs >= 0), theirs[theirs >= 0]
     if not len(mine):
-        aucs = {"auc": _own_auc(one, labels), "other_auc": _own_auc(other, labels)}
-        return aucs | {"images": 0, "note": "no test image in common, so there is no paired test"}
-    y, other_y = one.truth(labels, mine), other.truth(labels, theirs)
+        return [_unpaired(one, other, labels) for labels in questions]
     groups = zip(one.column("group", mine), other.column("group", theirs), strict=True)
-    bootstrap = Bootstrap(connect([enumerate(pair) for pair in groups]), seed)
+    bootstrap = Bootstrap(connect([tuple(enumerate(pair)) for pair in groups]), seed)
+    return [_test(one, other, mine, theirs, labels, bootstrap) for labels in questions]
+
+
+def _test(
+    one: Entrant,
+    other: Entrant,
+    mine: np.ndarray,
+    theirs: np.ndarray,
+    labels: list[str],
+    bootstrap: Bootstrap,
+) -> dict[str, Any]:
+    """`mine` and `theirs` place the shared images among each entrant's answers."""
+    y, other_y = one.truth(labels, mine), other.truth(labels, theirs)
     agreed = np.where(y == other_y, y, np.nan)
     first = one.draws(labels, mine, agreed, bootstrap)
     second = other.draws(labels, theirs, agreed, bootstrap)
@@ -112,6 +126,11 @@ def _paired(one: Entrant, other: Entrant, labels: list[str], seed: int) -> dict[
     notes = [f"without {counted(n, 'image')} {why}" for why, n in omitted.items() if n]
     figures = [len(mine), first.pooled[0], second.pooled[0], gap.value, gap.low, gap.high, p]
     return dict(zip(COLUMNS[5:], [*figures, "; ".join(notes)], strict=True))
+
+
+def _unpaired(one: Entrant, other: Entrant, labels: list[str]) -> dict[str, Any]:
+    aucs = {"auc": _own_auc(one, labels), "other_auc": _own_auc(other, labels)}
+    return aucs | {"images": 0, "note": "no test image in common, so there is no paired test"}
 
 
 def _own_auc(entrant: Entrant, labels: list[str]) -> float:

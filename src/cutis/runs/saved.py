@@ -73,16 +73,19 @@ def _answers(file: Path | io.StringIO, record: dict[str, Any]) -> pd.DataFrame:
     scores = [f"p_{label}" for label in record["labels"]]
     answers = frame[["method", "fold"]].join(frame[scores].replace("", "nan").astype(float))
 
-    # Through the same writer, so that names and numbers are spelt as in predictions.csv.
-    def as_written(rows: list[dict]) -> pd.DataFrame:
-        text = io.StringIO(to_csv(pd.DataFrame(rows)))
-        return pd.read_csv(text, dtype=str, keep_default_na=False)
-
-    images = as_written([{"row": row} | image for row, image in enumerate(record["images"])])
-    trials = as_written([{"k": 0, "trial": t["name"]} | t["columns"] for t in record["trials"]])
-    tested = images[images["tested"] == "True"]
-    rows = frame.merge(tested, "left", frame.columns.intersection(["image", "source"]).tolist())
+    keys = frame.columns.intersection(["image", "source"]).tolist()
+    images = pd.DataFrame(record["images"], columns=[*keys, "tested"])
+    images = images[images["tested"].eq(True)]
+    tested = _as_written(images[keys]).assign(row=images.index)
+    trials = [{"k": 0, "trial": trial["name"]} | trial["columns"] for trial in record["trials"]]
+    rows = frame.merge(tested, "left", keys)
     if len(rows) != len(frame) or rows["row"].hasnans:
         raise ValueError(f"{PREDICTIONS} and {RECORD} do not list the same images")
-    names = frame.assign(k="0").merge(trials, "left")["trial"]
+    names = frame.assign(k="0").merge(_as_written(pd.DataFrame(trials)), "left")["trial"]
     return answers.assign(trial=names, row=rows["row"].astype(int))
+
+
+def _as_written(frame: pd.DataFrame) -> pd.DataFrame:
+    """Through the same writer, so that names and numbers are spelt as in predictions.csv."""
+    text = io.StringIO(to_csv(frame))
+    return pd.read_csv(text, dtype=str, keep_default_na=False, skip_blank_lines=False)
