@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw, ImageEnhance
 from scipy.ndimage import gaussian_filter
 
 from cutis.data import duplicates
+from cutis.data.alignment import agreeing_spots
 from cutis.data.duplicates import find_duplicates, find_repeats
 from cutis.data.fingerprints import LENGTH, SIDE, SIDE_NEEDED, VERSION, fingerprint
 from cutis.data.groups import connect
@@ -75,12 +76,29 @@ def test_pictures_without_detail_match_nothing():
     assert not len(find_duplicates(map(fingerprint, pictures)).rows)
 
 
-def test_blocks_do_not_change_the_pairs(prints, monkeypatch):
-    monkeypatch.setattr(duplicates, "REFERENCES_AT_ONCE", 16)
+def test_copies_name_earlier_rows(prints, monkeypatch):
     monkeypatch.setattr(duplicates, "QUERIES_AT_ONCE", 7)
     found = find_duplicates(prints[[*range(40), 39, 0, 17, 17]])
     pairs = list(zip(found.rows, found.others, strict=True))
-    assert pairs == [(40, 39), (41, 0), (42, 17), (43, 17), (43, 42)]
+    assert pairs == [(40, 39), (41, 0), (42, 17), (43, 17)]
+
+
+def test_the_search_finds_what_aligning_every_pair_does(prints):
+    changed = [(k, change) for k in range(5) for change in CHANGES.values()]
+    queries = np.array([fingerprint(change(lesion(k))) for k, change in changed])
+    turned = [
+        [fingerprint(lesion(k).transpose(turn)) for turn in Image.Transpose] + [prints[k]]
+        for k in range(10)
+    ]
+    scratch = np.empty((32, 5))
+    expected = [
+        (row, other)
+        for row, query in enumerate(queries.view("<i8"))
+        for other, views in enumerate(np.array(turned).view("<i8"))
+        if max(agreeing_spots(query, view, 10, scratch) for view in views) >= 10
+    ]
+    assert len(expected) == len(queries)
+    assert list(zip(*find_repeats(queries, prints[:10]), strict=True)) == expected
 
 
 def test_many_copies_are_joined_by_few_pairs(prints):
