@@ -1,6 +1,5 @@
 """The `encoder` method's learner: kernel ridge regression that stores nobody's embedding."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -56,15 +55,10 @@ class KernelHead(CalibratedLearner):
             phi[:, :count] = phi[:, :count] @ whitening
             return phi
 
-        self.weights_ = np.zeros((count + len(self.mean_), y.shape[1]), dtype=np.float32)
+        shares = np.nansum(y, axis=0) / np.maximum((~np.isnan(y)).sum(axis=0), 1)
+        weights, held_out = grouped_ridge(design, y - shares, groups, self.ridge)
+        self.weights_ = np.vstack([whitening @ weights[:count], weights[count:]], dtype=np.float32)
         self.usual_distance_ = self._usual_distance(X)
-        held_out = np.full(y.shape, np.nan)
-        for rows, labels in _known_together(y):
-            known = y[np.ix_(rows, labels)]
-            weights, held_out[np.ix_(rows, labels)] = grouped_ridge(
-                design, rows, known - known.mean(axis=0), groups[rows], self.ridge
-            )
-            self.weights_[:, labels] = np.vstack([whitening @ weights[:count], weights[count:]])
         self.calibrate(held_out, y)
         return self
 
@@ -163,13 +157,3 @@ def _stack(X: Samples, rows: np.ndarray) -> np.ndarray:
 
 def _chunks(count: int) -> list[np.ndarray]:
     return np.array_split(np.arange(count), count // ROWS_AT_ONCE + 1)
-
-
-def _known_together(y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Labels that are known on the same rows share one factorisation."""
-    labels_by_mask: dict[bytes, list[int]] = {}
-    for label, column in enumerate(y.T):
-        if not np.isnan(column).all():
-            labels_by_mask.setdefault(np.isnan(column).tobytes(), []).append(label)
-    for labels in labels_by_mask.values():
-        yield np.flatnonzero(~np.isnan(y[:, labels[0]])), np.array(labels)
