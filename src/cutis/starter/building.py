@@ -25,7 +25,7 @@ from cutis.model.training import fine_diagnoses
 from cutis.model.triage import Triage
 from cutis.progress import log
 from cutis.starter.card import card_notes
-from cutis.starter.legs import HeldOut, Leg, legs_of
+from cutis.starter.legs import Leg, legs_of
 from cutis.stored import write_archive
 from cutis.workers import in_parallel
 
@@ -38,15 +38,15 @@ def build(dataset: Dataset, folder: Path) -> None:
     """Takes a checked dataset of several sources. Each fine-tuning resumes from the cache."""
     trunk = Trunk(precision=PRECISION).pinned()
     dataset, (tokens,) = extracted(dataset, [trunk])
-    outside, inside = HeldOut.empty(dataset), HeldOut.empty(dataset)
+    outside, inside = np.full((2, *dataset.truth.shape), np.nan)
     for leg in legs_of(dataset):
         log.info("Leaving out %s", leg.source)
         _score_leg(leg, dataset, tokens, outside, inside)
 
     log.info("Training on everything")
     tuned, learner = _fit(dataset, tokens)
-    level = _level_per_label(outside.scores, dataset.y)
-    learner.set_params(sensitivity=level).calibrate(outside.scores, dataset.y)
+    level = _level_per_label(outside, dataset.y)
+    learner.set_params(sensitivity=level).calibrate(outside, dataset.y)
     learner.sensitivity = SENSITIVITY
     weights = SkinWeights(trunk.encoder, trunk.side, tuned.adaptation, Seen.of(dataset))
     encoder = Encoder(weights.name, PRECISION)
@@ -74,14 +74,12 @@ def _level_per_label(scores: np.ndarray, y: np.ndarray) -> float:
 
 
 def _score_leg(
-    leg: Leg, dataset: Dataset, tokens: Sequence, outside: HeldOut, inside: HeldOut
+    leg: Leg, dataset: Dataset, tokens: Sequence, outside: np.ndarray, inside: np.ndarray
 ) -> None:
     tuned, learner = _fit(dataset.take(leg.train), Subset(tokens, leg.train))
     for rows, held_out in ((leg.outside, outside), (leg.inside, inside)):
         if len(rows):
-            features = _features(tuned, Subset(tokens, rows))
-            held_out.scores[rows] = learner.decision_function(features)
-            held_out.novelty[rows] = learner.novelty(features)
+            held_out[rows] = learner.decision_function(_features(tuned, Subset(tokens, rows)))
 
 
 def _fit(dataset: Dataset, tokens: Sequence) -> tuple[Tuned, Blend]:

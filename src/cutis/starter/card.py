@@ -8,7 +8,6 @@ from cutis.evaluation.intervals import Bootstrap
 from cutis.evaluation.scoring import LabelScores
 from cutis.learn.blend import Blend
 from cutis.report.pages import number
-from cutis.starter.legs import HeldOut
 
 CREDIT = (
     "Data: subsets of HAM10000 (ViDIR Group, Medical University of Vienna; Tschandl et al. 2018; "
@@ -30,14 +29,17 @@ DARK_SKIN = (
 )
 
 
-def card_notes(dataset: Dataset, learner: Blend, outside: HeldOut, inside: HeldOut) -> list[str]:
+def card_notes(
+    dataset: Dataset, learner: Blend, outside: np.ndarray, inside: np.ndarray
+) -> list[str]:
+    """`outside` and `inside` are scores from models not trained on the row, or NaN."""
     modality = dataset.column("image_type").str.split(":").str[0].replace("", "dermoscopic")
     kinds = dataset.cases["source"] + ", " + modality
     tones = dataset.column("skin_tone_class").replace({"0": "0 or 1", "1": "0 or 1"})
     dark = len(np.unique(dataset.lesions[tones == "0 or 1"]))
 
-    def told(held_out: HeldOut, parts: pd.Series, title: str) -> list[str]:
-        scored = parts[(parts != "") & ~np.isnan(held_out.novelty)]
+    def told(held_out: np.ndarray, parts: pd.Series, title: str) -> list[str]:
+        scored = parts[(parts != "") & ~np.isnan(held_out[:, 0])]
         return [
             f"{title.format(name)}: {_result(dataset, learner, held_out, rows.index.to_numpy())}."
             for name, rows in scored.groupby(scored)
@@ -53,8 +55,8 @@ def card_notes(dataset: Dataset, learner: Blend, outside: HeldOut, inside: HeldO
     ]
 
 
-def _result(dataset: Dataset, learner: Blend, held_out: HeldOut, rows: np.ndarray) -> str:
-    p, y = learner.calibration_(held_out.scores[rows]), dataset.y[rows]
+def _result(dataset: Dataset, learner: Blend, held_out: np.ndarray, rows: np.ndarray) -> str:
+    p, y = learner.calibration_(held_out[rows]), dataset.y[rows]
     referred = learner.decide(p).sum(axis=1) > 0
     frame = pd.DataFrame({"truth": y[:, 0], "p": p[:, 0], "called": referred, "fold": 0})
     bootstrap = Bootstrap(dataset.groups[rows], seed=0)

@@ -1,7 +1,6 @@
 """Training with one source left out, to learn how the starter behaves at a new clinic."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -20,18 +19,6 @@ class Leg:
     """The rows of the source that is left out."""
     inside: np.ndarray
     """Untrained-on rows of the other sources."""
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Each row's answer from a model that was not trained on it, or NaN."""
-
-    scores: np.ndarray
-    novelty: np.ndarray
-
-    @classmethod
-    def empty(cls, dataset: Dataset) -> Self:
-        return cls(np.full(dataset.truth.shape, np.nan), np.full(len(dataset), np.nan))
 
 
 def legs_of(dataset: Dataset) -> list[Leg]:
