@@ -11,7 +11,7 @@ from cutis.data.subset import Subset
 from cutis.evaluation.metrics import auc
 from cutis.methods import TABLE, build_pipelines
 from cutis.model.preparation import checked, extracted
-from cutis.model.training import fit_learner
+from cutis.model.training import fitting
 
 SMALL = {
     "side": 32, "codebook_size": 8, "sample_size": 500, "costs": (1.0,), "gammas": (0.1,),
@@ -82,6 +82,6 @@ def _auc_on_shuffled_labels(dataset, method, settings):
     shuffled = replace(
         dataset, truth=dataset.truth[[]].assign(**dict(zip("abcd", y.T, strict=True)))
     )
-    learner = fit_learner(pipeline, Subset(X, train), shuffled.take(train))
+    learner = fitting(pipeline, Subset(X, train), shuffled.take(train))()
     scores = learner.predict_proba(Subset(X, test))
     return np.mean([auc(y[test, k], scores[:, k]) for k in range(4)])

@@ -1,18 +1,22 @@
 """Running independent pieces of work on every core."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextvars import ContextVar
+from itertools import groupby
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WORKER = "cutis-worker"
+AHEAD = 4
+"""Pieces of work handed out per worker, so that a slow one leaves no other idle."""
+
+_IS_WORKER = ContextVar("is_worker", default=False)
 
 
 def core_count() -> int:
@@ -21,34 +25,47 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
+def become_worker() -> None:
+    """The cores are already shared out, so this thread does the parts of its work itself."""
+    _IS_WORKER.set(True)
+
+
+def never(item: Any) -> bool:
+    return False
+
+
 def in_parallel(
     work: Callable[[Item], Result],
     items: Iterable[Item],
-    alone: Callable[[Item], bool] | None = None,
+    alone: Callable[[Item], bool] = never,
+    threads_per_core: int = 1,
 ) -> Iterator[Result]:
-    """Yield `work(item)` in order, from one thread per core, holding few results at a time.
+    """Yield `work(item)` in order, from threads on every core, holding few results at a time.
 
     `work` should spend its time outside the interpreter lock: in NumPy, Pillow, ONNX Runtime,
     LIBSVM or a `nogil` Numba kernel. An item that is `alone`, such as a whole slide, is worked
     on by the caller, so that its own parts can have all the cores.
     """
-    if threading.current_thread().name.startswith(WORKER):  # The cores are already shared out.
-        yield from map(work, items)
-        return
-    cores = core_count()
+    threads = threads_per_core * core_count()
+    for is_alone, run in groupby(items, alone):
+        if is_alone or _IS_WORKER.get():
+            yield from map(work, run)
+            continue
+        pool = ThreadPoolExecutor(threads, initializer=become_worker)
+        with threadpool_limits(1, user_api="blas"), pool:
+            yield from in_order((pool.submit(work, item) for item in run), lambda: threads)
+
+
+def in_order(started: Iterable[Future[Result]], workers: Callable[[], int]) -> Iterator[Result]:
+    """Draws on `started` only a little ahead of the results, and cancels what is left over."""
     pending: deque[Future[Result]] = deque()
-    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(cores, WORKER) as pool:
-        try:
-            for item in items:
-                if alone and alone(item):
-                    while pending:
-                        yield pending.popleft().result()
-                    yield work(item)
-                    continue
-                pending.append(pool.submit(work, item))
-                if len(pending) >= 4 * cores:
-                    yield pending.popleft().result()
-            while pending:
+    try:
+        for future in started:
+            pending.append(future)
+            if len(pending) >= AHEAD * workers():
                 yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()

@@ -1,5 +1,6 @@
 import errno
 import os
+import pickle
 import shutil
 import stat
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import pytest
 
 from cutis.data.images import content_digest
 from cutis.errors import CutisError
-from cutis.features import cache, extraction
+from cutis.features import cache, held
 from cutis.features.cache import cache_folder, cache_sizes, clear_cache
 from cutis.features.extraction import CachedExtractor, FeatureList
 from cutis.features.extractor import Extractor
@@ -62,9 +63,20 @@ def test_any_damage_to_an_entry_is_noticed(photos):
 def test_an_interrupted_run_resumes_and_streams(photos, monkeypatch):
     digests = [content_digest(photo) for photo in photos]
     started = list(FeatureList(MeanColour(), photos[:4], digests[:4]))
-    monkeypatch.setattr(extraction, "HELD_BYTES", 0)
+    monkeypatch.setattr(held, "HELD_BYTES", 0)
     features = FeatureList(MeanColour(), photos, digests)
     np.testing.assert_array_equal([features[row] for row in range(4)], started)
+    assert len(calls) == 6
+
+
+def test_vectors_beyond_memory_are_read_from_the_cache_once(photos, monkeypatch):
+    monkeypatch.setattr(held, "HELD_BYTES", 50)
+    features = FeatureList(MeanColour(), photos, [content_digest(photo) for photo in photos])
+    expected = list(pickle.loads(pickle.dumps(features)))
+    clear_cache()
+    np.testing.assert_array_equal(
+        [features[row] for row in (5, 0, 3)], np.take(expected, (5, 0, 3), 0)
+    )
     assert len(calls) == 6
 
 
@@ -74,7 +86,7 @@ def test_only_the_owner_reads_the_cache_and_clearing_spares_other_files(photos):
     assert cache_sizes()["features"] > 0
     (cache_folder() / "notes.txt").write_text("mine")
     clear_cache()
-    assert [path.name for path in cache_folder().iterdir()] == ["notes.txt"]
+    assert sorted(path.name for path in cache_folder().rglob("*")) == ["features", "notes.txt"]
 
 
 def test_the_limit_removes_the_oldest_but_spares_the_current_run(photos, monkeypatch):

@@ -27,6 +27,7 @@ def audit(
     where: o.Where = None,
     vocabulary: o.Vocabulary = None,
     seed: o.Seed = 0,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Find duplicates, conflicts, leaks and shortcuts in datasets."""
     findings = cutis.audit(**o.api_arguments(locals()))

@@ -32,6 +32,7 @@ def train(
     vocabulary: o.Vocabulary = None,
     skip_unreadable: o.Skip = False,
     seed: o.Seed = 0,
+    scheduler: o.Scheduler = None,
     force: o.Force = False,
 ) -> None:
     """Train a model on labelled images."""
@@ -102,6 +103,7 @@ def evaluate(
     vocabulary: o.Vocabulary = None,
     skip_unreadable: o.Skip = False,
     seed: o.Seed = 0,
+    scheduler: o.Scheduler = None,
     force: o.Force = False,
 ) -> None:
     """Test methods on images that they were not fitted on, and write a report."""

@@ -24,6 +24,7 @@ def recalibrate(
     mapping: o.Map = None,
     where: o.Where = None,
     skip_unreadable: o.Skip = False,
+    scheduler: o.Scheduler = None,
     force: o.Force = False,
 ) -> None:
     """Refit a screening model's probabilities and thresholds on a clinic's labelled cases."""

@@ -64,7 +64,11 @@ Weights = Annotated[
     str | None, _option("--encoder", "PATH", "Where the model's local weights now are.")
 ]
 Precision = Annotated[
-    str | None, _option("--precision", "KIND", "int8 (default on a CPU) or float32.")
+    str | None,
+    _option("--precision", "KIND", "int8 (default on a CPU), float16 (on a GPU) or float32."),
+]
+Scheduler = Annotated[
+    str | None, _option("--scheduler", "ADDRESS", "Work on this Dask scheduler's cluster.")
 ]
 Sensitivity = Annotated[
     float | None, _option("--sensitivity", "FRACTION", "What thresholds aim at (0.95).")

@@ -35,6 +35,7 @@ def screen(
     image_column: o.ImageColumn = None,
     group_column: o.GroupColumn = None,
     encoder: o.Weights = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Score lesion photos: refer, routine, retake or error."""
     _check_destination(out, [*inputs, model])
@@ -44,6 +45,7 @@ def screen(
         per_lesion,
         turns,
         explain,
+        scheduler=scheduler,
         images=images,
         image_column=image_column,
         group_column=group_column,
@@ -71,6 +73,7 @@ def annotate(
     images: o.Images = None,
     image_column: o.ImageColumn = None,
     encoder: o.Weights = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Give biopsy images their pathology terms."""
     _check_destination(out, [*inputs, model, diagnoses])
@@ -79,6 +82,7 @@ def annotate(
         inputs,
         diagnoses,
         explain,
+        scheduler=scheduler,
         images=images,
         image_column=image_column,
         bag_column=bag_column,

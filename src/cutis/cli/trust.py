@@ -41,6 +41,7 @@ def rerun(
     predictions: MovedFile = None,
     images: o.Images = None,
     encoder: o.Weights = None,
+    scheduler: o.Scheduler = None,
     force: o.Force = False,
 ) -> None:
     """Repeat a run from its record, and say whether the result matches or what differs."""

@@ -101,7 +101,8 @@ class CellEmbedding(Embedding):
             raise CutisError("this encoder keeps no grid of features, so it draws no heat maps.")
         axes = (1, 2) if getattr(self.backbone, "output_fmt", "NCHW") == "NHWC" else (2, 3)
         cells = grid.flatten(*axes).movedim(axes[0], 1).flatten(0, 1)
-        return self.backbone.forward_head(cells.unsqueeze(axes[0]).unsqueeze(axes[0]))[None]
+        embedded = self.backbone.forward_head(cells.unsqueeze(axes[0]).unsqueeze(axes[0]))
+        return embedded.reshape(pixels.shape[0], -1, embedded.shape[1])
 
 
 class TrunkTokens(torch.nn.Module):

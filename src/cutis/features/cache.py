@@ -4,17 +4,19 @@ import hashlib
 import json
 import os
 import re
-import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor, Features
 from cutis.files import replacing
+from cutis.scratch import is_being_written, remove, scratch_beside
 from cutis.stored import DAMAGE, pack, read_value, write_archive
 
 SECTIONS = ("features", "networks", "tuning", "weights")
@@ -26,10 +28,20 @@ USUAL_LIMIT_GB = 20
 CLOCK_GRAIN = 2
 """Seconds by which a file system may round a file's time down."""
 
+ADOPTED: ContextVar[Mapping[str, str]] = ContextVar("cache_settings", default=os.environ)
+"""On a cluster's worker, the `cache_settings` of the machine that sent the task."""
+
+
+def cache_settings() -> dict[str, str]:
+    return {
+        "CUTIS_CACHE": str(cache_folder().absolute()),
+        "CUTIS_CACHE_GB": f"{cache_limit() / 1e9:f}",
+    }
+
 
 def cache_folder() -> Path:
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cutis"
-    return Path(os.environ.get("CUTIS_CACHE") or usual).expanduser()
+    return Path(ADOPTED.get().get("CUTIS_CACHE") or usual).expanduser()
 
 
 def cache_section(name: str) -> Path:
@@ -52,13 +64,29 @@ def writing_cache() -> Iterator[None]:
         ) from error
 
 
+def keep(entry: Path, value: Any) -> int:
+    """Store it with a checksum, and return its size. Another run may clear it away meanwhile."""
+    with writing_cache(), suppress(FileNotFoundError), replacing(entry, durable=False) as scratch:
+        write_archive(scratch, value, {})
+        return scratch.stat().st_size
+    return 0
+
+
+def recall(entry: Path) -> Any:
+    """None for an entry that is absent or damaged."""
+    try:
+        return read_value(entry)
+    except DAMAGE:
+        return None
+
+
 def cache_sizes() -> dict[str, int]:
     return {name: sum(size for _, size, _ in _files(name)) for name in SECTIONS}
 
 
 def cache_limit() -> float:
     """In bytes."""
-    text = os.environ.get("CUTIS_CACHE_GB") or str(USUAL_LIMIT_GB)
+    text = ADOPTED.get().get("CUTIS_CACHE_GB") or str(USUAL_LIMIT_GB)
     if not re.fullmatch(r"\d*\.?\d+", text):
         raise CutisError(f'CUTIS_CACHE_GB is "{text}". Set it to a number, such as 20.')
     return float(text) * 1e9
@@ -76,24 +104,25 @@ def trim_cache(spare_since: float) -> None:
 
 
 def clear_cache() -> None:
-    for name in SECTIONS:
-        for entry in _entries(name):
-            if entry.is_dir():
-                shutil.rmtree(entry)
-            entry.unlink(missing_ok=True)
-        with suppress(OSError):  # It is absent, or holds something else.
-            (cache_folder() / name).rmdir()
+    """The sections stay: a run in progress would make them again, but readable by anyone."""
+    for entry in (entry for name in SECTIONS for entry in _entries(name)):
+        with writing_cache(), suppress(FileNotFoundError):
+            # Out of sight first, so that a run in progress never finds half of a folder.
+            remove(entry.rename(scratch_beside(entry)))
 
 
 def _entries(section: str) -> list[Path]:
-    return [path for path in (cache_folder() / section).glob("*") if OWN_ENTRY.fullmatch(path.name)]
+    paths = (cache_folder() / section).glob("*")
+    return [p for p in paths if OWN_ENTRY.fullmatch(p.name) and not is_being_written(p.name)]
 
 
 def _files(section: str) -> Iterator[tuple[float, int, Path]]:
     """Each one's time of writing, size and path."""
     for entry in _entries(section):
-        for path in entry.rglob("*.*") if entry.is_dir() else [entry]:
-            with suppress(FileNotFoundError):  # Another run may be trimming.
+        # Unlike rglob, os.walk passes over a folder that another run has just removed.
+        inside = (Path(folder, name) for folder, _, names in os.walk(entry) for name in names)
+        for path in inside if entry.is_dir() else [entry]:
+            with suppress(FileNotFoundError):
                 status = path.stat()
                 yield status.st_mtime, status.st_size, path
 
@@ -114,20 +143,11 @@ class FeatureCache:
         key = settings_key(pack(self.extractor, {}), self.extractor.revision)
         return cache_section("features") / key
 
-    def __contains__(self, digest: str) -> bool:
-        return self._entry(digest).exists()
-
     def get(self, digest: str) -> Features | None:
-        """None for an entry that is absent or damaged."""
-        try:
-            return read_value(self._entry(digest))
-        except DAMAGE:
-            return None
+        return recall(self._entry(digest))
 
     def put(self, digest: str, features: Features) -> None:
-        with writing_cache(), replacing(self._entry(digest), durable=False) as scratch:
-            write_archive(scratch, features, {})
-            size = scratch.stat().st_size
+        size = keep(self._entry(digest), features)
         # The digest is the dice: on average, one trim for each fiftieth of the limit written.
         if int(digest[:8], 16) / 16**8 * cache_limit() < 50 * size:
             trim_cache(spare_since=self.opened)

@@ -1,22 +1,29 @@
 """Running an extractor over images, through the cache."""
 
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
-import numpy as np
 from PIL import Image
 
+from cutis.cluster import anywhere
 from cutis.data.images import Source, content_digest
 from cutis.data.slides import is_slide
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.cache import FeatureCache
 from cutis.features.extractor import Extractor, Features
+from cutis.features.held import Held
 from cutis.progress import track
-from cutis.workers import in_parallel
 
-HELD_BYTES = 256 << 20
-"""Features beyond this much stream from the cache instead of staying in memory."""
+_PREPARING = threading.Lock()
+"""One for the process, as PyTorch's exporter does not suit threads."""
+
+
+class Wanted(NamedTuple):
+    source: Source
+    digest: str | None
+    mpp: float | None
 
 
 class CachedExtractor:
@@ -26,7 +33,9 @@ class CachedExtractor:
         self.extractor = extractor
         self.cache = FeatureCache(extractor)
         self._prepared = False
-        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_prepared": False}
 
     def __call__(
         self,
@@ -44,17 +53,24 @@ class CachedExtractor:
             self.cache.put(key, features)
         return features
 
+    def each(self, images: Sequence[Wanted]) -> Iterator[Features | CutisError]:
+        """On the cluster, if there is one. An unreadable or unusable image gives its error."""
+        outcomes = anywhere(
+            partial(_attempt, self),
+            images,
+            lambda image: is_slide(image.source),
+            self.extractor.threads_per_core,
+        )
+        return track(outcomes, "Extracting features", len(images))
+
     def _extract(self, source: Source, picture: Image.Image | None, zoom: float) -> Features:
         if not self.extractor.reads_slides and is_slide(source):
             raise UnreadableImage("a whole slide, which only a deep-miml model reads")
-        self._prepare()
-        return self.extractor(picture) if picture else self.extractor.of_source(source, zoom)
-
-    def _prepare(self) -> None:
-        with self._lock:
-            if not self._prepared:
+        if not self._prepared:
+            with _PREPARING:
                 self.extractor.prepare()
-                self._prepared = True
+            self._prepared = True
+        return self.extractor(picture) if picture else self.extractor.of_source(source, zoom)
 
 
 class UncachedExtractor(CachedExtractor):
@@ -80,37 +96,31 @@ class FeatureList(Sequence):
         digests: Sequence[str],
         scales: Sequence[float | None] | None = None,
     ) -> None:
-        self._extract, self._sources, self._digests = CachedExtractor(extractor), sources, digests
-        self._scales = scales or [None] * len(sources)
-        self._held: dict[int, Features] = {}
+        self._extract, self._held = CachedExtractor(extractor), Held()
+        self._images = list(map(Wanted, sources, digests, scales or [None] * len(sources)))
         self.unusable: dict[int, str] = {}
-        room = HELD_BYTES
-        outcomes = in_parallel(
-            self._attempt, range(len(sources)), lambda row: is_slide(sources[row])
-        )
-        for row, outcome in enumerate(track(outcomes, "Extracting features", len(sources))):
-            if isinstance(outcome, str):
-                self.unusable[row] = outcome
-            elif (room := room - _size(outcome)) >= 0:
-                self._held[row] = outcome
+        for row, outcome in enumerate(self._extract.each(self._images)):
+            if isinstance(outcome, UnusableImage):
+                self.unusable[row] = str(outcome)
+            elif isinstance(outcome, CutisError):
+                raise CutisError(f"{sources[row]!s}: {outcome}")
+            else:
+                self._held.put(row, outcome)
 
     def __len__(self) -> int:
-        return len(self._sources)
+        return len(self._images)
 
     def __getitem__(self, row: Any) -> Any:
-        if row in self._held:
-            return self._held[row]
-        return self._extract(self._sources[row], self._digests[row], mpp=self._scales[row])
-
-    def _attempt(self, row: int) -> Features | str:
-        try:
-            return self[row]
-        except UnusableImage as error:
-            return str(error)
-        except UnreadableImage as error:
-            raise CutisError(f"{self._sources[row]!s}: {error}") from error
+        features = self._held.get(row)
+        if features is None:
+            source, digest, mpp = self._images[row]
+            features = self._extract(source, digest, mpp=mpp)
+            self._held.put(row, features)
+        return features
 
 
-def _size(features: Features) -> int:
-    parts = [features] if isinstance(features, np.ndarray) else vars(features).values()
-    return sum(getattr(part, "nbytes", 0) for part in parts)
+def _attempt(extract: CachedExtractor, image: Wanted) -> Features | CutisError:
+    try:
+        return extract(image.source, image.digest, mpp=image.mpp)
+    except (UnreadableImage, UnusableImage) as error:
+        return type(error)(str(error))  # Without the traceback, which holds the file's bytes.

@@ -1,7 +1,8 @@
 """What every extractor is."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from PIL import Image
@@ -32,6 +33,15 @@ class Extractor(Stored):
     keeps_scale: ClassVar[bool] = False
     """Whether it heeds microns per pixel."""
     reads_slides: ClassVar[bool] = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only the settings go to a cluster's worker, which loads the weights once."""
+        return _with_settings, (type(self), *(getattr(self, field.name) for field in fields(self)))
+
+    @property
+    def threads_per_core(self) -> int:
+        """More than one keeps the cores decoding while other threads wait for a GPU."""
+        return 1
 
     @property
     def side_needed(self) -> int | None:
@@ -76,3 +86,8 @@ class Extractor(Stored):
     def __call__(self, picture: Image.Image) -> Features:
         """Raises UnusableImage for a picture that shows too little."""
         raise NotImplementedError
+
+
+@lru_cache(maxsize=4)
+def _with_settings(kind: type[Extractor], *settings: Any) -> Extractor:
+    return kind(*settings)

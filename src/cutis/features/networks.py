@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cutis.errors import check_choice
+from cutis.errors import CutisError, check_choice
+from cutis.features.batches import Batched
 from cutis.features.cache import cache_section, settings_key, writing_cache
 from cutis.files import replacing
 from cutis.progress import log
@@ -19,7 +20,9 @@ from cutis.progress import log
 if TYPE_CHECKING:
     import torch
 
-PRECISIONS = ("int8", "float32")
+HALF = "float16"
+PRECISIONS = ("int8", HALF, "float32")
+GPU_BATCH = 16
 GRAPH = "network.onnx"
 
 Builder = Callable[[], "torch.nn.Module"]
@@ -35,8 +38,9 @@ def open_network(
     Inputs are all shaped like `example`, or else like the module's attribute of that name.
     """
     check_choice("precision", precision, PRECISIONS)
-    if precision == "float32" and has_cuda():
-        return in_torch(build(), device="cuda")
+    if precision != "int8" and has_cuda():
+        return in_torch(build(), "cuda", half=precision == HALF)
+    precision = "float32" if precision == HALF else precision  # A CPU gains nothing by halves.
     folder = cache_section("networks") / settings_key(identity, precision)
     if _is_intact(folder):
         return _in_onnx_runtime(folder / GRAPH)
@@ -58,7 +62,7 @@ def blank_square(side: int) -> np.ndarray:
 
 
 def default_precision() -> str:
-    return "float32" if has_cuda() else "int8"
+    return HALF if has_cuda() else "int8"
 
 
 @cache
@@ -73,16 +77,20 @@ def has_cuda() -> bool:
     return torch.cuda.is_available()
 
 
-def in_torch(module: "torch.nn.Module", device: str) -> Network:
+def in_torch(module: "torch.nn.Module", device: str, half: bool = False) -> Network:
+    """With `half`, matrix products are in float16 and in batches; the output is float32."""
     import torch
 
     module = module.eval().to(device)
 
-    def run(one: np.ndarray) -> np.ndarray:
-        with torch.inference_mode():
-            return module(torch.tensor(one[None], device=device))[0].cpu().numpy()
+    def run(batch: np.ndarray) -> np.ndarray:
+        with torch.inference_mode(), torch.autocast(device, torch.float16, enabled=half):
+            outputs = module(torch.tensor(batch, device=device)).float()
+        if half and not outputs.isfinite().all():
+            raise CutisError("this encoder overflows at float16. Train with --precision float32.")
+        return outputs.cpu().numpy()
 
-    return run
+    return Batched(run, GPU_BATCH) if half else lambda one: run(one[None])[0]
 
 
 def _is_intact(folder: Path) -> bool:

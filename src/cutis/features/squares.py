@@ -9,7 +9,7 @@ from PIL import Image
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
-from cutis.features.networks import PRECISIONS, default_precision
+from cutis.features.networks import HALF, PRECISIONS, default_precision
 from cutis.features.weights import pin_weights
 
 SHORT_NAMES = {
@@ -36,6 +36,10 @@ class SquareExtractor(Extractor):
             raise CutisError(f"side={self.side} is outside 32 to 1024 pixels.")
         encoder = SHORT_NAMES.get(self.encoder) or pin_weights(self.encoder)
         return replace(self, encoder=encoder, precision=precision)
+
+    @property
+    def threads_per_core(self) -> int:
+        return 3 if self.precision == HALF else 1
 
     @property
     def side_needed(self) -> int:

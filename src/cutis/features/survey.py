@@ -1,6 +1,8 @@
 """The one pass that proves each file readable, and notes what the audit needs of it."""
 
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from cutis.cluster import anywhere
 from cutis.data import duplicates
 from cutis.data.fingerprints import LENGTH, SIDE_NEEDED, VERSION, fingerprint
 from cutis.data.groups import connect
@@ -15,7 +18,6 @@ from cutis.data.images import Source, content_digest, read_with_size
 from cutis.errors import UnreadableImage
 from cutis.features.cache import cache_section, settings_key, writing_cache
 from cutis.progress import track
-from cutis.workers import in_parallel
 
 RECORD = np.dtype(
     [("fingerprint", "u1", LENGTH), ("size", "<u4", 2), ("frame", "u1"), ("border", "u1", 3)]
@@ -35,17 +37,17 @@ def survey(sources: Sequence[Source]) -> list[Surveyed | UnreadableImage]:
     """An image is decoded only if its content has not been surveyed before."""
     starts = range(0, len(sources), FILES_AT_ONCE)
     batches = (sources[start : start + FILES_AT_ONCE] for start in starts)
-    done = in_parallel(partial(_survey_batch, _folder()), batches)
+    done = anywhere(partial(_survey_batch, _folder()), batches)
     return list(track((one for batch in done for one in batch), "Checking images", len(sources)))
 
 
 def originals(digests: Sequence[str], prints: np.ndarray) -> np.ndarray:
     """For each image, the first row that holds the same photo, perhaps altered; often its own."""
     entry = _folder() / f"{settings_key(duplicates.REVISION, list(digests))}.copies"
-    if content := _recall(entry, 4 * len(digests)):
+    if content := _recall(entry):
         return np.frombuffer(content, dtype="<u4")
     keys: list[list] = [[digest, row] for row, digest in enumerate(digests)]
-    for row, other, _ in zip(*duplicates.find_duplicates(prints), strict=True):
+    for row, other in zip(*duplicates.find_duplicates(prints), strict=True):
         keys[row].append(other)
     photos = connect(keys)
     first = np.unique(photos, return_index=True)[1][photos].astype("<u4")
@@ -68,7 +70,7 @@ def _survey_one(folder: Path, source: Source) -> Surveyed | UnreadableImage:
     try:
         digest = content_digest(source)
         entry = folder / f"{digest}.bin"
-        if not (record := _recall(entry, RECORD.itemsize)):
+        if not (record := _recall(entry)):
             record = _record(*read_with_size(source, SIDE_NEEDED))
             _note(entry, record)
         return Surveyed(digest, record)
@@ -77,17 +79,21 @@ def _survey_one(folder: Path, source: Source) -> Surveyed | UnreadableImage:
 
 
 def _note(entry: Path, content: bytes) -> None:
-    with writing_cache():
-        entry.write_bytes(content)
+    """Entries are bare bytes and a checksum, as an archive would cost more than the work."""
+    with writing_cache(), suppress(FileNotFoundError):  # Another run may clear the cache.
+        entry.write_bytes(_checksum(entry, content) + content)
 
 
-def _recall(entry: Path, size: int) -> bytes | None:
-    """Entries are bare bytes, as an archive costs more than the work; a torn one is too short."""
+def _recall(entry: Path) -> bytes | None:
     try:
-        content = entry.read_bytes()
-    except FileNotFoundError:
+        stored = entry.read_bytes()
+    except OSError:
         return None
-    return content if len(content) == size else None
+    return stored[4:] if stored[:4] == _checksum(entry, stored[4:]) else None
+
+
+def _checksum(entry: Path, content: bytes) -> bytes:
+    return zlib.crc32(entry.name.encode() + content).to_bytes(4)
 
 
 def _record(picture: Image.Image, size: tuple[int, int]) -> bytes:

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,14 +12,15 @@ from cutis.data.tokens import TokenViews
 from cutis.errors import CutisError
 from cutis.evaluation.splits import assign_parts, label_strata
 from cutis.features.adaptation import Adaptation, open_tail, pooled
-from cutis.features.cache import cache_section, settings_key
+from cutis.features.cache import cache_section, keep, recall, settings_key
 from cutis.features.networks import has_cuda, in_torch
-from cutis.files import replacing
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
-from cutis.stored import DAMAGE, Stored, read_value, write_archive
+from cutis.stored import Stored
 
 OPENING = threading.Lock()
+TUNING = threading.Lock()
+"""PyTorch's random state is the whole process's, and a cluster's worker may have several folds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,9 @@ class Finetune(CalibratedLearner):
     """The share of an image's tokens seen in each step, which both saves time and regularises."""
     holdout: float = 0.2
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_network"}
+
     def check(self) -> None:
         super().check()
         if min(self.epochs, self.batch_size, self.learning_rate) <= 0:
@@ -74,8 +78,9 @@ class Finetune(CalibratedLearner):
         train, held = np.flatnonzero(part == 0), np.flatnonzero(part == 1)
         if not ((y[held] == 1).any(axis=0) >= (y == 1).any(axis=0)).all():
             raise CutisError("too few positives to hold some out for calibration. Use encoder.")
-        self.tuned_ = self.adapt(Subset(X, train), y[train], diagnoses[train])
-        tail = Tail(self.encoder, self.side).adapted(self.tuned_.adaptation)
+        with TUNING:
+            self.tuned_ = self.adapt(Subset(X, train), y[train], diagnoses[train])
+            tail = Tail(self.encoder, self.side).adapted(self.tuned_.adaptation)
         self._network = in_torch(tail, "cuda" if has_cuda() else "cpu")
         scores = np.full(y.shape, np.nan)
         scores[held] = self.decision_function(Subset(X, held))
@@ -92,13 +97,10 @@ class Finetune(CalibratedLearner):
             content.update(views.readings.tobytes())
         recipe = self.get_params() | {"sensitivity": None}
         result = cache_section("tuning") / f"{settings_key(recipe, content.hexdigest())}.zip"
-        try:
-            return read_value(result)
-        except DAMAGE:
+        if (tuned := recall(result)) is None:
             tuned = tune(self, Lesson(X, y, classes), result.with_suffix(".checkpoint"))
-        with replacing(result) as scratch:
-            write_archive(scratch, tuned, {})
-        result.with_suffix(".checkpoint").unlink(missing_ok=True)
+            keep(result, tuned)
+            result.with_suffix(".checkpoint").unlink(missing_ok=True)
         return tuned
 
     def decision_function(self, X: Samples) -> np.ndarray:

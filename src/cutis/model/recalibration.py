@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cutis.cluster import on_cluster
 from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.loading import Data, labelled_like, without_unlabelled
 from cutis.errors import CutisError
@@ -31,6 +32,7 @@ def recalibrate(
     encoder: str | None = None,
     sensitivity: float | None = None,
     skip_unreadable: bool = False,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Model:
     """A copy of the model (by default the starter) that ranks as before."""
@@ -48,9 +50,10 @@ def recalibrate(
     told = len(dataset.left_out)
     dataset = without_unlabelled(dataset.with_labels(model.labels, model.card.policy))
     _check_size(dataset, learner.sensitivity)
-    dataset = unseen_by(model, checked(dataset, skip_unreadable))
-    refuse_sealed(dataset)
-    dataset, (features,) = extracted(dataset, [model.extractor])
+    with on_cluster(scheduler):
+        dataset = unseen_by(model, checked(dataset, skip_unreadable))
+        refuse_sealed(dataset)
+        dataset, (features,) = extracted(dataset, [model.extractor])
     for line in dataset.describe_left_out(since=told):
         log.info("%s", line)
     _check_size(dataset, learner.sensitivity)

@@ -54,7 +54,10 @@ def score_each(
             return Score(nothing, nothing > 0, type(error)(str(error)))
 
     scores = in_parallel(
-        attempt, range(len(inputs)), lambda row: len(inputs) == 1 or is_slide(inputs[row].source)
+        attempt,
+        range(len(inputs)),
+        lambda row: len(inputs) == 1 or is_slide(inputs[row].source),
+        model.extractor.threads_per_core if model.extractor else 1,
     )
     return list(track(scores, "Scoring", len(inputs)))
 

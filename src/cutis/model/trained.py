@@ -28,6 +28,7 @@ from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.methods import METHODS
 from cutis.model.card import ModelCard
+from cutis.model.prefetching import prefetch
 from cutis.model.triage import Triage
 from cutis.stored import DAMAGE, Stored, read_archive, unpack, write_archive
 
@@ -73,6 +74,7 @@ class Model(Stored):
         per_lesion: bool = False,
         turns: bool = False,
         explain: str | PathLike[str] | None = None,
+        scheduler: str | None = None,
         **options: Any,
     ) -> pd.DataFrame:
         """One row per input: `image`, `decision`, a `p_<label>` per label, `note` and `model`.
@@ -87,6 +89,8 @@ class Model(Stored):
         self._check_job(SCREENING, "annotate")
         photos = gather(inputs, DataOptions(**options))
         lesions = lesions_of(photos, options.get("group_column")) if per_lesion else None
+        if scheduler:
+            prefetch(self._extract, photos, None, scheduler)
         return screen(self, photos, lesions, turns, Path(explain) if explain else None)
 
     def annotate(
@@ -94,6 +98,7 @@ class Model(Stored):
         inputs: Inputs,
         diagnoses: str | PathLike[str] | None = None,
         explain: str | PathLike[str] | None = None,
+        scheduler: str | None = None,
         **options: Any,
     ) -> pd.DataFrame:
         """One row per input: `image`, `terms`, a `p_<term>` per term, `note` and `model`.
@@ -105,7 +110,10 @@ class Model(Stored):
 
         self._check_job(ANNOTATION, "screen")
         reading = DataOptions(**options)
-        return annotate(self, gather(inputs, reading), diagnoses, explain, reading)
+        images = gather(inputs, reading)
+        if scheduler and self.extractor:
+            prefetch(self._extract, images, reading.mpp, scheduler)
+        return annotate(self, images, diagnoses, explain, reading)
 
     def features(
         self, source: Source, picture: Image.Image | None = None, mpp: float | None = None

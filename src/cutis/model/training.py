@@ -1,11 +1,13 @@
 """Training a model on all of a dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from cutis.cluster import on_cluster
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.data.loading import Data, load_dataset
 from cutis.data.specimens import by_specimen
@@ -35,6 +37,7 @@ def train(
     settings: Settings | None = None,
     seed: int = 0,
     skip_unreadable: bool = False,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Model:
     """Fit a method on a dataset, or on paths read with the options of `load_dataset`."""
@@ -46,16 +49,17 @@ def train(
     (pipeline,) = build_pipelines([method] if method else [], dataset, chosen, seed)
     pipeline.check_size(len(dataset))
     told = len(dataset.left_out)
-    dataset = checked(dataset, skip_unreadable)
-    refuse_sealed(dataset)
-    dataset = new_to_encoders(dataset, [pipeline.extractor])
-    dataset, (features,) = extracted(dataset, [pipeline.extractor])
+    with on_cluster(scheduler):
+        dataset = checked(dataset, skip_unreadable)
+        refuse_sealed(dataset)
+        dataset = new_to_encoders(dataset, [pipeline.extractor])
+        dataset, (features,) = extracted(dataset, [pipeline.extractor])
     for line in dataset.describe_left_out(since=told):
         log.info("%s", line)
     log.info("Fitting %s", pipeline.method.name)
     dataset = with_learnable_labels(dataset)
     specimens, (features,) = by_specimen(dataset, [features])
-    learner = fit_learner(pipeline, features, specimens)
+    learner = fitting(pipeline, features, specimens)()
     for note in learner.notes():
         log.info("%s", note)
     model = assembled(pipeline, learner, dataset)
@@ -77,10 +81,11 @@ def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
     )
 
 
-def fit_learner(pipeline: Pipeline, X: Sequence, dataset: Dataset) -> Learner:
+def fitting(pipeline: Pipeline, X: Sequence, dataset: Dataset) -> Callable[[], Learner]:
+    """The fit, ready to run. It holds no id or report, so it can be sent to a cluster."""
     learner = deepcopy(pipeline.learner)
     more = {"diagnoses": fine_diagnoses(dataset)} if learner.learns_diagnoses else {}
-    return learner.fit(X, dataset.y, dataset.groups, **more)
+    return partial(learner.fit, X, dataset.y, dataset.groups, **more)
 
 
 def fine_diagnoses(dataset: Dataset) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from cutis.cluster import on_cluster
 from cutis.data.dataset import Dataset
 from cutis.data.export import write_csv
 from cutis.data.loading import Data, load_listings
@@ -25,6 +26,7 @@ def audit(
     *,
     fold_column: str | None = None,
     seed: int = 0,
+    scheduler: str | None = None,
     out: str | PathLike[str] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
@@ -42,7 +44,8 @@ def audit(
     given = as_dataset(data, options)
     if fold_column:
         given.column(fold_column)  # Refuses now, rather than after the images are read.
-    dataset, failures = surveyed(given)
+    with on_cluster(scheduler):
+        dataset, failures = surveyed(given)
     images, places = given.cases["image"], given.cases["place"]
     unreadable = [
         Finding(UNREADABLE, images[row], "", f"{why} ({places[row]})")

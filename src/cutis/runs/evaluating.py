@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from cutis.cluster import on_cluster
 from cutis.data.dataset import Dataset
 from cutis.data.loading import Data
 from cutis.evaluation.audit import audit_of
@@ -57,6 +58,7 @@ def evaluate(
     mask_values: Mapping[int | str, str] | None = None,
     seed: int = 0,
     skip_unreadable: bool = False,
+    scheduler: str | None = None,
     supersedes: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
     force: bool = False,
@@ -73,7 +75,8 @@ def evaluate(
         inputs = [*request.data_paths, request.predictions, request.supersedes]
         check_run_destination(Path(out), force, inputs)
     superseded = SavedRun.open(supersedes).id if supersedes else None
-    experiment = (submitted_experiment if predictions else fitted_experiment)(request)
+    with on_cluster(scheduler):
+        experiment = (submitted_experiment if predictions else fitted_experiment)(request)
     evaluation = _scored(experiment, request)
     examples = [example for outcome in experiment.outcomes for example in outcome.examples]
     run = Run(evaluation, record_of(evaluation, request, superseded), examples)

@@ -18,7 +18,7 @@ from cutis.model.training import gather_settings
 from cutis.progress import log
 from cutis.runs.cohort import gather_cohort, without_overlap
 from cutis.runs.designs import trials_of
-from cutis.runs.folds import Candidate, Experiment, check_trials, method_name, run_trial
+from cutis.runs.folds import Candidate, Experiment, check_trials, method_name, run_trials
 from cutis.runs.own import OwnPipeline, own_pipeline
 from cutis.runs.request import Request
 
@@ -49,11 +49,7 @@ def fitted_experiment(request: Request) -> Experiment:
         log.info("%s", line)
     for trial in trials:
         log.info("%s: %s", trial.name or "Protocol", trial.description)
-    outcomes = [
-        run_trial(cases, trial, candidate, own, masks)
-        for trial in trials
-        for candidate, own in zip(candidates, features, strict=True)
-    ]
+    outcomes = run_trials(cases, trials, candidates, features, masks)
     methods = {method_name(candidate): _describe(candidate) for candidate in candidates}
     return Experiment(cases, trials, methods, outcomes, usable)
 

@@ -1,12 +1,16 @@
 """The evaluation loop: fit on each fold's training rows, predict its test rows."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import product
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cutis.cluster import anywhere
 from cutis.data.bags import RegionBag
 from cutis.data.dataset import ANNOTATION, Dataset
 from cutis.data.specimens import images_of, rows_by_specimen
@@ -19,13 +23,19 @@ from cutis.learn.learner import Learner
 from cutis.methods import Pipeline
 from cutis.model.preparation import learnable
 from cutis.model.trained import Model
-from cutis.model.training import fit_learner
+from cutis.model.training import fitting
 from cutis.progress import track
 from cutis.report.examples import Example, explained_examples
 from cutis.workers import in_parallel
 
 Candidate = Pipeline | Model
 """What is evaluated: a method to fit in every fold, or a model to take as it is."""
+
+
+class Tested(NamedTuple):
+    learner: Learner
+    probabilities: np.ndarray
+    seconds: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,27 +78,59 @@ def check_trials(
             pipeline.check_size(len(fold.train))
 
 
-def run_trial(
+def run_trials(
+    dataset: Dataset,
+    trials: Sequence[Trial],
+    candidates: Sequence[Candidate],
+    features: Sequence[Sequence],
+    masks: MaskKey | None,
+) -> list[Outcome]:
+    """One per trial and candidate. A cluster takes the folds of them all at once."""
+    runs = list(product(trials, zip(candidates, features, strict=True)))
+    jobs = (
+        partial(_test, _learning(dataset, fold, candidate, own), Subset(own, fold.test))
+        for trial, (candidate, own) in runs
+        for fold in trial.folds
+    )
+    tested = anywhere(call, jobs, alone=lambda _: True)
+    return [
+        _outcome(dataset, trial, method_name(candidate), own, masks, tested)
+        for trial, (candidate, own) in runs
+    ]
+
+
+def _learning(
+    dataset: Dataset, fold: Fold, candidate: Candidate, features: Sequence
+) -> Callable[[], Learner]:
+    if isinstance(candidate, Model):
+        learner = candidate.learner
+        return lambda: learner
+    return fitting(candidate, Subset(features, fold.train), dataset.take(fold.train))
+
+
+def _test(learn: Callable[[], Learner], X: Sequence) -> Tested:
+    start = time.perf_counter()
+    learner = learn()
+    return Tested(learner, learner.predict_proba(X), time.perf_counter() - start)
+
+
+def _outcome(
     dataset: Dataset,
     trial: Trial,
-    candidate: Candidate,
+    method: str,
     features: Sequence,
-    masks: MaskKey | None = None,
+    masks: MaskKey | None,
+    tested: Iterator[Tested],
 ) -> Outcome:
-    method = method_name(candidate)
     answers, fits, examples, pixel_aucs = [], [], [], []
-    for number, fold in enumerate(
-        track(trial.folds, f"{method} {trial.name}".strip() + " folds", len(trial.folds))
-    ):
-        start = time.perf_counter()
-        learner = _learner(dataset, fold, candidate, features)
-        probabilities = learner.predict_proba(Subset(features, fold.test))
+    task = f"{method} {trial.name}".strip() + " folds"
+    for number, fold in enumerate(track(trial.folds, task, len(trial.folds))):
+        learner, probabilities, seconds = next(tested)
         thresholds = np.broadcast_to(learner.thresholds, (1, len(dataset.labels)))
         numbers = np.full(len(fold.test), number)
         answers.append(
             (fold.test, numbers, probabilities, learner.decide(probabilities), thresholds)
         )
-        seconds = time.perf_counter() - start
         fits.append(
             Fit(method, trial.name, len(fold.train), seconds, learner.notes(), _facts(learner))
         )
@@ -103,13 +145,6 @@ def run_trial(
 
 def method_name(candidate: Candidate) -> str:
     return candidate.method if isinstance(candidate, Model) else candidate.method.name
-
-
-def _learner(dataset: Dataset, fold: Fold, candidate: Candidate, features: Sequence) -> Learner:
-    if isinstance(candidate, Model):
-        return candidate.learner
-    rows = fold.train
-    return fit_learner(candidate, Subset(features, rows), dataset.take(rows))
 
 
 def _pixel_aucs(

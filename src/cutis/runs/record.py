@@ -4,28 +4,18 @@ import dataclasses
 import hashlib
 import json
 import math
-import platform
-import shutil
-import subprocess
 from collections.abc import Mapping
-from functools import cache
-from importlib.metadata import distribution, version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import cutis
 from cutis.evaluation.results import Evaluation
 from cutis.evaluation.seals import now
 from cutis.runs.request import Request
+from cutis.versions import versions
 
 FORMAT = 1
-LIBRARIES = (
-    "cutis", "numpy", "scipy", "scikit-learn", "scikit-image", "numba", "pandas", "pillow",
-    "torch", "timm", "onnxruntime",
-)  # fmt: skip
 
 
 def record_of(evaluation: Evaluation, request: Request, superseded: str | None) -> dict[str, Any]:
@@ -67,28 +57,6 @@ def manifest(evaluation: Evaluation) -> pd.DataFrame:
     return cases.rename(columns={"digest": "sha256", "written": "diagnosis"}).assign(
         group=dataset.groups, tested=np.isin(np.arange(len(dataset)), evaluation.tested)
     )
-
-
-@cache
-def versions() -> dict[str, str]:
-    """`code` is a hash of cutis's own source, which shows changes that no commit holds."""
-    package = Path(cutis.__file__).parent
-    code = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(package.rglob("*.py"))))
-    return {name: version(name) for name in LIBRARIES} | {
-        "commit": _commit(package.parents[1]) or "unknown",
-        "code": code.hexdigest()[:12],
-        "python": platform.python_version(),
-        "platform": f"{platform.system()} {platform.machine()}",
-    }
-
-
-def _commit(checkout: Path) -> str:
-    """Of the checkout that is running, or else of the git URL that pip installed (PEP 610)."""
-    if (checkout / ".git").exists() and (git := shutil.which("git")):
-        command = [git, "-C", str(checkout), "rev-parse", "HEAD"]
-        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
-    origin = json.loads(distribution("cutis").read_text("direct_url.json") or "{}")
-    return origin.get("vcs_info", {}).get("commit_id", "")
 
 
 def to_json(value: Any) -> str:

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from cutis.errors import CutisError
-from cutis.workers import WORKER, Result, core_count
+from cutis.workers import Result, become_worker, core_count
 
 
 class Pool:
     """One single-threaded worker per core, as for a batch."""
 
     def __init__(self) -> None:
-        self._workers = ThreadPoolExecutor(core_count(), WORKER)
+        self._workers = ThreadPoolExecutor(core_count(), initializer=become_worker)
         self._alone = ThreadPoolExecutor(1)  # Being no worker, it can share out its own parts.
         self._running = 0
 

@@ -1,0 +1,41 @@
+"""The software on which results depend."""
+
+import hashlib
+import json
+import platform
+import shutil
+import subprocess
+from functools import cache
+from importlib.metadata import distribution, version
+from pathlib import Path
+
+LIBRARIES = (
+    "cutis", "numpy", "scipy", "scikit-learn", "scikit-image", "numba", "pandas", "pillow",
+    "torch", "timm", "onnxruntime",
+)  # fmt: skip
+
+
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
+
+
+@cache
+def versions() -> dict[str, str]:
+    """`code` is a hash of cutis's own source, which shows changes that no commit holds."""
+    package = Path(__file__).parent
+    code = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(package.rglob("*.py"))))
+    return library_versions() | {
+        "commit": _commit(package.parents[1]) or "unknown",
+        "code": code.hexdigest()[:12],
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+    }
+
+
+def _commit(checkout: Path) -> str:
+    """Of the checkout that is running, or else of the git URL that pip installed (PEP 610)."""
+    if (checkout / ".git").exists() and (git := shutil.which("git")):
+        command = [git, "-C", str(checkout), "rev-parse", "HEAD"]
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    origin = json.loads(distribution("cutis").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id", "")
