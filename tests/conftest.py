@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -59,6 +60,37 @@ class Finished(NamedTuple):
     status: int
     stdout: str
     stderr: str
+
+
+CHILD = """
+import os, sys
+os.environ.update(environment)
+sys.stdout, sys.stderr = (open(path, "w", buffering=1) for path in streams)
+
+def command(*arguments):
+    from cutis.cli import main
+    sys.argv = ["cutis", *map(str, arguments)]
+    main()
+"""
+
+
+@pytest.fixture(scope="session")
+def child(tmp_path_factory):
+    """`child(code, name=value)` runs in a process of its own, where `command(...)` is cutis."""
+    processes = multiprocessing.get_context("forkserver")
+    imported_once = ["cli", "runs.evaluating", "features.wavelets", "learn.wavelet_bow"]
+    processes.set_forkserver_preload(["sklearn.cluster", *(f"cutis.{m}" for m in imported_once)])
+
+    def run(code, **names):
+        folder = tmp_path_factory.mktemp("child")
+        streams = [folder / "stdout", folder / "stderr"]
+        names |= {"environment": dict(os.environ), "streams": streams}
+        process = processes.Process(target=exec, args=(CHILD + code, names))
+        process.start()
+        process.join()
+        return Finished(process.exitcode, *(path.read_text() for path in streams))
+
+    return run
 
 
 @pytest.fixture

@@ -1,47 +1,81 @@
 """Writing files so that a crash or a full disk loses nothing."""
 
+import ctypes
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cutis.errors import CutisError
+from cutis.scratch import remove, remove_abandoned, scratch_beside
+
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
+"""Of Linux's renameat2."""
 
 
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     """Yield a scratch path beside `path`. The file or folder made there then takes its place.
 
-    A `durable` file reaches the disk first, so that a power cut cannot leave it empty. A file that
+    What is `durable` reaches the disk first, so that a power cut cannot leave it empty. A file that
     was private stays so.
     """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    remove_abandoned(path.parent)
+    scratch = scratch_beside(path)
     try:
+        if path.is_file():
+            scratch.touch(0o600)
         yield scratch
-        if scratch.is_dir() and path.is_dir():
-            former = path.rename(scratch.with_suffix(".old"))
-            scratch.rename(path)
-            shutil.rmtree(former)
-        else:
-            if durable and scratch.is_file():
-                with scratch.open("r+b") as written:
-                    os.fsync(written.fileno())
-            if path.is_file():
-                with suppress(OSError):  # Some file systems keep no modes.
-                    shutil.copymode(path, scratch)
-            scratch.replace(path)
-    except OSError as error:
-        if error.errno and not error.filename:  # A full disk does not say which.
-            error.filename = str(path)
+        if durable:
+            _flush(scratch)
+        _move(scratch, path)
+    except BaseException as error:
+        remove(scratch)
+        if isinstance(error, OSError) and error.errno and not error.filename:
+            error.filename = str(path)  # A full disk does not say which.
         raise
+
+
+def _flush(written: Path) -> None:
+    for path in written.rglob("*") if written.is_dir() else [written]:
+        if path.is_file() and not path.is_symlink():
+            with suppress(PermissionError), path.open("r+b") as file:
+                os.fsync(file.fileno())
+
+
+def _move(scratch: Path, path: Path) -> None:
+    if scratch.is_dir() and path.is_dir():
+        if not _exchanged(scratch, path):
+            _exchange_in_steps(scratch, path)
+        remove(scratch)
+        return
+    if path.is_file():
+        with suppress(OSError):  # Some file systems keep no modes.
+            shutil.copymode(path, scratch)
+    scratch.replace(path)
+
+
+def _exchanged(first: Path, second: Path) -> bool:
+    """Swaps two folders in one step, where the system and the file system can."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    arguments = AT_FDCWD, bytes(first), AT_FDCWD, bytes(second), RENAME_EXCHANGE
+    return rename is not None and rename(*arguments) == 0
+
+
+def _exchange_in_steps(scratch: Path, path: Path) -> None:
+    """A kill midway leaves the earlier folder in plain sight, under a name that nothing removes."""
+    earlier = path.with_name(f"{path.name}.earlier_{uuid.uuid4().hex[:8]}")
+    try:
+        path.rename(earlier)
+        scratch.rename(path)
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        scratch.unlink(missing_ok=True)
+        if earlier.exists():
+            earlier.rename(scratch if path.exists() else path)
 
 
 def check_size(path: Path, limit: int) -> None:

@@ -1,14 +1,18 @@
 """Weights on the user's disk, known by their content so that no path enters a model file."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from cutis.errors import CutisError
-from cutis.features.cache import cache_section
+from cutis.features.cache import cache_section, writing_cache
 from cutis.files import replacing
 
 LOCAL = "local-"
 WEIGHT_FILES = (".json", ".safetensors", ".bin", ".pth", ".pt")
+
+_pinned_here: dict[Path, Path] = {}
+"""What this run has recorded, which it still needs if the cache is cleared meanwhile."""
 
 
 def pin_weights(name: str) -> str:
@@ -17,7 +21,8 @@ def pin_weights(name: str) -> str:
     if not name or not path.exists():
         return name
     pinned = _digest_name(path)
-    with replacing(_record(pinned)) as scratch:
+    _pinned_here[_record(pinned)] = path.resolve()
+    with writing_cache(), replacing(_record(pinned)) as scratch:
         scratch.write_text(str(path.resolve()), encoding="utf-8")
     return pinned
 
@@ -46,9 +51,10 @@ def is_local(pinned: str) -> bool:
 
 def find_weights(pinned: str) -> Path:
     """Where the weights with this digest were last seen."""
-    if _record(pinned).exists():
-        path = Path(_record(pinned).read_text(encoding="utf-8"))
-        if path.exists() and _digest_name(path) == pinned:
+    record = _record(pinned)
+    with suppress(KeyError, OSError, ValueError):  # The record or the weights are gone or damaged.
+        path = Path(record.read_text(encoding="utf-8")) if record.exists() else _pinned_here[record]
+        if _digest_name(path) == pinned:
             return path
     raise CutisError(
         f"this model was trained on weights from a local file or folder ({pinned}), which cutis "

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch.nn import functional
 
 from cutis.features.adaptation import Adaptation
+from cutis.features.cache import keep, recall
 from cutis.features.networks import has_cuda
 from cutis.features.tail import Tail
-from cutis.files import replacing
 from cutis.learn.finetune import Finetune, Tuned
 from cutis.learn.learner import Samples
 from cutis.progress import log, track
-from cutis.stored import DAMAGE
 
 HEAD_SPEED_UP = 10
 LABEL_SMOOTHING = 0.05
@@ -115,16 +113,14 @@ def _save(student: Student, optimiser: torch.optim.AdamW, epochs: int, checkpoin
     tensors = {
         f"{k}/{name}": value for k, state in moments.items() for name, value in state.items()
     }
-    with replacing(checkpoint) as scratch:
-        done = {"epochs": torch.tensor(epochs)}
-        scratch.write_bytes(safetensors.torch.save(student.state_dict() | tensors | done))
+    tensors |= student.state_dict() | {"epochs": torch.tensor(epochs)}
+    keep(checkpoint, [(name, tensor.cpu().numpy()) for name, tensor in tensors.items()])
 
 
 def _resume(student: Student, optimiser: torch.optim.AdamW, checkpoint: Path) -> int:
     """The number of epochs already done."""
-    try:
-        tensors = safetensors.torch.load(checkpoint.read_bytes())
-    except DAMAGE:
+    tensors = {name: torch.tensor(array) for name, array in recall(checkpoint) or ()}
+    if not tensors:
         return 0
     student.load_state_dict({name: tensors[name] for name in student.state_dict()})
     moments: dict[int, dict[str, torch.Tensor]] = {}

@@ -34,7 +34,7 @@ def write_run(folder: Path, texts: Mapping[str, str]) -> None:
     """All or nothing. Whatever else the user keeps in an earlier run's folder stays."""
     with replacing(folder) as scratch:
         if folder.exists():
-            shutil.copytree(folder, scratch, symlinks=True)
+            _copy(folder, scratch)
         for stale in (scratch / SUPERSEDED, *scratch.glob(f"{PAPER}/table-[0-9]*.csv")):
             stale.unlink(missing_ok=True)
         for name, text in texts.items():
@@ -42,6 +42,15 @@ def write_run(folder: Path, texts: Mapping[str, str]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)  # A link is replaced, not written through.
             path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _copy(folder: Path, scratch: Path) -> None:
+    scratch.mkdir(0o700)  # Until the copy is whole, and takes the folder's own mode.
+    try:
+        shutil.copytree(folder, scratch, symlinks=True, dirs_exist_ok=True)
+    except shutil.Error as failures:
+        _, _, reason = failures.args[0][0]
+        raise CutisError(f"cannot replace {folder}, which stays as it was: {reason}") from failures
 
 
 def mark_superseded(folder: Path, successor: Mapping[str, Any]) -> None:
