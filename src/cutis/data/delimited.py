@@ -4,9 +4,10 @@ import codecs
 import csv
 import os
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cutis.errors import CutisError
 from cutis.files import check_size
@@ -18,9 +19,25 @@ MOST_COLUMNS = 16_384
 MOST_CELLS = 40_000_000
 SEPARATORS = ",;\t|"
 CODE_PAGE = "cp1252"
+ADVICE = "save it as UTF-8, or name its code page, as in CUTIS_CODE_PAGE=cp1251"
+
+
+class Decoded(NamedTuple):
+    text: str
+    warning: str
+    """For text that was read as a code page."""
+    assumed: bool
+    """Whether that was CODE_PAGE, only for want of another."""
 
 
 def read_text(path: Path) -> str:
+    text, warning, _ = decode(path)
+    if warning:
+        log.warning("%s", warning)
+    return text
+
+
+def decode(path: Path) -> Decoded:
     """UTF-8, UTF-16 with its mark, or the Windows code page that CUTIS_CODE_PAGE names."""
     from charset_normalizer import from_bytes
 
@@ -29,28 +46,34 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise CutisError(f"{path} cannot be read: {error.strerror}.") from error
-    code_page = _code_page()
+    named = os.environ.get("CUTIS_CODE_PAGE")
+    code_page = _code_page(named or CODE_PAGE)
     # With no sample to judge, the first encoding that fits wins. A table holds too few words for
     # a guess by language, which misreads even valid UTF-8.
     encodings = ["utf_8", "utf_16", code_page]
     match = from_bytes(
         content, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False
     ).best()
-    advice = "save it as UTF-8, or name its code page, as in CUTIS_CODE_PAGE=cp1251"
     if match is None:
-        raise CutisError(f"{path.name} is not text in a known encoding: {advice}.")
+        raise CutisError(f"{path.name} is not text in a known encoding: {ADVICE}.")
     text = str(match)
     if "\0" in text:
         raise CutisError(f"{path.name} is not text: it holds NUL characters. Save it as UTF-8.")
     if match.encoding == code_page and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
-        log.warning(
-            '%s was read as %s. If "%s" is garbled, %s.', path.name, code_page, word[0], advice
-        )
-    return text
+        warning = f'{path.name} was read as {code_page}. If "{word[0]}" is garbled, {ADVICE}.'
+        return Decoded(text, warning, assumed=not named)
+    return Decoded(text, "", assumed=False)
 
 
-def _code_page() -> str:
-    name = os.environ.get("CUTIS_CODE_PAGE") or CODE_PAGE
+def beyond_code_page(texts: Iterable[str]) -> str | None:
+    """The first text with a letter that CODE_PAGE lacks, which no text read as it can match."""
+    for text in (unicodedata.normalize("NFC", text) for text in texts if not text.isascii()):
+        if any(c.isalpha() and not c.encode(CODE_PAGE, "ignore") for c in set(text)):
+            return text
+    return None
+
+
+def _code_page(name: str) -> str:
     try:
         return codecs.lookup(name).name.replace("-", "_")
     except LookupError as error:
@@ -66,15 +89,16 @@ def check_extent(name: str, rows: int, columns: int) -> None:
         )
 
 
-def read_lines(path: Path) -> list[str]:
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
-    check_extent(path.name, text.count("\n"), 1)
+def split_lines(name: str, text: str) -> list[str]:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    check_extent(name, text.count("\n"), 1)
     # Invisible marks come with pasted text, and would make one id into two.
     for mark in "\ufeff\u200b\u200e\u200f\x1a":
         text = text.replace(mark, "")
     lines = text.split("\n")
     longest = max(lines, key=len)
-    check_extent(path.name, 1, max(map(longest.count, SEPARATORS)))
+    check_extent(name, 1, max(map(longest.count, SEPARATORS)))
     return lines
 
 

@@ -9,7 +9,7 @@ from cutis.data.cells import column_key, is_blank, value_key, yes_or_no
 from cutis.data.layouts import FLAGS, Layout
 from cutis.data.options import DataOptions
 from cutis.data.policies import POLICIES, policy_name
-from cutis.data.tables import Table
+from cutis.data.tables import Table, rows_of
 from cutis.data.taxonomy import TAXONOMY, classify, contradict, plain
 from cutis.errors import CutisError
 
@@ -45,7 +45,7 @@ def read_diagnoses(
     """Names in the taxonomy, or one of REASONS."""
     meanings = {text: name or BLANK for text, name in layout.meanings.items()}
     meanings |= {value_key(str(text)): _meaning(name) for text, name in options.mapping.items()}
-    rows = list(written.itertuples(index=False, name=None))
+    rows = rows_of(written)
     keys = [column_key(column) for column in written.columns]
     readings = {
         row: _read_row(dict(zip(keys, row, strict=True)), meanings, layout) for row in set(rows)
@@ -115,7 +115,7 @@ def _read_row(cells: dict[str, str], meanings: Mapping[str, str], layout: Layout
 
 def _from_marks(table: Table, layout: Layout) -> pd.DataFrame:
     columns = [column for name in layout.one_hot if (column := table.find([name]))]
-    rows = list(table.cells[columns].itertuples(index=False, name=None))
+    rows = rows_of(table.cells[columns])
     diagnoses = {}
     for cells in dict.fromkeys(rows):
         marks = [yes_or_no(cell) if cell else False for cell in cells]

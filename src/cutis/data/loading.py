@@ -45,7 +45,7 @@ def load_listings(*data: Data, labels: Sequence[str] = (), **options: Any) -> Da
         raise CutisError("no dataset was given.")
     named = zip(sources, _source_names(sources), strict=True)
     dataset = combine([read_source(source, name, settings) for source, name in named])
-    for condition in [settings.where] if isinstance(settings.where, str) else settings.where:
+    for condition in settings.conditions:
         dataset = dataset.without(~_meets(dataset, condition), f"not {condition}")
     if dataset.job == SCREENING and len(dataset):
         policy = policy_name(str(settings.target))

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
-from typing import Self
+from typing import NamedTuple, Self
 
 from cutis.data.cells import fold, number_id
-from cutis.data.images import DICOM_SUFFIXES, SUFFIXES, walk
+from cutis.data.delimited import beyond_code_page
+from cutis.data.images import DICOM_SUFFIXES, SUFFIXES, files_under, walk
 from cutis.data.layouts import IMAGE
 from cutis.data.tables import Table
 from cutis.errors import CutisError
@@ -23,8 +24,12 @@ NOT_PHOTOS = re.compile(
 """How the name of a folder or file of derived pictures ends."""
 ISIC_ID = re.compile(r"(isic_\d{7})(?:_downsampled)?")
 
-Found = tuple[tuple[str, ...], str]
-"""A file's folders below the root, and its name."""
+
+class Folder(NamedTuple):
+    path: Path
+    below_root: list[str]
+    """The folders from the root down to it, folded."""
+    holds_photos: bool
 
 
 def image_column(table: Table, named: str | None) -> str:
@@ -45,6 +50,7 @@ class ImageFinder:
     """The folder that is searched."""
     base: Path
     """The folder that paths start from."""
+    table: Table
     cells: Sequence[str]
     """The whole column: a file that one row names is not a near match for another."""
     moved: bool = False
@@ -55,31 +61,38 @@ class ImageFinder:
         if images and not Path(images).is_dir():
             raise CutisError(f"--images {images}: no such folder.")
         base = table.path if table.path.is_dir() else table.path.parent
-        return cls(Path(images or root), base, table.cells[column].tolist(), moved=bool(images))
+        return cls(Path(images or root), base, table, table.cells[column].tolist(), bool(images))
 
     def __call__(self, cell: str) -> Path:
         """The file; or, if there is none, a path that names where it was expected."""
         written = cell.replace("\\", "/")
         first, second = (self.root, self.base) if self.moved else (self.base, self.root)
+        # Asking the disk about every bare id of an archive is slow, above all over a network.
+        may_exist = "." in written or "/" in written or written in self._bare_names
         return (
-            _existing(first, written)
+            (_existing(first, written) if may_exist else None)
             or self._search(written)
             or _existing(second, written)
-            or self.root / written
+            or self._missing(written)
         )
+
+    def _missing(self, written: str) -> Path:
+        if self.table.assumed_code_page and not written.isascii():
+            self.table.check_can_spell(self._foreign_name, "the file")
+        return self.root / written
 
     def _search(self, written: str) -> Path | None:
         name = fold(written).rpartition("/")[2]
         found = self._files.get(_id(name), [])
-        if folders := _folders(written):
+        if "/" in written and (folders := _folders(written)):
             # A photo of the same name in another folder may be another patient's.
-            found = [file for file in found if self._lies_in(file[0], folders, written)]
+            found = [file for file in found if self._lies_in(file[0].below_root, folders, written)]
         else:
-            found = [file for file in found if not any(map(NOT_PHOTOS.search, file[0]))]
+            found = [file for file in found if file[0].holds_photos]
         found = [file for file in found if name in _spellings(file[1])] or [
             file for file in found if self._named.isdisjoint(_spellings(file[1]))
         ]
-        files = [self.root.joinpath(*folders, name) for folders, name in found]
+        files = [folder.path / name for folder, name in found]
         return self._one(files, written) if len(files) > 1 else next(iter(files), None)
 
     def _one(self, files: list[Path], written: str) -> Path:
@@ -96,8 +109,7 @@ class ImageFinder:
             )
         return files[0]
 
-    def _lies_in(self, below_root: tuple[str, ...], folders: list[str], written: str) -> bool:
-        below = list(map(fold, below_root))
+    def _lies_in(self, below: list[str], folders: list[str], written: str) -> bool:
         # The folders that every row starts with say where the dataset once was.
         former = len(folders) - len(below)
         relocated = below or self.moved or PureWindowsPath(written).root
@@ -106,6 +118,11 @@ class ImageFinder:
         actual = [self._root_name, *below]
         shared = min(len(actual), len(folders))
         return actual[-shared:] == folders[-shared:]
+
+    @cached_property
+    def _bare_names(self) -> set[str]:
+        _, _, names = next(os.walk(self.root if self.moved else self.base), ("", [], []))
+        return {name for name in names if "." not in name}
 
     @cached_property
     def _root_name(self) -> str:
@@ -120,13 +137,21 @@ class ImageFinder:
         return len(shared_start([_folders(cell.replace("\\", "/")) for cell in self.cells if cell]))
 
     @cached_property
-    def _files(self) -> dict[str, list[Found]]:
+    def _files(self) -> dict[str, list[tuple[Folder, str]]]:
+        """Each file's folder and name, by its id."""
         files = defaultdict(list)
-        for folder, names in walk(self.root):
-            folders = folder.relative_to(self.root).parts
+        for path, names in walk(self.root):
+            parts = path.relative_to(self.root).parts
+            folder = Folder(path, list(map(fold, parts)), not any(map(NOT_PHOTOS.search, parts)))
             for name in names:
-                files[_id(fold(name))].append((folders, name))
+                files[_id(fold(name))].append((folder, name))
         return files
+
+    @cached_property
+    def _foreign_name(self) -> list[str]:
+        """The first file, if any, that the assumed code page cannot spell."""
+        paths = (path.relative_to(self.root).as_posix() for path in files_under(self.root))
+        return [*filter(None, [beyond_code_page(paths)])]
 
 
 def shared_start(places: Sequence[Sequence[str]]) -> list[str]:
@@ -145,7 +170,7 @@ def _folders(written: str) -> list[str]:
 
 
 def _spellings(name: str) -> tuple[str, str]:
-    return fold(name), _stem(fold(name))
+    return (folded := fold(name)), _stem(folded)
 
 
 def _stem(name: str) -> str:

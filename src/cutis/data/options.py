@@ -34,6 +34,10 @@ class DataOptions:
         check_mpp(self.mpp)
 
     @property
+    def conditions(self) -> Sequence[str]:
+        return [self.where] if isinstance(self.where, str) else self.where
+
+    @property
     def named_columns(self) -> list[str]:
         named = (self.image_column, self.label_column, self.report_column, self.group_column)
         return [name for name in (*named, self.bag_column) if name]

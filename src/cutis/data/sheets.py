@@ -1,7 +1,7 @@
 """From a table or a dataset folder to one sheet with a row per image."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -67,7 +67,7 @@ def _truth_beside(metadata: Table, shelf: Shelf) -> Table | None:
             truth = shelf.read(header.path)
             listed = truth.cells[truth.require(layout.join)].isin(set(metadata.cells[key]))
             if listed.any():
-                return Table(truth.path, truth.cells[listed])
+                return replace(truth, cells=truth.cells[listed])
     return None
 
 
@@ -93,7 +93,7 @@ def _joined(table: Table, other: Table, key: str) -> Table | None:
     fits = rows[theirs].is_unique if table.find(layouts.IMAGE) else other.find(layouts.IMAGE)
     if not fits or not new or rows.empty:
         return None
-    return Table(table.path, table.cells.join(rows.set_index(theirs)[new], on=ours).fillna(""))
+    return replace(table, cells=table.cells.join(rows.set_index(theirs)[new], on=ours).fillna(""))
 
 
 def _twins(layout: Layout, shelf: Shelf) -> tuple[tuple[str, str], ...]:
@@ -116,7 +116,7 @@ def _one_row_per_view(table: Table, layout: Layout) -> Table:
             for column, modality in layout.views.items()
         ]
         cells = pd.concat(views).sort_index(kind="stable")
-    return Table(table.path, cells)
+    return replace(table, cells=cells)
 
 
 def _class_folders(shelf: Shelf) -> Sheet:

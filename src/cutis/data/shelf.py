@@ -1,6 +1,6 @@
 """The tables in a dataset's folder, and which of them holds the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -26,10 +26,14 @@ class Shelf:
     options: DataOptions
     depth: int
     """How many levels of subfolders are looked into."""
+    _whole: dict[Path, Table] = field(default_factory=dict)
 
     def read(self, path: Path, header_only: bool = False) -> Table:
+        if path in self._whole:  # Even a header costs a pass over the file, to decode it.
+            return self._whole[path]
         expected = (*layouts.KNOWN_COLUMNS, *self.options.named_columns)
-        return read_table(path, expected, header_only)
+        table = read_table(path, expected, header_only)
+        return table if header_only else self._whole.setdefault(path, table)
 
     @property
     def headers(self) -> list[Table]:

@@ -15,7 +15,7 @@ from cutis.data.masks import MASK_COLUMNS, mask_paths
 from cutis.data.options import DataOptions
 from cutis.data.sheets import Sheet, open_sheet
 from cutis.data.specimens import shared_truth, specimen_names
-from cutis.data.tables import Table, is_blank
+from cutis.data.tables import Table, is_blank, rows_of
 from cutis.data.terms import read_reports, truth_from_reports, truth_from_terms
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
@@ -32,6 +32,7 @@ def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> D
     image = image_column(table, options.image_column)
     if table.cells.empty:
         raise CutisError(f"{table.name} has a header but no rows.")
+    table.check_can_spell(options.conditions, "the condition")
     grouping = group_columns(table, options.group_column, image, options.bag_column)
     finder = ImageFinder.of(options.images, sheet.root, table, image)
     cases = _cases(
@@ -60,7 +61,7 @@ def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> D
         written = truth_columns(table, sheet.layout, options.label_column)
         job, truth = SCREENING, pd.DataFrame(index=cases.index)
         used = ["one-hot columns"] if sheet.layout.one_hot else list(written.columns)
-        cases["written"] = list(map(cache(first_said), written.itertuples(index=False, name=None)))
+        cases["written"] = list(map(cache(first_said), rows_of(written)))
         cases["diagnosis"] = read_diagnoses(written, table.name, sheet.layout, options)
 
     groups = ", ".join(grouping.names) or "none, so each image is taken as its own patient"

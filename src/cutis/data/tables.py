@@ -12,12 +12,23 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.cells import as_text, column_key, is_blank, yes_or_no
-from cutis.data.delimited import SEPARATORS, check_extent, read_lines, read_text, records
+from cutis.data.delimited import (
+    ADVICE,
+    CODE_PAGE,
+    SEPARATORS,
+    beyond_code_page,
+    check_extent,
+    decode,
+    read_text,
+    records,
+    split_lines,
+)
 from cutis.errors import CutisError
+from cutis.progress import log
 
 __all__ = [
     "WORKBOOKS", "Table", "column_key", "is_blank", "is_table", "read_table", "read_text",
-    "yes_or_no",
+    "rows_of", "yes_or_no",
 ]  # fmt: skip
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -35,6 +46,8 @@ class Table:
 
     path: Path
     cells: pd.DataFrame
+    assumed_code_page: bool = False
+    """Whether its letters beyond ASCII are garbled unless it was saved in CODE_PAGE."""
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, path: Path) -> Self:
@@ -60,9 +73,22 @@ class Table:
             raise CutisError(f'{self.name} has no column "{name}". Its columns: {listed}.')
         return column
 
+    def check_can_spell(self, texts: Iterable[str], what: str) -> None:
+        """Refuse to compare cells with `texts` that they could match only in another code page."""
+        if self.assumed_code_page and (text := beyond_code_page(texts)):
+            raise CutisError(
+                f'{self.name} was read as {CODE_PAGE}, which cannot spell {what} "{text}". '
+                f"To match it, {ADVICE}."
+            )
+
     @cached_property
     def _columns(self) -> dict[str, str]:
         return {column_key(column): column for column in reversed(self.cells.columns)}
+
+
+def rows_of(cells: pd.DataFrame) -> list[tuple[str, ...]]:
+    """Several times faster than `itertuples`, which fetches text cell by cell."""
+    return list(zip(*(column.tolist() for _, column in cells.items()), strict=True))
 
 
 def is_table(path: Path) -> bool:
@@ -73,17 +99,24 @@ def is_table(path: Path) -> bool:
 def read_table(path: Path, expected: Iterable[str] = (), header_only: bool = False) -> Table:
     """Read CSV, TSV or a workbook. The header is the row that names most `expected` columns."""
     keys = {column_key(name) for name in expected}
-    rows = _best_sheet(path, keys) if path.suffix.lower() in WORKBOOKS else _delimited(path, keys)
+    if path.suffix.lower() in WORKBOOKS:
+        rows, assumed = _best_sheet(path, keys), False
+    else:
+        rows, assumed = _delimited(path, keys, quiet=header_only)
     head = list(islice(rows, HEADER_WITHIN))
     if not head:
         raise CutisError(f"{path.name} is empty.")
     start, _ = _header(head, keys)
     body = () if header_only else chain(head[start + 1 :], rows)
-    return Table(path, _frame(path, head[start][1], body))
+    return Table(path, _frame(path, head[start][1], body), assumed)
 
 
-def _delimited(path: Path, keys: set[str]) -> Iterator[Row]:
-    lines = read_lines(path)
+def _delimited(path: Path, keys: set[str], quiet: bool) -> tuple[Iterator[Row], bool]:
+    """The rows, and whether their code page was assumed."""
+    text, warning, assumed = decode(path)
+    if warning and not quiet:
+        log.warning("%s", warning)
+    lines = split_lines(path.name, text)
 
     def merit(separator: str) -> tuple[int, int]:
         rows = _filled(records(path.name, lines, separator, checked=False))
@@ -91,7 +124,7 @@ def _delimited(path: Path, keys: set[str]) -> Iterator[Row]:
 
     separator = max(SEPARATORS, key=merit)
     check_extent(path.name, len(lines) - 1, merit(separator)[1])
-    return _filled(records(path.name, lines, separator, checked=True))
+    return _filled(records(path.name, lines, separator, checked=True)), assumed
 
 
 def _best_sheet(path: Path, keys: set[str]) -> Iterator[Row]:
@@ -133,25 +166,29 @@ def _header(rows: list[Row], keys: set[str]) -> tuple[int, tuple[int, int]]:
 
 
 def _frame(path: Path, header: list[str], rows: Iterable[Row]) -> pd.DataFrame:
+    numbers, grid = _grid(path.name, header, rows)
+    kept = [k for k, name in enumerate(header) if name or grid[:, k].any()]
+    names = [header[k] or f"column {k + 1}" for k in kept]
+    _check_distinct(path, names)
+    columns = {name: grid[:, k] for name, k in zip(names, kept, strict=True)}
+    return pd.DataFrame(columns, index=numbers, dtype=str)
+
+
+def _grid(file: str, header: list[str], rows: Iterable[Row]) -> tuple[list[int], np.ndarray]:
     width = len(header)
     numbers: list[int] = []
     flat: list[str] = []
     shared: dict[str, str] = {}
     for number, cells in rows:
         if len(cells) != width:
-            cells = _fitted(cells, width, f"{path.name} row {number}")
+            cells = _fitted(cells, width, f"{file} row {number}")
         if cells != header:
             # Repeated values share one string, which halves the memory of a large table.
             shared = shared if len(shared) < 4096 else {}
             flat += map(shared.setdefault, cells, cells)
             numbers.append(number)
-            check_extent(path.name, len(numbers), width)
-    grid = np.array(flat, dtype=object).reshape(len(numbers), width)
-    kept = [k for k, name in enumerate(header) if name or grid[:, k].any()]
-    names = [header[k] or f"column {k + 1}" for k in kept]
-    _check_distinct(path, names)
-    columns = {name: grid[:, k] for name, k in zip(names, kept, strict=True)}
-    return pd.DataFrame(columns, index=numbers, dtype=str)
+            check_extent(file, len(numbers), width)
+    return numbers, np.fromiter(flat, object, len(flat)).reshape(len(numbers), width)
 
 
 def _fitted(cells: list[str], width: int, place: str) -> list[str]:

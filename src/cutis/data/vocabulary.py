@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,8 @@ class Vocabulary:
     degrees: set[str]
     states: set[str]
     verbs: set[str]
+    written: tuple[str, ...] = ()
+    """The terms and phrases as the file spells them."""
 
 
 def load_vocabulary(path: str | Path | None = None) -> Vocabulary:
@@ -52,7 +54,7 @@ def load_vocabulary(path: str | Path | None = None) -> Vocabulary:
     text = read_text(path)
     try:
         return _compile(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Put names and phrases in double quotes."
         raise CutisError(f"{path} is not valid TOML: {error}. {hint}") from None
     except CutisError as error:
@@ -63,9 +65,11 @@ def _compile(file: dict[str, Any]) -> Vocabulary:
     _table(file, "section", ("terms", "lists", "spellings", "plurals", *_CUES))
     fold = folder(_replacements(file, "spellings"), _replacements(file, "plurals"))
     lists = {k: _texts(v, f"lists.{k}") for k, v in _table(file.get("lists", {}), "lists").items()}
+    written = [text for texts in lists.values() for text in texts]
 
     def expand(patterns: Any, where: str) -> list[tuple[str, ...]]:
-        return [w for pattern in _texts(patterns, where) for w in wordings(pattern, lists, fold)]
+        written.extend(_texts(patterns, where))
+        return [words for pattern in patterns for words in wordings(pattern, lists, fold)]
 
     phrases, headings = Phrases(), Phrases()
     terms = _terms(file.get("terms"))
@@ -86,7 +90,8 @@ def _compile(file: dict[str, Any]) -> Vocabulary:
             cues[role] = expand(patterns, f"{section}.{key}")
             for words in cues[role]:
                 (headings if section == "headings" else phrases).add(words).roles.add(role)
-    return _with_word_classes(tuple(terms), fold, phrases, headings, cues)
+    vocabulary = _with_word_classes(tuple(terms), fold, phrases, headings, cues)
+    return replace(vocabulary, written=(*terms, *written))
 
 
 def _with_word_classes(
@@ -120,8 +125,8 @@ def _with_word_classes(
         opening=endings(*before),
         pairs=phrases.pairs,
     )
-    classes = map(words, ("degrees", "states", "verbs"))
-    return Vocabulary(terms, fold, phrases, headings, joints, *classes)
+    degrees, states, verbs = map(words, ("degrees", "states", "verbs"))
+    return Vocabulary(terms, fold, phrases, headings, joints, degrees, states, verbs)
 
 
 def _terms(given: Any) -> dict[str, dict[str, Any]]:
