@@ -10,7 +10,10 @@ import safetensors.numpy
 
 DOCUMENT = "cutis.json"
 ARRAYS = "arrays.safetensors"
+LARGEST_DOCUMENT = 32 << 20
+"""Parsed JSON can take 30 times its size. A model's is some kilobytes."""
 DAMAGE = (
+    ArithmeticError,
     AttributeError,
     zipfile.BadZipFile,
     safetensors.SafetensorError,
@@ -87,10 +90,18 @@ def write_archive(path: Path, value: Any, header: dict[str, Any]) -> None:
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The JSON document and the arrays. The zip's checksums catch a damaged file."""
     with zipfile.ZipFile(path) as archive:
-        # Nothing is compressed, so memory is bounded by the file's own size.
-        if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
-            raise zipfile.BadZipFile("it was compressed again by another program")
+        _check_sizes(archive, path.stat().st_size)
         return json.loads(archive.read(DOCUMENT)), safetensors.numpy.load(archive.read(ARRAYS))
+
+
+def _check_sizes(archive: zipfile.ZipFile, size: int) -> None:
+    """Nothing is compressed, so memory is bounded by the file's own size."""
+    for member in archive.infolist():
+        if member.compress_type != zipfile.ZIP_STORED:
+            raise zipfile.BadZipFile("it was compressed again by another program")
+        limit = LARGEST_DOCUMENT if member.filename == DOCUMENT else size
+        if member.compress_size > limit:
+            raise zipfile.BadZipFile(f"its {member.filename} is too large")
 
 
 def read_value(path: Path) -> Any:

@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 import zipfile
 
@@ -68,6 +69,30 @@ def test_a_damaged_file_is_refused_or_scores_as_before(screener, photos, tmp_pat
         except cutis.CutisError:
             refused += 1
     assert refused > 60
+
+
+def test_a_document_with_any_value_changed_opens_or_is_refused(screener, tmp_path):
+    rng, refused = random.Random(0), 0
+    strange = [None, -1, 10**400, float("nan"), "", "0", [], [[]], {}, {"array": "9"}, {"tuple": 1}]
+
+    def change(node):
+        key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
+        if node[key] and isinstance(node[key], dict | list) and rng.random() < 0.9:
+            change(node[key])
+        else:
+            node[key] = rng.choice(strange)
+
+    def change_one(document):
+        change(document["content"]["state"] if rng.random() < 0.9 else document)
+
+    for _ in range(400):
+        try:
+            assert cutis.load_model(
+                rewritten(screener, tmp_path / "m.cutis", change_one)
+            ).card.text()
+        except cutis.CutisError:
+            refused += 1
+    assert 0 < refused < 400
 
 
 def test_moved_local_weights_are_asked_for(

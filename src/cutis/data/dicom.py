@@ -1,11 +1,14 @@
 """DICOM photos."""
 
+import io
 import zlib
+from contextlib import suppress
 from typing import BinaryIO
 
 import numpy as np
 import pydicom
 from PIL import Image
+from pydicom.encaps import generate_frames
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import (
     apply_color_lut,
@@ -33,6 +36,8 @@ def read_dicom(file: BinaryIO) -> Image.Image:
     syntax = record.file_meta.TransferSyntaxUID
     if not get_decoder(syntax).is_available:
         raise UnreadableImage(f"DICOM compressed as {syntax.name}: install python-gdcm to read it")
+    if syntax.is_encapsulated:
+        _check_frame(record)
     pixels = pixel_array(record, index=0)  # YBR comes back as RGB.
     kind = record.PhotometricInterpretation
     if kind == "PALETTE COLOR":
@@ -61,6 +66,14 @@ def _check_unpacked_size(file: BinaryIO) -> None:
                     f"DICOM file unpacks to over the limit of {LARGEST_UNPACKED >> 20} MB"
                 )
     file.seek(0)
+
+
+def _check_frame(record: pydicom.Dataset) -> None:
+    """A compressed frame is decoded at its own size, whatever the tags say."""
+    count = int(record.get("NumberOfFrames") or 1)
+    frame = io.BytesIO(next(generate_frames(record.PixelData, number_of_frames=count)))
+    with suppress(Image.UnidentifiedImageError):  # A compression that Pillow leaves to others.
+        check_pixels(*Image.open(frame, formats=("JPEG", "JPEG2000")).size)
 
 
 def _grey(pixels: np.ndarray, record: pydicom.Dataset) -> np.ndarray:

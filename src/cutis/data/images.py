@@ -91,6 +91,8 @@ def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image
         raise UnreadableImage("not an image in a format that cutis reads, or damaged") from error
     except Image.DecompressionBombError as error:
         raise UnreadableImage(f"over the limit of {MOST_PIXELS // 10**6} megapixels") from error
+    except MemoryError as error:
+        raise UnreadableImage("too large for the memory that is free") from error
     except Exception as error:  # Decoders raise every kind of error on a damaged file.
         raise UnreadableImage(f"damaged or truncated image ({error})") from error
 

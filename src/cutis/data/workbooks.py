@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -15,13 +15,24 @@ from cutis.data.delimited import LARGEST_TABLE, check_extent
 from cutis.errors import CutisError
 from cutis.files import check_size
 
-CELL_ADDRESS = re.compile(rb"""c r=["']([A-Z]{1,3})(\d{1,9})["'](?:[^>]{0,200}[^/>])?>""")
+CELL_ADDRESS = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'](?:[^>]{0,200}[^/>])?>""")
 """Of a cell with content. One that is only formatted closes itself."""
+SHARED_TEXT = re.compile(rb"""t=["']s["'][^>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})<""")
+"""The number of a text that is stored once, and copied into each cell that names it."""
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+SPACES = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}c"
 DAMAGE = (
     CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, OSError, EOFError,
     RuntimeError,
 )  # fmt: skip
+
+
+class Extent(NamedTuple):
+    """Of the part of a sheet that has been measured so far."""
+
+    rows: int
+    columns: int
+    letters: int
 
 
 def read_sheets(path: Path) -> Iterator[Iterator[list[str]]]:
@@ -56,25 +67,44 @@ def _grid(book: CalamineWorkbook, name: str, merges: bool) -> list[list]:
 def _check_archive(path: Path) -> None:
     """The reader unpacks a sheet whole and fills its rectangle, so both are measured first."""
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > LARGEST_TABLE:
-            raise CutisError(
-                f"{path.name} unpacks to over the limit of {LARGEST_TABLE >> 20:,} MB. "
-                "Save the sheet as CSV."
-            )
+        _check_unpacked(path, sum(member.file_size for member in archive.infolist()))
+        lengths = _shared_lengths(archive)
         for name in archive.namelist():
             with archive.open(name) as part:
-                extents = _open_document(part) if name == "content.xml" else _excel(part)
-                for rows, columns in extents:
+                extents = _open_document(part) if name == "content.xml" else _excel(part, lengths)
+                for rows, columns, letters in extents:
                     check_extent(path.name, rows, columns)
+                    _check_unpacked(path, letters)
 
 
-def _excel(part: IO[bytes]) -> Iterator[tuple[int, int]]:
-    rows, columns, rest = 0, 0, b""
+def _check_unpacked(path: Path, size: int) -> None:
+    if size > LARGEST_TABLE:
+        raise CutisError(
+            f"{path.name} unpacks to over the limit of {LARGEST_TABLE >> 20:,} MB. "
+            "Save the sheet as CSV."
+        )
+
+
+def _shared_lengths(archive: zipfile.ZipFile) -> list[int]:
+    lengths = []
+    for name in archive.namelist():
+        if name.lower().endswith("sharedstrings.xml") and archive.getinfo(name).file_size:
+            with archive.open(name) as part:
+                for _, element in ElementTree.iterparse(part):
+                    if element.tag.rpartition("}")[2] == "si":
+                        lengths.append(sum(map(len, element.itertext())))
+                        element.clear()
+    return lengths
+
+
+def _excel(part: IO[bytes], lengths: list[int]) -> Iterator[Extent]:
+    rows, columns, letters, rest = 0, 0, 0, b""
     while chunk := part.read(1 << 22):
         if addresses := CELL_ADDRESS.findall(rest + chunk):
-            letters, numbers = map(set, zip(*addresses, strict=True))
-            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column, letters))
-            yield rows, columns
+            names, numbers = map(set, zip(*addresses, strict=True))
+            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column, names))
+        letters += sum(lengths[k] for k in map(int, SHARED_TEXT.findall(chunk)) if k < len(lengths))
+        yield Extent(rows, columns, letters)
         rest = chunk[-256:]
 
 
@@ -82,20 +112,28 @@ def _column(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _open_document(part: IO[bytes]) -> Iterator[tuple[int, int]]:
-    def repeats(element: ElementTree.Element, what: str) -> int:
-        count = element.get(f"{TABLE}number-{what}-repeated", "")
-        return int(count) if count.isdecimal() else 1
-
-    rows = columns = 0
+def _open_document(part: IO[bytes]) -> Iterator[Extent]:
+    rows = columns = letters = 0
     for _, element in ElementTree.iterparse(part):
         if element.tag == f"{TABLE}table":
             rows = columns = 0
         elif element.tag == f"{TABLE}table-row":
-            rows, column = rows + repeats(element, "rows"), 0
+            down, column = _count(element, f"{TABLE}number-rows-repeated"), 0
+            rows += down
             for cell in element:
-                column += repeats(cell, "columns")
+                column += (across := _count(cell, f"{TABLE}number-columns-repeated"))
                 if len(cell) or any("value" in name for name in cell.attrib):
-                    columns = max(columns, column)
-                    yield rows, columns
+                    columns, letters = max(columns, column), letters + down * across * _length(cell)
+                    yield Extent(rows, columns, letters)
             element.clear()
+
+
+def _count(element: ElementTree.Element, attribute: str) -> int:
+    count = element.get(attribute, "")
+    return int(count) if count.isdecimal() else 1
+
+
+def _length(cell: ElementTree.Element) -> int:
+    """At least that of its text, wherever that is written."""
+    written = sum(map(len, (*cell.itertext(), *cell.attrib.values())))
+    return written + sum(_count(part, SPACES) for part in cell.iter())
