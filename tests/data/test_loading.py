@@ -118,6 +118,17 @@ def test_an_unrecognised_id_column_stops_loading(table, beside):
     assert list(load_dataset(path, group_column="none").groups) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("rounded", ["1.23457E+11", "1,2E+15"])
+def test_ids_that_a_spreadsheet_rounded_stop_loading(table, rounded):
+    with pytest.raises(CutisError, match=r'rounded the id .* in column "lesion_id"'):
+        load_dataset(table(dx="mel|nv", lesion_id=f"{rounded}|{rounded}"))
+
+
+def test_a_name_may_have_a_pasted_space_or_no_extension(table):
+    found = load_dataset(table("a b.jpg|c|c.jpg", image="a\xa0b|c", dx="mel|nv")).cases["content"]
+    assert [path.name for path in found] == ["a b.jpg", "c"]
+
+
 def test_groups_are_the_connected_components():
     links = np.random.default_rng(0).integers(400, size=(150, 2)).tolist()
     graph = networkx.Graph((("row", row), key) for row, keys in enumerate(links) for key in keys)

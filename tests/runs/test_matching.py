@@ -13,6 +13,7 @@ from cutis.runs.matching import matching_lines
         (["all/a/x.jpg", "all/b/x.jpg", "all/c/x.jpg"], ["b/x", "a/x.png"], [1, 0, None]),
         (["here/007.jpg", "here/8.jpg"], ["there/7.jpg"], [0, None]),
         (["a.jpg", "b.jpg"], ["b.jpg;a.jpg"], [None, 0]),
+        (["Zo\u00eb.jpg"], ["Zoe\u0308.jpg"], [0]),
     ],
 )
 def test_names_match_by_the_end_of_their_path(images, names, lines):

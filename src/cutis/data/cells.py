@@ -22,8 +22,8 @@ def column_key(name: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Without capitals, and with accents composed, as macOS keeps them apart in file names."""
-    return unicodedata.normalize("NFC", text).casefold()
+    """Without capitals or no-break spaces, and with accents composed: macOS keeps them apart."""
+    return unicodedata.normalize("NFC", text).casefold().replace("\xa0", " ")
 
 
 def number_id(text: str) -> str:

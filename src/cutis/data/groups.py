@@ -24,7 +24,8 @@ NO_ID = ("-1", "anon", "anonymous", "anonymized", "anonymised", "redacted", "x",
 """Placeholders that only a column of ids has."""
 PUBLIC_ID = re.compile(r"(isic|ip|il|ham|bcn|msk\d?)_\d+(_downsampled)?")
 """Ids of the public archives, which mean the same in every dataset."""
-
+ROUNDED_ID = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
+"""What Excel saves of a number with twelve digits or more."""
 
 SPECIMEN = "bag column"
 """The kind of link between the images of one specimen."""
@@ -71,6 +72,8 @@ def group_columns(
         tuple(others),
         specimen and table.require(specimen),
     )
+    for column in columns.names:
+        _refuse_rounded_ids(table, column)
     if not named and not patients:
         _refuse_unrecognised_ids(table, columns.names, image)
     return columns
@@ -82,6 +85,14 @@ def _holds_ids(table: Table, column: str) -> bool:
 
 def _id(cell: str) -> str:
     return "" if is_blank(cell) or cell.casefold() in NO_ID else value_key(cell)
+
+
+def _refuse_rounded_ids(table: Table, column: str) -> None:
+    if rounded := next(filter(ROUNDED_ID.fullmatch, table.cells[column].unique()), None):
+        raise CutisError(
+            f'{table.name}: a spreadsheet has rounded the id "{rounded}" in column "{column}", so '
+            "different ids look alike. Export the table again with that column formatted as text."
+        )
 
 
 def _refuse_unrecognised_ids(table: Table, recognised: list[str], image: str) -> None:

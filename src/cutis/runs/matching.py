@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
-from cutis.data.cells import number_id
+from cutis.data.cells import fold, number_id
 from cutis.data.images import SUFFIXES
 from cutis.errors import CutisError
 
@@ -83,7 +83,7 @@ def _first_photo(name: str, images: set[str]) -> str:
 
 def _parts(name: str) -> Parts:
     """Folders and stem, less the apostrophe that cutis writes before a name like a formula."""
-    path = PurePosixPath(name.lstrip("'").replace("\\", "/").casefold())
+    path = PurePosixPath(fold(name).lstrip("'").replace("\\", "/"))
     return (*path.parent.parts, number_id(path.stem if path.suffix in SUFFIXES else path.name))
 
 
