@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from cutis.evaluation.splits import inner_splits
 from cutis.learn import bag_gp, bag_stack
+from cutis.learn.bag_likelihood import likelihood
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.laplace import Laplace
 from cutis.learn.lbfgs import minimise
@@ -51,6 +52,16 @@ def test_soft_maximum_survives_large_scores(problem):
     expected = [[logit(bag, 500 * w) for w in mode] for bag in bags]
     np.testing.assert_allclose(logits, expected, rtol=1e-4, atol=1e-3)
     np.testing.assert_allclose(stack.holding(shares).sums(), 1, rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 500])
+def test_the_likelihood_and_its_gradient(problem, size):
+    bags, y, stack, mode = problem
+    losses, gradients = likelihood(stack, y, size * mode)
+    for truth, w, loss, gradient in zip(y.T, size * mode, losses, gradients, strict=True):
+        g = np.array([logit(bag, w) for bag in bags])
+        assert loss == pytest.approx(np.nansum(np.logaddexp(0, g) - truth * g), rel=1e-5)
+        np.testing.assert_allclose(-gradient, expansion(bags, truth, w)[2], atol=2e-3)
 
 
 def test_the_anchor_is_the_posterior_mode(problem):

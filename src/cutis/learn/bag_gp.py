@@ -12,8 +12,8 @@ import numpy as np
 from cutis.bounds import check_at_least
 from cutis.evaluation.splits import Split
 from cutis.learn.bag_learner import BagLearner
+from cutis.learn.bag_likelihood import likelihood
 from cutis.learn.bag_stack import BagStack
-from cutis.learn.calibration import sigmoid
 from cutis.learn.lbfgs import minimise
 from cutis.learn.nystrom import NARROWEST
 from cutis.learn.region_kernel import RegionKernel
@@ -32,21 +32,12 @@ def prior_precision(tau: float, features: int) -> np.ndarray:
     return np.append(np.full(features - 1, 1 / tau), 1 / INTERCEPT_VARIANCE)
 
 
-def log_loss(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Summed over the first axis, passing over unknown labels."""
-    losses = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - y * logits
-    return np.nansum(losses, axis=0, dtype=float)
+def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a positive semi-definite matrix, in single precision, which NumPy would widen."""
+    from scipy.linalg import eigh
 
-
-def likelihood(bags: BagStack, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Minus the log likelihood of each column of `y` under its row of `weights`, and gradients."""
-    losses, gradients = np.zeros(len(weights)), np.zeros_like(weights)
-    for rows, block in bags.blocks():
-        logits, shares = block.soft_maximum(weights)
-        losses += log_loss(logits, y[rows])
-        shares *= block.spread(np.nan_to_num(sigmoid(logits) - y[rows]))
-        gradients += shares.T @ block.instances
-    return losses, gradients
+    values, vectors = eigh(matrix.astype(np.float32), driver="evd")
+    return values.clip(0), vectors
 
 
 def search_space(
@@ -58,8 +49,8 @@ def search_space(
     prior's `precision` (columns, features).
     """
     means = bags.means()[:, :-1]
-    spectrum, axes = np.linalg.eigh(means.T @ means)
-    spectrum, basis = np.append(spectrum.clip(0), len(bags)), np.pad(axes, (0, 1))
+    spectrum, axes = eigenpairs(means.T @ means)
+    spectrum, basis = np.append(spectrum, len(bags)), np.pad(axes, (0, 1))
     basis[-1, -1] = 1
     rate = (np.nansum(y, axis=0) + 1) / (np.sum(~np.isnan(y), axis=0) + 2)
     scale = ((precision + np.outer(rate * (1 - rate) / 2, spectrum)) ** -0.5).astype(np.float32)
@@ -90,6 +81,8 @@ class Anchor:
     """One kernel and τ, and how well they predicted the inner folds."""
 
     kernel: RegionKernel
+    features: BagStack
+    """The training bags, mapped by the kernel."""
     tau: float
     held_out_loss: float
 
@@ -108,7 +101,7 @@ def best_tau(
         modes = posterior_modes(bags.take(train), columns[train], column_taus, SEARCH_TOLERANCE)
         held_out, _ = likelihood(bags.take(test), columns[test], modes)
         losses += held_out.reshape(len(taus), -1).sum(axis=1)
-    return Anchor(kernel, taus[int(losses.argmin())], losses.min())
+    return Anchor(kernel, bags, taus[int(losses.argmin())], losses.min())
 
 
 @dataclass(eq=False)

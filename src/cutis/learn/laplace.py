@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from cutis.learn.bag_gp import INTERCEPT_VARIANCE, prior_precision
+from cutis.learn.bag_gp import INTERCEPT_VARIANCE, eigenpairs, prior_precision
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.calibration import sigmoid
 from cutis.stored import Stored
@@ -71,9 +71,9 @@ class Laplace:
         cross = self.curvature[:, -1, :-1]
         corner = self.curvature[:, -1, -1:] + 1 / INTERCEPT_VARIANCE
         reduced = self.curvature[:, :-1, :-1] - cross[:, :, None] * (cross / corner)[:, None]
-        spectra, axes = np.linalg.eigh(reduced)
+        spectra, axes = map(np.array, zip(*map(eigenpairs, reduced), strict=True))
         right = np.einsum("tf,tfa->ta", target[:, :-1] - cross * target[:, -1:] / corner, axes)
-        parts = (spectra.clip(0), axes, np.linalg.inv(covariances), right)
+        parts = (spectra, axes, np.linalg.inv(covariances), right)
         weights = _conjugate_gradients(*(part.astype(np.float32) for part in parts))
         intercepts = (target[:, -1] - np.vecdot(weights, cross)) / corner[:, 0]
         return np.concatenate([weights, intercepts[..., None]], axis=2, dtype=np.float32)

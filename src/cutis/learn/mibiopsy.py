@@ -34,7 +34,7 @@ class MiBiopsy(GaussianProcessLearner):
             return CitationKnn.fit(raw, y, groups, self.references, self.citers)
 
         anchor = self._anchor(raw, y, splits)
-        features, held_out = anchor.kernel(raw), np.empty(y.shape)
+        features, held_out = anchor.features, np.empty(y.shape)
 
         def posterior(training: BagStack, truth: np.ndarray) -> Moderation:
             return Laplace.at(anchor.mode(training, truth), training, truth).moderation(anchor.tau)

@@ -33,12 +33,12 @@ class SparseMiml(GaussianProcessLearner):
 
     def _fit(self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray) -> tuple[GpEnsemble, None]:
         check_at_least(1, learners=self.learners)
-        raw, splits = BagStack.of(bags), self._splits(y, groups)
-        anchor = self._anchor(raw, y, splits)
-        features = anchor.kernel(raw)
+        splits = self._splits(y, groups)
+        anchor = self._anchor(BagStack.of(bags), y, splits)
+        features = anchor.features
         draws = anchor.tau * draw_covariances(self.learners, y.shape[1], self.random_state)
 
-        logits = self._held_out_logits(anchor, features, y, splits, draws)
+        logits = self._held_out_logits(anchor, y, splits, draws)
         single, drawn = logits[..., 0], logits[..., 1:]
         relevance = Relevance.fit(drawn, y, groups)
         self.survivors_ = len(relevance.kept)
@@ -52,10 +52,10 @@ class SparseMiml(GaussianProcessLearner):
         return GpEnsemble(anchor.kernel, survivors, moderation, relevance), None
 
     def _held_out_logits(
-        self, anchor: Anchor, bags: BagStack, y: np.ndarray, splits: list[Split], draws: np.ndarray
+        self, anchor: Anchor, y: np.ndarray, splits: list[Split], draws: np.ndarray
     ) -> np.ndarray:
         """(bags, terms, 1 + learners), the anchor first."""
-        logits = np.empty((*y.shape, 1 + len(draws)), np.float32)
+        bags, logits = anchor.features, np.empty((*y.shape, 1 + len(draws)), np.float32)
         for train, test in splits:
             training = bags.take(train)
             mode = anchor.mode(training, y[train])
