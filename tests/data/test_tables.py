@@ -6,8 +6,9 @@ import pytest
 
 import cutis
 from cutis.data import delimited, workbooks
+from cutis.data.delimited import read_text
 from cutis.data.export import made_distinct, to_csv
-from cutis.data.tables import read_table, read_text
+from cutis.data.tables import read_table
 from cutis.errors import CutisError
 
 NAMES = ["image", "diagnosis"]

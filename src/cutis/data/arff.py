@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from cutis.data.tables import read_text
+from cutis.data.delimited import read_text
 from cutis.errors import CutisError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

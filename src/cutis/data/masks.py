@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from cutis.data.tables import Table, is_blank
+from cutis.data.cells import is_blank
+from cutis.data.tables import Table
 from cutis.errors import CutisError
 
 MASK_COLUMNS = ("mask", "mask_path", "mask_file")

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutis.data.tables import Table, column_key, is_blank, read_table
+from cutis.data.cells import column_key, is_blank
+from cutis.data.tables import Table, read_table
 from cutis.errors import CutisError
 
 DIAGNOSIS = ("diagnosis", "disease")

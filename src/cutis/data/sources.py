@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from cutis.data import layouts
+from cutis.data.cells import is_blank
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.data.diagnoses import REASONS, first_said, read_diagnoses, truth_columns
-from cutis.data.groups import Link, group_columns, read_links
+from cutis.data.groups import GroupColumns, Link, group_columns, read_links
 from cutis.data.locating import ISIC_ID, ImageFinder, image_column
 from cutis.data.masks import MASK_COLUMNS, mask_paths
 from cutis.data.options import DataOptions
 from cutis.data.sheets import Sheet, open_sheet
 from cutis.data.specimens import shared_truth, specimen_names
-from cutis.data.tables import Table, is_blank, rows_of
+from cutis.data.tables import Table, rows_of
 from cutis.data.terms import read_reports, truth_from_reports, truth_from_terms
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
@@ -27,7 +28,10 @@ def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> D
         raise CutisError(f"{data}: no such file or folder.")
     if isinstance(data, Path) and data.suffix.lower() == ".arff":
         return _read_bags(data, name)
-    sheet = open_sheet(data, options, labelled=True)
+    return _read_sheet(open_sheet(data, options, labelled=True), name, options)
+
+
+def _read_sheet(sheet: Sheet, name: str, options: DataOptions) -> Dataset:
     table = sheet.table
     image = image_column(table, options.image_column)
     if table.cells.empty:
@@ -35,47 +39,74 @@ def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> D
     table.check_can_spell(options.conditions, "the condition")
     grouping = group_columns(table, options.group_column, image, options.bag_column)
     finder = ImageFinder.of(options.images, sheet.root, table, image)
+    cases = _located(sheet, finder, grouping, name)
+    terms, report = _annotation_columns(table, options)
+    columns = table.cells.reset_index(drop=True)
+    if terms or report:
+        job, used = ANNOTATION, str(terms or report)
+        truth = _annotation_truth(table, terms, report, options, cases)
+        truth = _add_specimens(cases, truth, finder, grouping, options)
+    else:
+        job, used = SCREENING, _add_diagnoses(cases, sheet, options)
+        truth = pd.DataFrame(index=cases.index)
+        if not table.find(["diagnosis"]):
+            columns["diagnosis"] = cases["diagnosis"]
+    reading = f"{name}: {_reading(sheet, image, used, grouping)}"
+    private = frozenset(filter(None, [image, report, table.find(MASK_COLUMNS), *grouping.names]))
+    return _usable(
+        Dataset(job, cases, columns, truth, readings=(reading,), private_columns=private)
+    )
+
+
+def _located(sheet: Sheet, finder: ImageFinder, grouping: GroupColumns, name: str) -> pd.DataFrame:
+    file = sheet.table.name
     cases = _cases(
         image=finder.cells,
         content=[finder(cell) if cell else None for cell in finder.cells],
         source=name,
-        place=[f"{table.name} row {number}" for number in table.cells.index],
-        links=read_links(table, grouping, scope=str(sheet.root.resolve())),
+        place=[f"{file} row {number}" for number in sheet.table.cells.index],
+        links=read_links(sheet.table, grouping, scope=str(sheet.root.resolve())),
     )
     _link_repeats(cases, sheet)
+    return cases
 
-    terms, report = _annotation_columns(table, options)
-    if terms or report:
-        job, used = ANNOTATION, [terms or report]
-        truth = _annotation_truth(table, terms, report, options, cases)
-        cases["mpp"], cases["masks"] = (
-            options.mpp or 0.0,
-            mask_paths(table, finder.base, finder.root),
-        )
-        if grouping.specimen:
-            cases["specimen"] = specimen_names(table, grouping, cases["links"])
-            truth = shared_truth(truth, cases)
-    elif options.bag_column:
+
+def _add_diagnoses(cases: pd.DataFrame, sheet: Sheet, options: DataOptions) -> str:
+    """Returns the columns that they were read from, in words."""
+    table = sheet.table
+    if options.bag_column:
         raise CutisError(f"--bag-column is for biopsies, but {table.name} has no terms or reports.")
-    else:
-        written = truth_columns(table, sheet.layout, options.label_column)
-        job, truth = SCREENING, pd.DataFrame(index=cases.index)
-        used = ["one-hot columns"] if sheet.layout.one_hot else list(written.columns)
-        cases["written"] = list(map(cache(first_said), rows_of(written)))
-        cases["diagnosis"] = read_diagnoses(written, table.name, sheet.layout, options)
+    written = truth_columns(table, sheet.layout, options.label_column)
+    cases["written"] = list(map(cache(first_said), rows_of(written)))
+    cases["diagnosis"] = read_diagnoses(written, table.name, sheet.layout, options)
+    return "one-hot columns" if sheet.layout.one_hot else ", ".join(written.columns)
 
+
+def _add_specimens(
+    cases: pd.DataFrame,
+    truth: pd.DataFrame,
+    finder: ImageFinder,
+    grouping: GroupColumns,
+    options: DataOptions,
+) -> pd.DataFrame:
+    """Adds each image's scale, mask and specimen. Returns the truth as specimens share it."""
+    cases["mpp"] = options.mpp or 0.0
+    cases["masks"] = mask_paths(finder.table, finder.base, finder.root)
+    if not grouping.specimen:
+        return truth
+    cases["specimen"] = specimen_names(finder.table, grouping, cases["links"])
+    return shared_truth(truth, cases)
+
+
+def _reading(sheet: Sheet, image: str, truth: str, grouping: GroupColumns) -> str:
     groups = ", ".join(grouping.names) or "none, so each image is taken as its own patient"
     layout = sheet.layout.name + (" with its metadata" if sheet.joined else "")
-    reading = (
-        f"{name}: {layout}; images: {image}; truth: {', '.join(map(str, used))}; groups: {groups}"
-    )
-    columns = table.cells.reset_index(drop=True)
-    if job == SCREENING and not table.find(["diagnosis"]):
-        columns["diagnosis"] = cases["diagnosis"]
-    private = frozenset(filter(None, [image, report, table.find(MASK_COLUMNS), *grouping.names]))
-    dataset = Dataset(job, cases, columns, truth, readings=(reading,), private_columns=private)
-    dataset = dataset.without(cases["image"] == "", "no image named")
-    for reason in REASONS if job == SCREENING else ():
+    return f"{layout}; images: {image}; truth: {truth}; groups: {groups}"
+
+
+def _usable(dataset: Dataset) -> Dataset:
+    dataset = dataset.without(dataset.cases["image"] == "", "no image named")
+    for reason in REASONS if dataset.job == SCREENING else ():
         dataset = dataset.without(dataset.cases["diagnosis"] == reason, reason)
     return dataset
 

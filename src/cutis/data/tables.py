@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import as_text, column_key, is_blank, yes_or_no
+from cutis.data.cells import as_text, column_key
 from cutis.data.delimited import (
     ADVICE,
     CODE_PAGE,
@@ -19,17 +19,11 @@ from cutis.data.delimited import (
     beyond_code_page,
     check_extent,
     decode,
-    read_text,
     records,
     split_lines,
 )
 from cutis.errors import CutisError
 from cutis.progress import log
-
-__all__ = [
-    "WORKBOOKS", "Table", "column_key", "is_blank", "is_table", "read_table", "read_text",
-    "rows_of", "yes_or_no",
-]  # fmt: skip
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLES = (".csv", ".tsv", ".tab", ".txt", *WORKBOOKS)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from cutis.data.cells import is_blank
 from cutis.data.reports import Findings, read_report
-from cutis.data.tables import Table, is_blank
+from cutis.data.tables import Table
 from cutis.data.vocabulary import Vocabulary
 from cutis.errors import CutisError
 

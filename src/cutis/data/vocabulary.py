@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from cutis.data.delimited import read_text
 from cutis.data.language.lines import Joints
 from cutis.data.language.phrases import ANY_WORDS, MODIFIERS, Phrases, wordings
 from cutis.data.language.words import LINE, PARAGRAPH, folder, split_words
-from cutis.data.tables import read_text
 from cutis.errors import CutisError, check_choice
 
 ENGLISH = Path(__file__).with_name("vocabulary.toml")
