@@ -14,7 +14,7 @@ from cutis import files
 from cutis.data.synthetic_lesions import write_lesions
 from cutis.data.tokens import TokenViews
 from cutis.features import weights
-from cutis.features.cache import cache_folder, clear_cache
+from cutis.features.cache import cache_folder, cache_section, clear_cache, settings_key
 from cutis.learn.finetune import Finetune
 from cutis.runs.folder import write_run
 from cutis.scratch import scratch_beside
@@ -146,6 +146,15 @@ def test_the_scratch_of_a_live_writer_or_another_machine_stays(child, out):
         path.mkdir()
     child("from cutis.runs.folder import write_run; write_run(run, new)", run=out / "run", new=NEW)
     assert sorted(out.iterdir()) == sorted([*others, out / "run"])
+
+
+def test_clearing_spares_a_network_that_is_being_made(child):
+    network = cache_section("networks") / settings_key("network")
+    with files.replacing(network) as scratch:
+        scratch.mkdir()
+        (scratch / "graph").write_text("whole")
+        assert child("command('cache', '--clear')").status == 0
+    assert contents(network) == {"graph": "whole"}
 
 
 def test_a_full_disk_is_named_and_spares_what_was_there(child, training, undisturbed, out):
