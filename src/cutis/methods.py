@@ -123,10 +123,13 @@ class Pipeline:
     """The most training images that the learner takes."""
 
     def check_size(self, images: int) -> None:
-        if self.limit and images > self.limit:
+        if self.limit is not None and images > self.limit:
+            job = self.method.job
+            on_bags = job == ANNOTATION and not self.extractor
             raise CutisError(
-                f"{self.method.name} takes at most {self.limit:,} training images, as its cost "
-                f"grows with their square, not {images:,}. Use {DEFAULT_METHODS[self.method.job]}."
+                f"{self.method.name} takes at most {self.limit:,} training images with these "
+                f"settings, not {images:,}, as its cost grows with their square. "
+                f"Use {FOR_READY_BAGS if on_bags else DEFAULT_METHODS[job]}."
             )
 
 
@@ -168,7 +171,16 @@ def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
     parts = filter(None, [extractor, learner, *describers])
     chosen = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
     whole = Described(describers[0], learner) if describers else learner
-    return Pipeline(method, extractor, whole, chosen, getattr(learner, "limit", None))
+    return Pipeline(method, extractor, whole, chosen, _limit(learner, extractor, dataset))
+
+
+def _limit(learner: Learner, extractor: Any, dataset: Dataset) -> int | None:
+    """A learner may set a `limit` on images, an `instance_limit`, or both."""
+    images, instances = (getattr(learner, name, None) for name in ("limit", "instance_limit"))
+    if instances is None:
+        return images
+    each = extractor.most_instances if extractor else dataset.cases["content"].map(len).mean()
+    return min(int(instances / max(each, 1)), images or instances)
 
 
 def _make(part: type, method: Method, settings: Settings) -> Any:

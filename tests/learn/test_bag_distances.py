@@ -9,7 +9,7 @@ from cutis.learn.bag_of_features import intersections
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.citation_knn import CitationKnn
 from cutis.learn.diverse_density import SUREST_MATCH, find_prototypes, surprise
-from cutis.learn.hausdorff import average_hausdorff, hausdorff, instance_distances
+from cutis.learn.hausdorff import average_hausdorff, hausdorff, to_each
 from cutis.learn.mean_embedding import MeanEmbedding
 from cutis.learn.medoids import k_medoids
 from cutis.learn.nystrom import Nystrom
@@ -26,14 +26,14 @@ def average_distance(a, b):
     return np.append(distances.min(axis=0), distances.min(axis=1)).mean()
 
 
-def test_hausdorff_distances():
+def test_hausdorff_distances(monkeypatch):
+    monkeypatch.setattr("cutis.learn.bag_stack.BLOCK", 8)
     bag, *others = random_bags(12)
     stack = BagStack.of(others)
-    distances = instance_distances(bag, stack)
     expected = [max(directed_hausdorff(bag, b)[0], directed_hausdorff(b, bag)[0]) for b in others]
-    np.testing.assert_allclose(hausdorff(distances, stack), expected)
+    np.testing.assert_allclose(to_each(hausdorff, bag, stack), expected)
     expected = [average_distance(bag, b) for b in others]
-    np.testing.assert_allclose(average_hausdorff(distances, stack), expected)
+    np.testing.assert_allclose(to_each(average_hausdorff, bag, stack), expected)
 
 
 def test_references_and_citers_of_other_groups_vote():

@@ -21,6 +21,11 @@ class BlockSift(FieldExtractor):
     descriptors: int = 0
     """How many blocks to keep, as a sample that depends only on the field's size. 0 keeps all."""
 
+    @property
+    def most_instances(self) -> int:
+        blocks = self.working_area // BLOCK**2
+        return min(self.descriptors or blocks, blocks)
+
     def prepare(self) -> None:
         super().prepare()
         self.check_range("descriptors", 0)

@@ -30,6 +30,10 @@ class Regions(FieldExtractor):
     affinity_width: float = 0.6
     """σ, in median colour distances. At 1, epidermis often fuses with a dense dermis."""
 
+    @property
+    def most_instances(self) -> int:
+        return self.regions
+
     def prepare(self) -> None:
         super().prepare()
         self.check_range("regions", 1, 100)

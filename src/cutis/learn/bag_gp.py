@@ -117,12 +117,13 @@ class GaussianProcessLearner(BagLearner):
     taus: tuple[float, ...] = (1.0, 4.0, 16.0, 64.0)
     context: float = 1.0
 
-    def _anchor(self, raw: BagStack, y: np.ndarray, splits: list[Split]) -> Anchor:
+    def check(self) -> None:
         check_at_least(1, landmarks=self.landmarks)
         check_at_least(NARROWEST, kernel_width=self.kernel_width)
         check_at_least(0, context=self.context)
         check_grid("taus", self.taus)
 
+    def _anchor(self, raw: BagStack, y: np.ndarray, splits: list[Split]) -> Anchor:
         def tuned(choice: tuple[bool, float]) -> Anchor:
             kernel = RegionKernel.fit(
                 raw, *choice, self.landmarks, self.kernel_width, self.random_state

@@ -66,6 +66,7 @@ class BagLearner(Learner):
         raise NotImplementedError
 
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        self.check()
         groups = np.arange(len(X)) if groups is None else np.asarray(groups)
         if not len(X) == len(y) == len(groups) or len(X) < 2:
             raise CutisError(

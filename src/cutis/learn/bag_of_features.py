@@ -10,7 +10,7 @@ from cutis.bounds import check_at_least
 from cutis.learn.bag_learner import BagLearner, CheckedBags
 from cutis.learn.codebook import kmeans, nearest_centres, sample_descriptors, word_histogram
 from cutis.learn.scaling import Scaling
-from cutis.learn.svm import check_grid, tune_svm
+from cutis.learn.svm import MOST_IMAGES, check_grid, tune_svm
 from cutis.stored import Stored
 from cutis.workers import in_parallel
 
@@ -43,17 +43,19 @@ class IntersectionSvm(Stored):
 class BagOfFeatures(BagLearner):
     """Reads each bag twice, for the codebook's sample and for its histogram, and keeps none."""
 
-    limit: ClassVar[int] = 10_000
+    limit: ClassVar[int] = MOST_IMAGES
 
     codebook_size: int = 500
     sample_size: int = 25_000
     costs: tuple[float, ...] = (0.25, 1.0, 4.0, 16.0, 64.0)
 
+    def check(self) -> None:
+        check_at_least(1, codebook_size=self.codebook_size, sample_size=self.sample_size)
+        check_grid("costs", self.costs)
+
     def _fit(
         self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray
     ) -> tuple[IntersectionSvm, np.ndarray]:
-        check_at_least(1, codebook_size=self.codebook_size, sample_size=self.sample_size)
-        check_grid("costs", self.costs)
         splits = self._splits(y, groups)
         sample = sample_descriptors(bags, self.sample_size, self.random_state)
         scaling = Scaling.fit(sample)

@@ -9,7 +9,7 @@ from cutis.bounds import check_at_least
 from cutis.evaluation.splits import inner_splits
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
-from cutis.learn.svm import COSTS, GAMMAS, RbfSvm, check_grid, edge_notes, range_scale
+from cutis.learn.svm import COSTS, GAMMAS, MOST_IMAGES, RbfSvm, check_grid, edge_notes, range_scale
 from cutis.workers import in_parallel
 
 IMAGES_AT_ONCE = 256
@@ -22,8 +22,7 @@ class WordsSvm(CalibratedLearner):
     Inner folds keep groups whole, which the authors' search does not.
     """
 
-    limit: ClassVar[int] = 10_000
-    """Kernels take 8 bytes per pair of training images."""
+    limit: ClassVar[int] = MOST_IMAGES
 
     codebook_size: int = 200
     sample_size: int = 1_000_000

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from cutis.learn.bag_stack import BagStack
-from cutis.learn.hausdorff import average_hausdorff, instance_distances, nearest_in_each
+from cutis.learn.hausdorff import average_hausdorff, nearest_in_each, to_each
 from cutis.learn.scaling import Scaling
 from cutis.stored import Stored
 from cutis.workers import in_parallel
@@ -36,7 +36,7 @@ class CitationKnn(Stored):
         bags = raw.holding(scaling(raw.instances))
 
         def neighbours(item: tuple[np.ndarray, object]) -> tuple[np.ndarray, float]:
-            distances = average_hausdorff(instance_distances(item[0], bags), bags)
+            distances = to_each(average_hausdorff, item[0], bags)
             strangers = np.flatnonzero(groups != item[1])
             nearest = strangers[np.argsort(distances[strangers], kind="stable")]
             return nearest[: max(references, citers)].copy(), distances[nearest[:citers]].max()
@@ -50,7 +50,7 @@ class CitationKnn(Stored):
         return cls(scaling, bags, y, references, np.array(reach)), held_out
 
     def scores(self, bag: np.ndarray) -> np.ndarray:
-        distances = average_hausdorff(instance_distances(self.scaling(bag), self.bags), self.bags)
+        distances = to_each(average_hausdorff, self.scaling(bag), self.bags)
         references = np.argsort(distances, kind="stable")[: self.references]
         citers = np.flatnonzero(distances <= self.reach)
         return _share_of_votes(self.y[np.append(references, citers)])
@@ -60,7 +60,7 @@ class CitationKnn(Stored):
 
         Votes are cast for whole bags, so this describes the neighbourhood and not the vote.
         """
-        nearest = nearest_in_each(instance_distances(self.scaling(bag), self.bags), self.bags)
+        nearest = to_each(nearest_in_each, self.scaling(bag), self.bags)
         evidence = np.zeros((len(bag), self.y.shape[1]))
         for label, truth in enumerate(self.y.T):
             without, with_ = (np.sort(nearest[:, truth == c])[:, : self.references] for c in (0, 1))

@@ -27,9 +27,9 @@ class Classifier(CalibratedLearner):
         rows, y = _rows(X), as_targets(y)
         held_out = np.full(y.shape, np.nan)
         for train, test in inner_splits(y, groups, INNER_FOLDS, self.random_state):
-            held_out[test] = _scores(self._fitted(rows[train], y[train]), rows[test])
+            held_out[test] = _scores(self._fitted(rows, y, train), rows[test])
         self.calibrate(held_out, y)
-        self._estimators = self._fitted(rows, y)
+        self._estimators = self._fitted(rows, y, np.arange(len(y)))
         return self
 
     def decision_function(self, X: Samples) -> np.ndarray:
@@ -39,11 +39,11 @@ class Classifier(CalibratedLearner):
     def thresholds(self) -> np.ndarray:
         return super().thresholds if self.refers else np.full(len(self._estimators), 0.5)
 
-    def _fitted(self, rows: np.ndarray, y: np.ndarray) -> list[Any]:
+    def _fitted(self, rows: np.ndarray, y: np.ndarray, train: np.ndarray) -> list[Any]:
         """None for a label that lacks a class."""
         fitted = []
         for truth in y.T:
-            known = ~np.isnan(truth)
+            known = train[~np.isnan(truth[train])]
             estimator = self._fresh() if len(np.unique(truth[known])) == 2 else None
             if estimator is not None:
                 estimator.fit(rows[known], truth[known].astype(int))

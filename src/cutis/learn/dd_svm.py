@@ -12,7 +12,7 @@ from cutis.learn.distance_svm import fit_distance_svm
 from cutis.learn.diverse_density import find_prototypes, weighted_distances
 from cutis.learn.hausdorff import least_without_each
 from cutis.learn.scaling import Scaling
-from cutis.learn.svm import RbfSvm, check_grid
+from cutis.learn.svm import MOST_IMAGES, RbfSvm, check_grid
 from cutis.stored import Stored
 from cutis.workers import in_parallel
 
@@ -50,18 +50,20 @@ class DdSvm(BagLearner):
     since prototypes flatter the bags that they were fitted to.
     """
 
-    limit: ClassVar[int] = 10_000
+    limit: ClassVar[int] = MOST_IMAGES
 
     starts: int = 20
     prototype_bags: int = 500
     costs: tuple[float, ...] = (0.25, 1.0, 4.0)
 
-    def _fit(
-        self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray
-    ) -> tuple[PrototypeSvms, np.ndarray]:
+    def check(self) -> None:
         check_at_least(1, starts=self.starts)
         check_at_least(2, prototype_bags=self.prototype_bags)
         check_grid("costs", self.costs)
+
+    def _fit(
+        self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray
+    ) -> tuple[PrototypeSvms, np.ndarray]:
         raw, splits = BagStack.of(bags), self._splits(y, groups)
         scaling = Scaling.fit(raw.instances)
         scaled, searched = raw.holding(scaling(raw.instances)), splits[0][0]

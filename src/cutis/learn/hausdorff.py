@@ -1,9 +1,22 @@
 """Distances between bags, from the distances between their instances."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.svm import squared_distances
+
+MOST_INSTANCES = 250_000
+"""The limit of a method that measures between all training instances."""
+
+
+def to_each(
+    measure: Callable[[np.ndarray, BagStack], np.ndarray], bag: np.ndarray, others: BagStack
+) -> np.ndarray:
+    """(..., others): one of the measures below, holding the distances to a few bags at a time."""
+    blocks = (block for _, block in others.blocks())
+    return np.concatenate([measure(instance_distances(bag, b), b) for b in blocks], axis=-1)
 
 
 def instance_distances(bag: np.ndarray, others: BagStack) -> np.ndarray:

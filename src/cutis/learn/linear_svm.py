@@ -10,8 +10,11 @@ from cutis.bounds import check_at_least
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
+from cutis.learn.rationing import within_memory
 from cutis.learn.svm import best_candidate, check_grid, edge_notes, has_both
-from cutis.workers import in_parallel
+
+BYTES_PER_VALUE = 28
+"""What fitting one SVM holds at most: its rows, their double precision, and LIBLINEAR's copy."""
 
 
 @dataclass(eq=False)
@@ -33,7 +36,7 @@ class LinearSvm(CalibratedLearner):
 
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         self.check()
-        vectors, y = np.array(list(X), np.float32), as_targets(y)
+        vectors, y = np.fromiter(X, (np.float32, len(X[0])), len(X)), as_targets(y)
         splits = inner_splits(y, groups, self.inner_folds, self.random_state)
         tuned = [self._tune(vectors, truth, splits) for truth in y.T]
         self.weights_, self.cost_, held_out = (np.array(p).T for p in zip(*tuned, strict=True))
@@ -51,20 +54,21 @@ class LinearSvm(CalibratedLearner):
         self, vectors: np.ndarray, truth: np.ndarray, splits: list[Split]
     ) -> tuple[np.ndarray, float, np.ndarray]:
         """One label's weights, C and out-of-fold decision values."""
-        costs = sorted(self.costs)
+        costs, size = sorted(self.costs), BYTES_PER_VALUE * vectors.size
 
         def score(job: tuple[float, Split]) -> np.ndarray:
             cost, (train, test) = job
-            return vectors[test] @ _weights(vectors[train], truth[train], cost)
+            return vectors[test] @ _weights(vectors, truth, train, cost)
 
         scores = np.zeros((len(costs), len(truth)))
-        found = np.concatenate(list(in_parallel(score, product(costs, splits))))
+        found = np.concatenate(within_memory(score, product(costs, splits), size))
         scores[:, np.concatenate([test for _, test in splits])] = found.reshape(len(costs), -1)
         (best,) = best_candidate(truth, scores)
-        return _weights(vectors, truth, costs[best]), costs[best], scores[best]
+        weights = _weights(vectors, truth, np.arange(len(truth)), costs[best])
+        return weights, costs[best], scores[best]
 
 
-def _weights(vectors: np.ndarray, truth: np.ndarray, cost: float) -> np.ndarray:
+def _weights(vectors: np.ndarray, truth: np.ndarray, rows: np.ndarray, cost: float) -> np.ndarray:
     """Zero unless both classes are present.
 
     The primal solver reaches the optimum of LIBLINEAR's default dual one, and draws no random
@@ -72,8 +76,8 @@ def _weights(vectors: np.ndarray, truth: np.ndarray, cost: float) -> np.ndarray:
     """
     from sklearn.svm import LinearSVC
 
-    if not has_both(truth):
+    if not has_both(truth[rows]):
         return np.zeros(vectors.shape[1])
-    known = ~np.isnan(truth)
+    known = rows[~np.isnan(truth[rows])]
     svm = LinearSVC(C=cost, dual=False, fit_intercept=False, random_state=0)
     return svm.fit(vectors[known], truth[known]).coef_[0]

@@ -9,7 +9,7 @@ import numpy as np
 from cutis.evaluation.splits import Split
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.distance_svm import fit_distance_svm
-from cutis.learn.hausdorff import hausdorff, hausdorff_without_each, instance_distances
+from cutis.learn.hausdorff import hausdorff, hausdorff_without_each, to_each
 from cutis.learn.scaling import Scaling
 from cutis.learn.svm import RbfSvm
 from cutis.stored import Stored
@@ -51,19 +51,18 @@ class MedoidSvm(Stored):
         """The model and its held-out decision values."""
         scaling = Scaling.fit(raw.instances)
         bags = raw.holding(scaling(raw.instances))
-        rows = in_parallel(lambda bag: hausdorff(instance_distances(bag, bags), bags), bags)
+        rows = in_parallel(lambda bag: to_each(hausdorff, bag, bags), bags)
         distances = np.fromiter(rows, (np.float32, len(bags)), len(bags))
         medoids = k_medoids(distances, count, seed)
         svm, held_out = fit_distance_svm(distances[:, medoids], y, splits, costs)
         return cls(scaling, bags.take(medoids), svm), held_out
 
     def scores(self, bag: np.ndarray) -> np.ndarray:
-        distances = instance_distances(self.scaling(bag), self.medoids)
-        return self.svm(hausdorff(distances, self.medoids)[None])[0]
+        return self.svm(to_each(hausdorff, self.scaling(bag), self.medoids)[None])[0]
 
     def evidence(self, bag: np.ndarray) -> np.ndarray:
         """What the decision value loses without each instance; all of it for a lone instance."""
         if len(bag) == 1:
             return self.scores(bag)[None]
-        distances = instance_distances(self.scaling(bag), self.medoids)
-        return self.scores(bag) - self.svm(hausdorff_without_each(distances, self.medoids))
+        distances = to_each(hausdorff_without_each, self.scaling(bag), self.medoids)
+        return self.scores(bag) - self.svm(distances)

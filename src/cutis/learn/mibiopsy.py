@@ -11,6 +11,7 @@ from cutis.learn.bag_learner import BagModel, CheckedBags
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.citation_knn import CitationKnn
 from cutis.learn.gp_ensemble import GpEnsemble, moderated_logits
+from cutis.learn.hausdorff import MOST_INSTANCES
 from cutis.learn.laplace import Laplace, Moderation
 
 VARIANTS = ("anchor", "citation-knn")
@@ -24,11 +25,18 @@ class MiBiopsy(GaussianProcessLearner):
     references: int = 3
     citers: int = 5
 
+    @property
+    def instance_limit(self) -> int | None:
+        return MOST_INSTANCES if self.variant == "citation-knn" else None
+
+    def check(self) -> None:
+        super().check()
+        check_choice("variant", self.variant, VARIANTS)
+        check_at_least(1, references=self.references, citers=self.citers)
+
     def _fit(
         self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray
     ) -> tuple[BagModel, np.ndarray]:
-        check_choice("variant", self.variant, VARIANTS)
-        check_at_least(1, references=self.references, citers=self.citers)
         raw, splits = BagStack.of(bags), self._splits(y, groups)
         if self.variant == "citation-knn":
             return CitationKnn.fit(raw, y, groups, self.references, self.citers)

@@ -11,11 +11,12 @@ from cutis.errors import CutisError, check_choice
 from cutis.learn.bag_learner import BagLearner, BagModel, CheckedBags
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.codebook import sample_descriptors
+from cutis.learn.hausdorff import MOST_INSTANCES
 from cutis.learn.mean_embedding import EmbeddingSvm, MeanEmbedding
 from cutis.learn.medoids import MedoidSvm
 from cutis.learn.nystrom import NARROWEST, Nystrom
 from cutis.learn.scaling import SAMPLE, Scaling
-from cutis.learn.svm import check_grid
+from cutis.learn.svm import MOST_IMAGES, check_grid
 
 VARIANTS = ("li", "zhou-zhang")
 
@@ -24,7 +25,7 @@ VARIANTS = ("li", "zhou-zhang")
 class MimlSvm(BagLearner):
     """SVMs on Li et al.'s bag kernel, or on Zhou and Zhang's distances to medoid bags."""
 
-    limit: ClassVar[int] = 10_000
+    limit: ClassVar[int] = MOST_IMAGES
 
     variant: str = "li"
     landmarks: int = 512
@@ -33,10 +34,13 @@ class MimlSvm(BagLearner):
     costs: tuple[float, ...] = (0.3, 1.0, 3.0, 10.0)
     at_least_one: bool = True
 
+    @property
+    def instance_limit(self) -> int | None:
+        return MOST_INSTANCES if self.variant == "zhou-zhang" else None
+
     def _fit(
         self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray
     ) -> tuple[BagModel, np.ndarray]:
-        self._check_settings()
         splits = self._splits(y, groups)
         if self.variant == "zhou-zhang":
             count = ceil(self.medoid_share * len(bags))
@@ -60,7 +64,7 @@ class MimlSvm(BagLearner):
         nystrom = Nystrom.fit(scaling(sample), self.landmarks, self.kernel_width, self.random_state)
         return MeanEmbedding(scaling, nystrom)
 
-    def _check_settings(self) -> None:
+    def check(self) -> None:
         check_choice("variant", self.variant, VARIANTS)
         check_at_least(1, landmarks=self.landmarks)
         check_at_least(NARROWEST, kernel_width=self.kernel_width)

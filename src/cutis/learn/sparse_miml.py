@@ -31,8 +31,11 @@ class SparseMiml(GaussianProcessLearner):
 
     learners: int = 200
 
-    def _fit(self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray) -> tuple[GpEnsemble, None]:
+    def check(self) -> None:
+        super().check()
         check_at_least(1, learners=self.learners)
+
+    def _fit(self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray) -> tuple[GpEnsemble, None]:
         splits = self._splits(y, groups)
         anchor = self._anchor(BagStack.of(bags), y, splits)
         features = anchor.features

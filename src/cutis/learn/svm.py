@@ -11,13 +11,17 @@ from cutis.errors import CutisError
 from cutis.evaluation.metrics import auc
 from cutis.evaluation.splits import Split
 from cutis.learn.learner import as_targets
+from cutis.learn.rationing import within_memory
 from cutis.stored import Stored
-from cutis.workers import in_parallel
 
 COSTS = tuple(2.0**power for power in range(-5, 16, 2))
 GAMMAS = tuple(2.0**power for power in range(-15, 4, 2))
 """LIBSVM's usual grid."""
 FEATURE_BLOCK = 2048
+MOST_IMAGES = 10_000
+"""The limit of a method with a kernel between all training images."""
+BYTES_PER_PAIR = 18
+"""What fitting one SVM holds: a kernel, its training part, and LIBSVM's cache."""
 
 
 def squared_distances(
@@ -73,13 +77,13 @@ def tune_svm(
     """
     check_grid("costs", costs)
     y, costs = as_targets(y), sorted(costs)
-    labels = range(y.shape[1])
+    labels, size = range(y.shape[1]), BYTES_PER_PAIR * len(y) ** 2
 
     def search(job: tuple[int, int]) -> np.ndarray:
         kernel, label = job
         return _held_out_scores(kernels[kernel], y[:, label], splits, costs, balanced)
 
-    found = list(in_parallel(search, product(range(len(kernels)), labels)))
+    found = within_memory(search, product(range(len(kernels)), labels), size)
     scores = np.reshape(found, (len(kernels), len(labels), len(costs), len(y)))
 
     def refit(label: int) -> tuple:
@@ -93,7 +97,8 @@ def tune_svm(
         held_out = candidates[cost, kernel] if has_both(truth) else np.full(len(y), intercept)
         return kernel, costs[cost], dual, intercept, held_out
 
-    return TunedSvm(*(np.array(part).T for part in zip(*in_parallel(refit, labels), strict=True)))
+    fitted = within_memory(refit, labels, size)
+    return TunedSvm(*(np.array(part).T for part in zip(*fitted, strict=True)))
 
 
 def best_candidate(truth: np.ndarray, scores: np.ndarray) -> tuple[int, ...]:
@@ -175,7 +180,8 @@ class RbfKernels(Sequence):
         return len(self.gammas)
 
     def __getitem__(self, index: Any) -> Any:
-        return np.exp(-self.gammas[index] * self.distances)
+        kernel = -self.gammas[index] * self.distances
+        return np.exp(kernel, out=kernel)
 
 
 def range_scale(vectors: np.ndarray) -> np.ndarray:

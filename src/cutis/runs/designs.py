@@ -1,5 +1,6 @@
 """From the user's choice of protocol to the trials that all methods share."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from cutis.evaluation.protocols import (
     given_folds,
     training_fractions,
 )
+from cutis.methods import Pipeline
 from cutis.progress import counted
 from cutis.runs.request import Request
 
@@ -49,6 +51,17 @@ def trials_of(dataset: Dataset, request: Request) -> list[Trial]:
     else:
         trials = _divisions(dataset.take(main), request)
     return [_with_added(trial, added) for trial in trials] if len(added) else trials
+
+
+def refuse_oversized(dataset: Dataset, request: Request, pipelines: Sequence[Pipeline]) -> None:
+    """Before any file is read, so it counts only the rows that reading cannot remove."""
+    limited = [p for p in pipelines if p.limit is not None and p.limit < len(dataset)]
+    if limited and not request.skip_unreadable:
+        main = (dataset.cases[ROLE] == MAIN).to_numpy()
+        folds = (fold for trial in trials_of(dataset, request) for fold in trial.folds)
+        largest = max(int(main[fold.train].sum()) for fold in folds)
+        for pipeline in limited:
+            pipeline.check_size(largest)
 
 
 def _divisions(dataset: Dataset, request: Request) -> list[Trial]:

@@ -10,14 +10,14 @@ from cutis.evaluation.protocols import Trial, tested_rows, trained_rows
 from cutis.evaluation.results import SAVED, MethodDescription
 from cutis.evaluation.seals import refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
-from cutis.methods import DEFAULT_METHODS, METHODS, build_pipelines
+from cutis.methods import DEFAULT_METHODS, METHODS, Pipeline, build_pipelines
 from cutis.model.memory import new_to_encoders
 from cutis.model.preparation import checked, extracted
 from cutis.model.trained import Model, load_model
 from cutis.model.training import gather_settings
 from cutis.progress import log
 from cutis.runs.cohort import gather_cohort, without_overlap
-from cutis.runs.designs import trials_of
+from cutis.runs.designs import refuse_oversized, trials_of
 from cutis.runs.folds import Candidate, Experiment, check_trials, method_name, run_trials
 from cutis.runs.own import OwnPipeline, own_pipeline
 from cutis.runs.request import Request
@@ -32,6 +32,7 @@ def fitted_experiment(request: Request) -> Experiment:
     for column in request.subgroups:
         given.column(column)  # Refuses a typo before the images are read.
     candidates: Sequence[Candidate] = [model] if model else _pipelines(request, given)
+    refuse_oversized(given, request, [c for c in candidates if isinstance(c, Pipeline)])
     extractors = [candidate.extractor for candidate in candidates]
     dataset = without_overlap(checked(given, request.skip_unreadable), request, model)
     dataset = dataset if model else new_to_encoders(dataset, extractors)
