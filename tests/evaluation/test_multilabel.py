@@ -1,8 +1,7 @@
 import numpy as np
-import pytest
 from sklearn import metrics
 
-from cutis.evaluation.multilabel import bag_losses, hamming_loss
+from cutis.evaluation.multilabel import bag_losses
 
 
 def test_each_bag_agrees_with_scikit_learn_on_its_known_terms():
@@ -23,8 +22,6 @@ def test_each_bag_agrees_with_scikit_learn_on_its_known_terms():
         np.testing.assert_allclose([values[bag] for values in losses.values()], expected)
 
 
-def test_hamming_loss_passes_over_masked_terms():
+def test_a_bag_with_no_known_term_has_no_loss():
     y, called = np.array([[1, np.nan], [0, 1]]), np.ones((2, 2), bool)
-    assert hamming_loss(y, called) == pytest.approx(1 / 3)
-    assert np.isnan(hamming_loss(y * np.nan, called))
     assert all(np.isnan(v).all() for v in bag_losses(y * np.nan, y, called).values())

@@ -12,7 +12,8 @@ from sklearn.svm import SVC
 
 from cutis.errors import CutisError
 from cutis.evaluation.splits import inner_splits
-from cutis.learn.svm import RbfSvm, edge_notes, range_scale, squared_distances, tune_svm
+from cutis.learn.rbf_svm import RbfSvm, range_scale
+from cutis.learn.svm import edge_notes, squared_distances, tune_svm
 
 
 def ring(count=90):

@@ -3,12 +3,6 @@
 import numpy as np
 
 
-def hamming_loss(y: np.ndarray, called: np.ndarray) -> float:
-    """The fraction of wrong decisions among the known bag-term pairs."""
-    known = ~np.isnan(y)
-    return float((y != called)[known].mean()) if known.any() else float("nan")
-
-
 def bag_losses(
     y: np.ndarray, probabilities: np.ndarray, called: np.ndarray
 ) -> dict[str, np.ndarray]:

@@ -174,3 +174,12 @@ class Evaluation:
     @property
     def main_results(self) -> list[Result]:
         return [result for result in self.results if result.trial in self.main_trials]
+
+    @property
+    def subgroups_by_column(self) -> dict[str, list[tuple[Result, Subgroup]]]:
+        """Of the main results."""
+        columns: dict[str, list[tuple[Result, Subgroup]]] = {}
+        for result in self.main_results:
+            for subgroup in result.subgroups:
+                columns.setdefault(subgroup.column, []).append((result, subgroup))
+        return columns

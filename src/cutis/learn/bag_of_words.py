@@ -9,7 +9,8 @@ from cutis.bounds import check_at_least
 from cutis.evaluation.splits import inner_splits
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
-from cutis.learn.svm import COSTS, GAMMAS, MOST_IMAGES, RbfSvm, check_grid, edge_notes, range_scale
+from cutis.learn.rbf_svm import GAMMAS, RbfSvm, range_scale
+from cutis.learn.svm import COSTS, MOST_IMAGES, check_grid, edge_notes
 from cutis.workers import in_parallel
 
 IMAGES_AT_ONCE = 256

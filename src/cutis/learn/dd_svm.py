@@ -11,8 +11,9 @@ from cutis.learn.bag_stack import BagStack
 from cutis.learn.distance_svm import fit_distance_svm
 from cutis.learn.diverse_density import find_prototypes, weighted_distances
 from cutis.learn.hausdorff import least_without_each
+from cutis.learn.rbf_svm import RbfSvm
 from cutis.learn.scaling import Scaling
-from cutis.learn.svm import MOST_IMAGES, RbfSvm, check_grid
+from cutis.learn.svm import MOST_IMAGES, check_grid
 from cutis.stored import Stored
 from cutis.workers import in_parallel
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cutis.evaluation.splits import Split
-from cutis.learn.svm import RbfSvm
+from cutis.learn.rbf_svm import RbfSvm
 
 RELATIVE_GAMMAS = (0.5, 2.0)
 """Times the inverse of the mean squared distance between bags' vectors."""

@@ -10,8 +10,8 @@ from cutis.evaluation.splits import Split
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.distance_svm import fit_distance_svm
 from cutis.learn.hausdorff import hausdorff, hausdorff_without_each, to_each
+from cutis.learn.rbf_svm import RbfSvm
 from cutis.learn.scaling import Scaling
-from cutis.learn.svm import RbfSvm
 from cutis.stored import Stored
 from cutis.workers import in_parallel
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Self
 
 import numpy as np
 
@@ -12,10 +11,8 @@ from cutis.evaluation.metrics import auc
 from cutis.evaluation.splits import Split
 from cutis.learn.learner import as_targets
 from cutis.learn.rationing import within_memory
-from cutis.stored import Stored
 
 COSTS = tuple(2.0**power for power in range(-5, 16, 2))
-GAMMAS = tuple(2.0**power for power in range(-15, 4, 2))
 """LIBSVM's usual grid."""
 FEATURE_BLOCK = 2048
 MOST_IMAGES = 10_000
@@ -167,66 +164,3 @@ def _cost_path(
             dual[svm.support_] = svm.dual_coef_[0]
             settled = bool(np.all(np.abs(dual) < 0.999 * cost * svm.class_weight_[classes]))
         yield dual, intercept
-
-
-@dataclass(frozen=True, eq=False)
-class RbfKernels(Sequence):
-    """exp(-γ distances) for each γ, computed on indexing. `distances` are squared."""
-
-    distances: np.ndarray
-    gammas: Sequence[float]
-
-    def __len__(self) -> int:
-        return len(self.gammas)
-
-    def __getitem__(self, index: Any) -> Any:
-        kernel = -self.gammas[index] * self.distances
-        return np.exp(kernel, out=kernel)
-
-
-def range_scale(vectors: np.ndarray) -> np.ndarray:
-    """The factors that stretch each feature over [-1, 1]; zero for a constant one.
-
-    The shift that `svm-scale` also applies changes no distance.
-    """
-    span = vectors.max(axis=0).astype(float) - vectors.min(axis=0)
-    return np.divide(2, span, out=np.zeros_like(span), where=span > 0)
-
-
-@dataclass(frozen=True, eq=False)
-class RbfSvm(Stored):
-    """f_l(x) = Σ_i dual[i, l] exp(-gamma[l] |scale * (x - support[i])|²) + intercept[l]"""
-
-    support: np.ndarray
-    """Training vectors, unscaled and in the precision they came in."""
-    scale: np.ndarray | None
-    dual: np.ndarray
-    intercept: np.ndarray
-    gamma: np.ndarray
-    cost: np.ndarray
-
-    @classmethod
-    def fit(
-        cls,
-        vectors: np.ndarray,
-        y: np.ndarray,
-        splits: Sequence[Split],
-        costs: Sequence[float] = COSTS,
-        gammas: Sequence[float] = GAMMAS,
-        balanced: bool = False,
-        scale: np.ndarray | None = None,
-    ) -> tuple[Self, np.ndarray]:
-        """The SVM and its (rows, labels) out-of-fold decision values. Ties go to the smaller γ."""
-        check_grid("gammas", gammas)
-        gammas = sorted(gammas)
-        kernels = RbfKernels(squared_distances(vectors, scale=scale), gammas)
-        tuned = tune_svm(kernels, y, splits, costs, balanced)
-        used, gamma = tuned.dual.any(axis=1), np.array(gammas)[tuned.kernel]
-        svm = cls(vectors[used], scale, tuned.dual[used], tuned.intercept, gamma, tuned.cost)
-        return svm, tuned.held_out
-
-    def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        """(rows, labels) decision values."""
-        kernels = RbfKernels(squared_distances(vectors, self.support, self.scale), list(self.gamma))
-        scores = [kernel @ dual for kernel, dual in zip(kernels, self.dual.T, strict=True)]
-        return np.column_stack(scores) + self.intercept

@@ -4,13 +4,13 @@
 is a new RGB picture of one size, without the source's tags, so lines and words stay legible.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
-from matplotlib.font_manager import FontProperties, findfont
-from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageColor, ImageOps
 
 from cutis.data.tissue import stretch
+from cutis.report.callouts import write_callouts
 
 SIDE = 800
 OUTLINE = (255, 235, 0)
@@ -22,10 +22,6 @@ TERM_COLOURS = ("#ffeb00", "#00e676", "#00d0ff", "#ff8c00", "#ffffff", "#3d6bff"
 """Brighter than the plots' palette, which is lost against pink and purple."""
 RING = 16
 """Radius of the ring around an instance that is too small to find by its outline."""
-FONT_SIZE = 17
-PADDING = 4
-
-Box = tuple[int, int, int, int]
 
 
 def draw_boundaries(picture: Image.Image, regions: np.ndarray) -> Image.Image:
@@ -63,7 +59,7 @@ def draw_terms(picture: Image.Image, regions: np.ndarray, terms: Mapping[str, in
         _mark(pixels, regions == instance, ImageColor.getrgb(colour))
         text = "\n".join(term for term in terms if terms[term] == instance)
         labels.append((text, colour, _heart(regions == instance)))
-    return _write_labels(Image.fromarray(pixels), labels)
+    return write_callouts(Image.fromarray(pixels), labels, clearance=RING)
 
 
 def canvas(
@@ -115,47 +111,3 @@ def _heart(inside: np.ndarray) -> tuple[int, int]:
     depths = distance_transform_cdt(np.pad(inside, 1))[1:-1, 1:-1]
     y, x = np.unravel_index(depths.argmax(), inside.shape)
     return int(x), int(y)
-
-
-def _write_labels(
-    image: Image.Image, labels: list[tuple[str, str, tuple[int, int]]]
-) -> Image.Image:
-    """Put each label in the free place nearest its point; the picture grows if none is left."""
-    # Matplotlib's own font has the accents and alphabets that Pillow's lacks.
-    font = ImageFont.truetype(findfont(FontProperties(family="DejaVu Sans")), FONT_SIZE)
-    boxes = [(x - RING, y - RING, x + RING, y + RING) for _, _, (x, y) in labels]
-    for text, _, point in labels:
-        *_, right, bottom = ImageDraw.Draw(image).multiline_textbbox((0, 0), text, font)
-        size = (int(right) + 2 * PADDING, int(bottom) + 2 * PADDING)
-        places = _places(size, point, image.size, below=max(box[3] for box in boxes))
-        boxes.append(next(box for box in places if not any(_meet(box, old) for old in boxes)))
-    extent = np.max([image.size, *(box[2:] for box in boxes)], axis=0)
-    page = Image.new("RGB", tuple(extent), "white")
-    page.paste(image)
-    pen = ImageDraw.Draw(page)
-    placed = list(zip(labels, boxes[len(labels) :], strict=True))
-    for (_, colour, (x, y)), (left, top, right, bottom) in placed:
-        tie = (x, y, min(max(x, left), right), min(max(y, top), bottom))
-        pen.line(tie, "black", 5)
-        pen.line(tie, colour, 3)
-        pen.circle((x, y), 5, colour, "black")
-    for (text, colour, _), box in placed:
-        pen.rounded_rectangle(box, PADDING, "black", colour, 2)
-        pen.multiline_text((box[0] + PADDING, box[1] + PADDING - 1), text, "white", font)
-    return page
-
-
-def _places(
-    size: tuple[int, int], point: tuple[int, int], page: tuple[int, int], below: int
-) -> Iterator[Box]:
-    """Boxes of `size` on the page, nearest to `point` first, and last one beneath all others."""
-    width, height = size
-    corners = np.mgrid[0 : max(page[0] - width, 1) : 8, 0 : max(page[1] - height, 1) : 8]
-    corners = corners.reshape(2, -1).T
-    gaps = np.linalg.norm(corners + np.divide(size, 2) - point, axis=1)
-    for left, top in [*corners[gaps.argsort()].tolist(), (0, below + PADDING)]:
-        yield left, top, left + width, top + height
-
-
-def _meet(a: Box, b: Box) -> bool:
-    return all(a[i] < b[i + 2] + PADDING and b[i] < a[i + 2] + PADDING for i in range(2))

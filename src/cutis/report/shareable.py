@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from cutis.data.dataset import SCREENING
-from cutis.evaluation.results import Evaluation, Result, Subgroup
+from cutis.evaluation.results import Evaluation
 from cutis.report import summary
 from cutis.report.checks import checks
 from cutis.report.curves import Curve, Plot, label_plots, learning_plots
@@ -30,7 +30,7 @@ def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
         checks=checks(evaluation),
         findings=summary.findings(evaluation),
         cautions=summary.cautions(evaluation),
-        subgroups=_by_column(results),
+        subgroups=evaluation.subgroups_by_column,
         auc_tables=auc_tables(evaluation) if len(evaluation.results) > 1 else [],
         plots={title: plots for title, plots in _plots(evaluation) if plots},
         learning_plots=learning_plots(evaluation),
@@ -38,14 +38,6 @@ def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
         loss_names=LOSS_NAMES,
         paragraph=methods_paragraph(evaluation, record["versions"]),
     )
-
-
-def _by_column(results: list[Result]) -> dict[str, list[tuple[Result, Subgroup]]]:
-    columns: dict[str, list[tuple[Result, Subgroup]]] = {}
-    for result in results:
-        for subgroup in result.subgroups:
-            columns.setdefault(subgroup.column, []).append((result, subgroup))
-    return columns
 
 
 def _plots(evaluation: Evaluation) -> list[tuple[str, list[Plot]]]:

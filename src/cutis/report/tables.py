@@ -1,7 +1,7 @@
 """Tables ready for a paper, laid out as in Fornaciali et al. and Zhang et al."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -12,6 +12,7 @@ from cutis.evaluation.results import Evaluation, Result, Subgroup
 from cutis.report.pages import LOSS_NAMES, number, p_text
 from cutis.report.paragraph import methods_paragraph
 
+Parts = Sequence[tuple[Result, Result | Subgroup]]
 BRACKETS = "In brackets, 95% intervals."
 LATEX = {mark: rf"\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
@@ -77,21 +78,15 @@ def auc_tables(evaluation: Evaluation) -> list[PaperTable]:
     """A column per method: overall, as in Fornaciali et al.'s Table II, then by each subgroup."""
     what = "Mean AUC per fold" if len(evaluation.trials[0].folds) > 1 else "AUC"
     what += "" if evaluation.dataset.job == SCREENING else ", averaged over terms"
-    parts: dict[str, list[tuple[Result, Result | Subgroup]]] = {
-        "": [(result, result) for result in evaluation.results]
-    }
-    for result in evaluation.main_results:
-        for subgroup in result.subgroups:
-            parts.setdefault(subgroup.column, []).append((result, subgroup))
+    parts: dict[str, Parts] = {"": [(result, result) for result in evaluation.results]}
+    parts |= evaluation.subgroups_by_column
     return [
         _table(f"{what}{column and f', by {column}'}. {BRACKETS}", _auc_rows(evaluation, own))
         for column, own in parts.items()
     ]
 
 
-def _auc_rows(
-    evaluation: Evaluation, parts: list[tuple[Result, Result | Subgroup]]
-) -> list[dict[str, str]]:
+def _auc_rows(evaluation: Evaluation, parts: Parts) -> list[dict[str, str]]:
     rows: dict[tuple, dict[str, str]] = {}
     for label in evaluation.dataset.labels if evaluation.dataset.job == SCREENING else [""]:
         for result, part in parts:
