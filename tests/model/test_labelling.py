@@ -26,6 +26,15 @@ def test_the_table_of_terms_trains_like_its_reports(reports, tmp_path, cli):
     assert again.truth.equals(direct.truth[["acanthosis", "horn cyst"]])
 
 
+def test_a_long_page_is_cut_short_and_says_so(reports, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("cutis.report.highlights.REPORTS_SHOWN", 2)
+    cli("terms", reports, "--report-column", "Befund", "--out", tmp_path / "terms.csv")
+    page = (tmp_path / "terms.html").read_text()
+    assert "Showing the first 2 of 4" in page
+    assert "2.png" not in page
+    assert "<td>horn cyst</td><td>1</td><td>1</td>" in page
+
+
 def test_the_table_never_replaces_the_page(reports, tmp_path, cli):
     done = cli("terms", reports, "--report-column", "Befund", "--out", tmp_path / "terms.html")
     assert (done.status, "both the table and the page" in done.stderr) == (2, True)

@@ -1,10 +1,12 @@
 """The page on which a lab checks how its reports were read."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from cutis.data.reports import Findings, Mention
 from cutis.report.pages import render
+
+REPORTS_SHOWN = 20_000
 
 
 def terms_page(
@@ -24,9 +26,9 @@ def terms_page(
             "findings": found,
             "pieces": list(_pieces(text, found.mentions if found else ())),
         }
-        for name, text, found in zip(names, reports, findings, strict=True)
+        for name, text, found in islice(zip(names, reports, findings, strict=True), REPORTS_SHOWN)
     ]
-    return render("terms.html", rows=rows, counts=counts, read=len(read))
+    return render("terms.html", rows=rows, counts=counts, read=len(read), total=len(names))
 
 
 def _pieces(text: str, mentions: Sequence[Mention]) -> Iterator[tuple[str, list[Mention]]]:
