@@ -44,8 +44,18 @@ def number(value: float | Estimate, form: str = ".3f") -> str:
     """`0.850 (0.830 to 0.870)`, or without the interval where there is none."""
     if not isinstance(value, Estimate):
         return NOT_ESTIMABLE if isnan(value) else format(value, form)
+    if form.endswith("%"):
+        form = _short_of_certainty(value, int(form[1:-1]))
     interval = "" if isnan(value.low) else f" ({value.low:{form}} to {value.high:{form}})"
     return number(value.value, form) + interval
+
+
+def _short_of_certainty(share: Estimate, digits: int) -> str:
+    """With enough digits that an interval on many images does not read `100% to 100%`."""
+    doubt = min(1 - share.low, share.high)
+    while 0 < 100 * doubt <= 0.5 * 10**-digits:
+        digits += 1
+    return f".{digits}%"
 
 
 def p_text(p: float) -> str:
