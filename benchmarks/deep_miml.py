@@ -31,7 +31,7 @@ MASK_VALUES = {
     "consep": {1: "miscellaneous", 2: "inflammatory", 3: "epithelial", 4: "spindle"},
     "wsss4luad": {0: "tumor", 1: "stroma", 2: "normal"},
 }
-BATCH = 32
+BATCH, EPOCHS = 32, 10
 
 
 def accuracy(arguments):
@@ -61,13 +61,17 @@ def stains(arguments):
 
 
 def attention(arguments):
+    race(arguments.data, arguments.epochs)
+
+
+def race(data, epochs=EPOCHS):
     """The peer gets the cells that deep-miml trains on, standardised and already in memory."""
-    dataset, bags, folds = consep(arguments.data)
-    learners, clocks = fitted(arguments.data)
+    dataset, bags, folds = consep(data)
+    learners, own = fitted(data)
     ours = macro_auc(dataset.y, held_out(learners, bags, folds), folds)
-    print(f"deep-miml, with calibration: {ours}; {clocks[0]:.1f} s, {clocks[1]:.1f} CPU s")
+    print(f"deep-miml, with calibration: {ours}; {own[0]:.1f} s, {own[1]:.1f} CPU s")
     cells = np.array([np.asarray(bags[row].thinned()) for row in range(len(bags))])
-    scores, clocks = np.zeros((arguments.epochs, *dataset.y.shape)), np.zeros(2)
+    scores, clocks = np.zeros((epochs, *dataset.y.shape)), np.zeros(2)
     for fold in folds:
         standard = cells - cells[fold.train].mean(axis=(0, 1))
         standard /= standard[fold.train].std(axis=(0, 1))
@@ -78,6 +82,7 @@ def attention(arguments):
         f"{clocks[0]:.1f} s, {clocks[1]:.1f} CPU s\n"
         f"  at its best epoch, chosen on the test folds: {max(by_epoch)}"
     )
+    return own[0], clocks[0]
 
 
 def train_abmil(cells, y, fold, scores):
@@ -149,7 +154,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--epochs", type=int, default=EPOCHS)
     parser.add_argument("--shifts", type=int, default=len(SHIFTS))
     given = parser.parse_args()
     for part in given.parts or parts:

@@ -44,6 +44,11 @@ def measure(mask_path: Path, contour: Contour) -> list[float]:
     return [seconds, *(2 * (mask & truth).sum() / (mask.sum() + truth.sum()) for mask in masks)]
 
 
+def race(data: Path) -> list[float]:
+    mask = min(data.glob("ham10000/masks/*.png"))
+    return [measure(mask, contour)[0] for contour in (two_means, two_means, scikit_image)][1:]
+
+
 def report(name: str, masks: list[Path]) -> None:
     seconds, *dices = np.transpose(list(in_parallel(lambda p: measure(p, CONTOURS[name]), masks)))
     print(f"{name}, {len(masks)} images: median {1000 * np.median(seconds):,.1f} ms an image")

@@ -6,48 +6,24 @@ Usage: python benchmarks/serve.py DATA MODEL.cutis [SOAK_MODEL.cutis]
 import io
 import json
 import re
-import subprocess
 import sys
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+from measuring import CUTIS
 from PIL import Image
+from serving import CLIENTS, post, post_all, server
 from threadpoolctl import threadpool_limits
 
 import cutis
 from cutis.model.screening import score_photo
 
-CLIENTS, PHOTOS, ROUNDS, SINGLES = 8, 80, 3, 60
+PHOTOS, ROUNDS, SINGLES = 80, 3, 60
+SERVE = [*CUTIS, "serve", "--port", 0, "--upload-mb", 8, "--model"]
 SOAK, SOAK_STEP = 2000, 250
-
-
-@contextmanager
-def server(model):
-    command = [sys.executable, "-m", "cutis", "serve", "--port", "0", "--model", model]
-    with subprocess.Popen([*command, "--upload-mb", "8"], stdout=subprocess.PIPE) as process:
-        try:
-            yield int(re.search(rb":(\d+)/", process.stdout.readline())[1]), process.pid
-        finally:
-            process.terminate()
-
-
-def post(port, upload, route="screen"):
-    """On a new connection, as curl would."""
-    with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
-        connection.request("POST", f"/api/{route}", upload)
-        response = connection.getresponse()
-        return response.status, response.read()
-
-
-def post_all(port, requests):
-    with ThreadPoolExecutor(CLIENTS) as clients:
-        return list(clients.map(lambda request: post(port, *request), requests))
 
 
 def timed(work, *arguments):
@@ -129,11 +105,11 @@ def main(data, model_file, soak_file=None):
     photos = sorted((data / "isic_uda1" / "images").iterdir())[:PHOTOS]
     model = cutis.load_model(model_file).without_cache()
     scored = model.screen(photos).dropna()["image"]
-    with server(model_file) as (port, _):
+    with server(*SERVE, model_file) as (port, _):
         post_all(port, [(photo.read_bytes(),) for photo in photos[:CLIENTS]])
         throughput(port, model, photos)
         latency(port, model, list(map(Path, scored[:SINGLES])))
-    with server(soak_file or model_file) as (port, pid):
+    with server(*SERVE, soak_file or model_file) as (port, pid):
         soak(port, pid, photos)
 
 

@@ -1,67 +1,27 @@
-"""Tiles per second beside a plain OpenSlide and timm loop, and memory on a huge slide.
-
-    python benchmarks/slides.py DATA [speed] [memory] [--patches 4 32]
+"""Time and memory on a huge slide: python benchmarks/slides.py DATA [--patches 4 32]
 
 DATA holds `skin_he` and `wsss4luad`. The huge slide is 40,000 x 40,000 pixels of glass with
 patches of real skin on it, 2048 x 1536 each, so its tile count can be chosen.
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
-import openslide
 import tifffile
+from measuring import CUTIS, cost
 from PIL import Image
 
 import cutis
-from cutis.data.slides import _overview, overview
+from cutis.data.slides import overview
 from cutis.data.staining import tissue_mask
-from cutis.features.tiles import TissueTiles
 from cutis.features.tiling import Tiling
 
 SIDE, BLOCK, MPP = 40_000, 512, 0.5
 PATCH = (3, 4)
 """Rows and columns of blocks."""
-BATCH = 16
-
-
-def speed(arguments):
-    """Both sides encode the same tiles. Only cutis's time includes finding the tissue."""
-    import timm
-    import torch
-
-    path = arguments.data / "skin_he" / "CMU-1-Small-Region.svs"
-    extractor = TissueTiles().pinned().for_scoring()
-    extractor.prepare()
-    network = timm.create_model(extractor.encoder, pretrained=True, img_size=224).eval()
-    settings = timm.data.resolve_model_data_config(network)
-    transform = timm.data.create_transform(**settings | {"input_size": 224, "crop_pct": 1.0})
-    with torch.inference_mode():
-        network(torch.zeros(1, 3, 224, 224))
-
-    def plain():
-        with openslide.OpenSlide(path) as slide, torch.inference_mode():
-            for start in range(0, len(corners), BATCH):
-                regions = (slide.read_region(at, 0, (256, 256)) for at in corners[start:][:BATCH])
-                network(torch.stack([transform(region.convert("RGB")) for region in regions]))
-
-    def ours():
-        _overview.cache_clear()
-        extractor.of_source(path, 1.0)
-
-    corners = tile_corners(path)
-    for name, run in [("cutis", ours), ("OpenSlide and timm", plain)] * 2:
-        wall, cpu = time.perf_counter(), time.process_time()
-        run()
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-        count = len(corners)
-        print(f"{name}: {count} tiles, {count / wall:.1f} per s, {count / cpu:.1f} per CPU s")
 
 
 def memory(arguments):
@@ -73,27 +33,8 @@ def memory(arguments):
             slide = folder / f"{patches}.tif"
             write_slide(slide, arguments.data, patches)
             command = ["annotate", slide, "--model", model, "--explain", folder / "evidence"]
-            start = time.perf_counter()
-            child = subprocess.Popen(
-                [sys.executable, "-c", REPORTING, *command, "--out", folder / "terms.csv"],
-                stdout=subprocess.PIPE,
-                text=True,
-            )
-            peak = child.communicate()[0].split()[1]
-            assert child.returncode == 0
-            print(
-                f"{SIDE:,} x {SIDE:,}, {len(tile_corners(slide)):,} tiles of tissue: "
-                f"{int(peak) / 1024:,.0f} MB at the peak, {time.perf_counter() - start:.0f} s",
-                flush=True,
-            )
-
-
-# A child's getrusage starts from its parent's peak, so the child reads its own. Linux only.
-REPORTING = """
-import atexit, cutis.cli
-atexit.register(lambda: print(*(n for n in open("/proc/self/status") if "VmHWM" in n)))
-cutis.cli.main()
-"""
+            spent = cost(*CUTIS, *command, "--out", folder / "terms.csv")
+            print(f"{SIDE:,} x {SIDE:,}, {len(tile_corners(slide)):,} tiles of tissue: {spent}")
 
 
 def tile_corners(path):
@@ -128,11 +69,7 @@ def write_slide(path, data, patches):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--patches", type=int, nargs="+", default=[4, 32])
-    given = parser.parse_args()
-    for part in given.parts or parts:
-        parts[part](given)
+    memory(parser.parse_args())

@@ -152,12 +152,13 @@ def peer_classifiers() -> Iterator[tuple[str, Any]]:
             yield f"{kind}/MIWrapper/{base.__name__}", reduction(wrapper)
 
 
-def mimllearning(data: Path, only: str | None) -> None:
+def mimllearning(data: Path, only: str | None) -> list[float]:
+    """The seconds that SparseMiml took to fit, and each peer."""
     from miml.data import MIMLDataset, load_dataset
 
     bags, y, train = scene_split(data)
     run = on_bags(bags, y, train)
-    run("cutis SparseMiml", SparseMiml())
+    seconds = [run("cutis SparseMiml", SparseMiml())]
     run("cutis MimlSvm", MimlSvm())
 
     whole, training, test = (
@@ -173,7 +174,14 @@ def mimllearning(data: Path, only: str | None) -> None:
     np.testing.assert_array_equal(test.get_labels_by_bag(), y[~train])
     for name, peer in peer_classifiers():
         if only in (None, name):
-            measure(name, peer, (training,), test, y[~train])
+            seconds.append(measure(name, peer, (training,), test, y[~train]))
+    return seconds
+
+
+def race(data: Path) -> list[float]:
+    """Against the most accurate of mimllearning's eleven."""
+    with threadpool_limits(1):
+        return mimllearning(data, "LP/MIWrapper/RandomForestClassifier")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,37 @@
+"""The timm scripts behind FastAPI: one request at a time on all cores, or WORKERS on one each."""
+
+import asyncio
+import base64
+import io
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import torch
+import uvicorn
+from fastapi import FastAPI, Request
+from peers import networks
+
+app, threads = FastAPI(), ThreadPoolExecutor(max(networks.WORKERS, 1))
+
+
+def answer(route, upload):
+    if route != "explain":
+        return {"score": float(networks.embed([upload]).mean())}
+    picture = io.BytesIO()
+    networks.grad_cam(upload, picture)
+    return {"picture": base64.b64encode(picture.getvalue()).decode()}
+
+
+@app.post("/api/{route}")
+async def post(route: str, request: Request):
+    upload = io.BytesIO(await request.body())
+    return await asyncio.wrap_future(threads.submit(answer, route, upload))
+
+
+if __name__ == "__main__":
+    if networks.WORKERS:
+        torch.set_num_threads(1)
+    networks.network()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        print(f"http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
+        uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
