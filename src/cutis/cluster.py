@@ -1,6 +1,6 @@
 """Work that goes to a Dask cluster if one was named, and otherwise to this machine's cores."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
@@ -36,9 +36,13 @@ def anywhere(
     work: Callable[[Item], Result],
     items: Iterable[Item],
     alone: Callable[[Item], bool] = never,
-    threads_per_core: int = 1,
-) -> Iterator[Result]:
-    """As `in_parallel`, for work that can be pickled, and that may be done twice."""
+    threads: int | None = None,
+    per_task: int = 32,
+) -> Generator[Result, None, None]:
+    """As `in_parallel`, for work that can be pickled, and that may be done twice.
+
+    A cluster's worker is given `per_task` items at a time, or one that is `alone`.
+    """
     if cluster := _CLUSTER.get():
-        return cluster.map(work, items, alone)
-    return in_parallel(work, items, alone, threads_per_core)
+        return cluster.map(work, items, alone, per_task)
+    return in_parallel(work, items, alone, threads)

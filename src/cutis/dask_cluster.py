@@ -4,7 +4,7 @@ import io
 import logging
 import pickle
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import Context
@@ -24,9 +24,8 @@ from cutis.features.cache import ADOPTED, cache_section, cache_settings, writing
 from cutis.progress import counted, log
 from cutis.scratch import remove, scratch_beside
 from cutis.versions import library_versions
-from cutis.workers import Item, Result, become_worker, in_order
+from cutis.workers import Item, Result, become_worker, in_order, one_blas_thread
 
-ITEMS_PER_TASK = 32
 SECONDS_TO_CONNECT = 10
 RESUME = "Features already made are in the cache, so running again resumes."
 
@@ -49,10 +48,14 @@ class DaskCluster:
     """A new file in the cache, which tells a shared disk from another with the same path."""
 
     def map(
-        self, work: Callable[[Item], Result], items: Iterable[Item], alone: Callable[[Item], bool]
-    ) -> Iterator[Result]:
+        self,
+        work: Callable[[Item], Result],
+        items: Iterable[Item],
+        alone: Callable[[Item], bool],
+        per_task: int,
+    ) -> Generator[Result, None, None]:
         """The scheduler keeps each task whole, so it can give a lost worker's to another."""
-        started = (self._submit(work, some) for some in _shares(items, alone))
+        started = (self._submit(work, some) for some in _shares(items, alone, per_task))
         try:
             for results in in_order(started, self._threads):
                 yield from pickle.loads(results)
@@ -132,12 +135,15 @@ def _perform(task: Task) -> bytes:
     become_worker()
     ADOPTED.set(task.cache)
     work, items = pickle.loads(task.work)
-    return cloudpickle.dumps([work(item) for item in items])
+    with one_blas_thread:
+        return cloudpickle.dumps([work(item) for item in items])
 
 
-def _shares(items: Iterable[Item], alone: Callable[[Item], bool]) -> Iterator[list[Item]]:
+def _shares(
+    items: Iterable[Item], alone: Callable[[Item], bool], size: int
+) -> Iterator[list[Item]]:
     for is_alone, run in groupby(items, alone):
-        while share := list(islice(run, 1 if is_alone else ITEMS_PER_TASK)):
+        while share := list(islice(run, 1 if is_alone else size)):
             yield share
 
 

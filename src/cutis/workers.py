@@ -1,9 +1,11 @@
 """Running independent pieces of work on every core."""
 
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from contextvars import ContextVar
 from itertools import groupby
 from typing import Any, TypeVar
@@ -17,6 +19,27 @@ AHEAD = 4
 """Pieces of work handed out per worker, so that a slow one leaves no other idle."""
 
 _IS_WORKER = ContextVar("is_worker", default=False)
+
+
+class _OneBlasThread:
+    """The limit is the whole process's, so it is lifted only when the last thread leaves."""
+
+    def __init__(self) -> None:
+        self._lock, self._limits, self._inside = threading.Lock(), ExitStack(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:  # Anew each time, as SciPy may since have loaded its own BLAS.
+            self._limits.enter_context(threadpool_limits(1, user_api="blas"))
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limits.close()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def core_count() -> int:
@@ -38,22 +61,22 @@ def in_parallel(
     work: Callable[[Item], Result],
     items: Iterable[Item],
     alone: Callable[[Item], bool] = never,
-    threads_per_core: int = 1,
-) -> Iterator[Result]:
-    """Yield `work(item)` in order, from threads on every core, holding few results at a time.
+    threads: int | None = None,
+) -> Generator[Result, None, None]:
+    """Yield `work(item)` in order, from a thread per core, holding few results at a time.
 
     `work` should spend its time outside the interpreter lock: in NumPy, Pillow, ONNX Runtime,
     LIBSVM or a `nogil` Numba kernel. An item that is `alone`, such as a whole slide, is worked
     on by the caller, so that its own parts can have all the cores.
     """
-    threads = threads_per_core * core_count()
+    count = threads or core_count()
     for is_alone, run in groupby(items, alone):
         if is_alone or _IS_WORKER.get():
             yield from map(work, run)
             continue
-        pool = ThreadPoolExecutor(threads, initializer=become_worker)
-        with threadpool_limits(1, user_api="blas"), pool:
-            yield from in_order((pool.submit(work, item) for item in run), lambda: threads)
+        pool = ThreadPoolExecutor(count, initializer=become_worker)
+        with one_blas_thread, pool:
+            yield from in_order((pool.submit(work, item) for item in run), lambda: count)
 
 
 def in_order(started: Iterable[Future[Result]], workers: Callable[[], int]) -> Iterator[Result]:

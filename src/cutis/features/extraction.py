@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -45,13 +46,19 @@ class CachedExtractor:
         mpp: float | None = None,
     ) -> Features:
         """`picture` is the source, if it is already decoded."""
-        digest, zoom = digest or content_digest(source), self.extractor.zoom(mpp)
-        key = digest if zoom == 1 else f"{digest}-{zoom:.6g}"
-        features = self.cache.get(key)
+        wanted = Wanted(source, digest or content_digest(source), mpp)
+        features = self.cache.get(self._key(wanted))
         if features is None:
-            features = self._extract(source, picture, zoom)
-            self.cache.put(key, features)
+            if digest and digest != content_digest(source):  # The key would be another picture's.
+                raise UnreadableImage("the file changed during this run")
+            features = self._extract(source, picture, self.extractor.zoom(mpp))
+            self.cache.put(self._key(wanted), features)
         return features
+
+    def stored(self, image: Wanted) -> Features | None:
+        with suppress(UnreadableImage, UnusableImage):  # Extracting it gives the reason.
+            return self.cache.get(self._key(image))
+        return None
 
     def each(self, images: Sequence[Wanted]) -> Iterator[Features | CutisError]:
         """On the cluster, if there is one. An unreadable or unusable image gives its error."""
@@ -59,9 +66,13 @@ class CachedExtractor:
             partial(_attempt, self),
             images,
             lambda image: is_slide(image.source),
-            self.extractor.threads_per_core,
+            self.extractor.threads,
         )
         return track(outcomes, "Extracting features", len(images))
+
+    def _key(self, image: Wanted) -> str:
+        zoom = self.extractor.zoom(image.mpp)
+        return f"{image.digest}" if zoom == 1 else f"{image.digest}-{zoom:.6g}"
 
     def _extract(self, source: Source, picture: Image.Image | None, zoom: float) -> Features:
         if not self.extractor.reads_slides and is_slide(source):
@@ -99,7 +110,9 @@ class FeatureList(Sequence):
         self._extract, self._held = CachedExtractor(extractor), Held()
         self._images = list(map(Wanted, sources, digests, scales or [None] * len(sources)))
         self.unusable: dict[int, str] = {}
-        for row, outcome in enumerate(self._extract.each(self._images)):
+        missing = self._hold_stored()
+        outcomes = self._extract.each([self._images[row] for row in missing])
+        for outcome, row in zip(outcomes, missing, strict=True):
             if isinstance(outcome, UnusableImage):
                 self.unusable[row] = str(outcome)
             elif isinstance(outcome, CutisError):
@@ -117,6 +130,16 @@ class FeatureList(Sequence):
             features = self._extract(source, digest, mpp=mpp)
             self._held.put(row, features)
         return features
+
+    def _hold_stored(self) -> list[int]:
+        """Gives the other rows. Threads would only slow this, as it holds the interpreter lock."""
+        missing = []
+        for row, image in enumerate(track(self._images, "Reading stored features", len(self))):
+            if (features := self._extract.stored(image)) is None:
+                missing.append(row)
+            else:
+                self._held.put(row, features)
+        return missing
 
 
 def _attempt(extract: CachedExtractor, image: Wanted) -> Features | CutisError:

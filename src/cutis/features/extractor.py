@@ -39,9 +39,9 @@ class Extractor(Stored):
         return _with_settings, (type(self), *(getattr(self, field.name) for field in fields(self)))
 
     @property
-    def threads_per_core(self) -> int:
-        """More than one keeps the cores decoding while other threads wait for a GPU."""
-        return 1
+    def threads(self) -> int | None:
+        """How many pictures to work on at once, if not one per core."""
+        return None
 
     @property
     def side_needed(self) -> int | None:

@@ -9,8 +9,9 @@ from PIL import Image
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
-from cutis.features.networks import HALF, PRECISIONS, default_precision
+from cutis.features.networks import GPU_BATCH, HALF, PRECISIONS, default_precision, has_cuda
 from cutis.features.weights import pin_weights
+from cutis.workers import core_count
 
 SHORT_NAMES = {
     "dinov2-small": "vit_small_patch14_dinov2.lvd142m",
@@ -38,8 +39,9 @@ class SquareExtractor(Extractor):
         return replace(self, encoder=encoder, precision=precision)
 
     @property
-    def threads_per_core(self) -> int:
-        return 3 if self.precision == HALF else 1
+    def threads(self) -> int | None:
+        """The cores go on decoding while one batch runs on the GPU and the next one waits."""
+        return core_count() + 2 * GPU_BATCH if self.precision == HALF and has_cuda() else None
 
     @property
     def side_needed(self) -> int:

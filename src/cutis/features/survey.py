@@ -37,7 +37,7 @@ def survey(sources: Sequence[Source]) -> list[Surveyed | UnreadableImage]:
     """An image is decoded only if its content has not been surveyed before."""
     starts = range(0, len(sources), FILES_AT_ONCE)
     batches = (sources[start : start + FILES_AT_ONCE] for start in starts)
-    done = anywhere(partial(_survey_batch, _folder()), batches)
+    done = anywhere(partial(_survey_batch, _folder()), batches, per_task=8)
     return list(track((one for batch in done for one in batch), "Checking images", len(sources)))
 
 

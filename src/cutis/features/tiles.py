@@ -140,7 +140,7 @@ class TissueTiles(SquareExtractor):
             return pool(tokens, tiling.per_tile)[tile.fresh], nuisance.astype(np.float16)
 
         regions, count, probes = tiling.number(tiles), 0, []
-        described = in_parallel(describe, tiles, threads_per_core=self.threads_per_core)
+        described = in_parallel(describe, tiles, threads=self.threads)
         for grid, nuisance in shown(described, "Tiles"):
             if not count:
                 cells = np.empty((regions.max() + 1, grid.shape[2]), dtype=np.float32)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cutis.errors import CutisError
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.learn.calibration import Calibration, sigmoid
 from cutis.learn.learner import Learner, Samples, as_targets
+from cutis.workers import one_blas_thread
 
 INNER_FOLDS = 3
 
@@ -82,7 +82,7 @@ class BagLearner(Learner):
         self.n_labels_ = y.shape[1]
         # These fits are thousands of small products, at each of which BLAS threads would wait
         # for one another: on a busy machine, that is over ten times slower than one thread.
-        with threadpool_limits(1, user_api="blas"):
+        with one_blas_thread:
             self.model_, held_out = self._fit(self._bags(X), y, groups)
         self.calibration_ = None if held_out is None else Calibration.fit(held_out, y)
         return self

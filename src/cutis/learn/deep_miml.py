@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cutis.bounds import check_at_least
 from cutis.data.cell_bags import CellBag
@@ -18,7 +17,7 @@ from cutis.learn.relations import balanced_threshold, fit_relations, related
 from cutis.learn.soft_maximum import PooledLogistic, soft_maximum
 from cutis.learn.spool import Spool
 from cutis.progress import counted
-from cutis.workers import in_parallel
+from cutis.workers import in_parallel, one_blas_thread
 
 INNER_FOLDS = 4
 CERTAIN = 25.0
@@ -62,7 +61,7 @@ class DeepMiml(Learner):
 
         self.check()
         # The cores are shared out between bags. BLAS's own threads would only spin against them.
-        with threadpool_limits(1, user_api="blas"):
+        with one_blas_thread:
             return self._fit(X, as_targets(y), groups)
 
     def _fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None) -> Self:

@@ -8,9 +8,12 @@ import numpy as np
 from cutis.errors import CutisError
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
+from cutis.workers import in_parallel, one_blas_thread
 
 GROUPS_PER_LANDMARK = 4
 ROWS_AT_ONCE = 2048
+ONE_PHOTO = 8
+"""Its flips and turns, which are not worth starting threads for."""
 USUAL_SHARE = 0.995
 FEWEST_LANDMARKS = 10
 """With fewer, the head cannot say what is unusual."""
@@ -32,18 +35,24 @@ class KernelHead(CalibratedLearner):
     """
 
     takes_vectors: ClassVar[bool] = True
+    small_fit: ClassVar[int] = 3000
 
     gamma: float = 1.0
     ridge: float = 0.3
     landmarks: int = 1024
 
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        from cutis.learn.ridge import grouped_ridge
+        import scipy.linalg  # noqa: F401  Its BLAS has to be loaded to be limited.
 
         if min(self.gamma, self.ridge, self.landmarks) <= 0:
             raise CutisError("gamma, ridge and landmarks must be above zero.")
-        y = as_targets(y)
         groups = np.unique(np.arange(len(y)) if groups is None else groups, return_inverse=True)[1]
+        with one_blas_thread:  # Its sums then run in one order, whatever the number of cores.
+            return self._fit(X, as_targets(y), groups)
+
+    def _fit(self, X: Samples, y: np.ndarray, groups: np.ndarray) -> Self:
+        from cutis.learn.ridge import grouped_ridge
+
         self._fit_scaling(X)
         self.landmarks_ = self._place_landmarks(X, groups)
         count = len(self.landmarks_)
@@ -63,8 +72,11 @@ class KernelHead(CalibratedLearner):
         return self
 
     def decision_function(self, X: Samples) -> np.ndarray:
-        scores = [self._expand(self._scaled(X, rows)) @ self.weights_ for rows in _chunks(len(X))]
-        return np.concatenate(scores).astype(float)
+        def scores(rows: np.ndarray) -> np.ndarray:
+            return self._expand(self._scaled(X, rows)) @ self.weights_
+
+        parts = in_parallel(scores, _chunks(len(X)), alone=lambda rows: len(rows) <= ONE_PHOTO)
+        return np.concatenate(list(parts)).astype(float)
 
     def novelty(self, X: Samples) -> np.ndarray:
         """The squared distance to the nearest landmark, over what is usual."""

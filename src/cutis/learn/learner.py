@@ -52,6 +52,8 @@ class Learner(Estimator):
     """Whether `fit` takes each image's diagnosis too."""
     takes_vectors: ClassVar[bool] = False
     """Whether an image is one vector, so that `X` can be an ordinary table."""
+    small_fit: ClassVar[int] = 0
+    """Up to this many images a fit uses one core and little memory, so folds run side by side."""
 
     def check(self) -> None:
         """Refuse bad settings, before any features are extracted."""

@@ -10,10 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from cutis.workers import core_count, in_parallel
+
 Design = Callable[[np.ndarray], np.ndarray]
 """Gives the (rows, width) float32 design matrix of some row numbers."""
 
 ROWS_AT_ONCE = 4096
+MOST_THREADS = 8
+"""Each holds a few hundred megabytes."""
 
 
 class Family(NamedTuple):
@@ -70,12 +74,17 @@ def _primal(
             residuals[chunk] = y[chunk] - design(chunk) @ others
 
     weights, roots = _solve(grams, moment, families, penalty)
-    for stack in usual:
+
+    def held_out(stack: np.ndarray) -> np.ndarray:
         phi = design(stack.ravel())
-        fitted = y[stack] - (phi @ weights).reshape(*stack.shape, -1)
+        errors = y[stack] - (phi @ weights).reshape(*stack.shape, -1)
         for (known, labels), root in zip(families, roots, strict=True):
             z = _times_upper(phi, root).reshape(*stack.shape, -1) * known[stack, None]
-            residuals[stack[..., None], labels] = _undo_leverage(z, fitted[..., labels])
+            errors[..., labels] = _undo_leverage(z, errors[..., labels])
+        return errors
+
+    for stack, errors in zip(usual, in_parallel(held_out, usual, threads=_threads()), strict=True):
+        residuals[stack] = errors
     return weights, residuals
 
 
@@ -86,15 +95,22 @@ def _moments(
     width = design(np.arange(1)).shape[1]
     grams, moment = np.zeros((len(families), width, width)), np.zeros((width, y.shape[1]))
     by_all = np.all([family.known for family in families], axis=0)
-    for chunk in chunks:
+    parts = [(slice(None), by_all), *enumerate(family.known & ~by_all for family in families)]
+
+    def products(chunk: np.ndarray) -> tuple[np.ndarray, list]:
         phi = design(chunk)
-        moment += phi.T @ y[chunk]
-        shared = phi[by_all[chunk]]
-        grams += shared.T @ shared
-        for gram, family in zip(grams, families, strict=True):
-            if len(own := phi[family.known[chunk] & ~by_all[chunk]]):
-                gram += own.T @ own
+        owned = ((owners, phi[rows[chunk]]) for owners, rows in parts)
+        return phi.T @ y[chunk], [(owners, own.T @ own) for owners, own in owned if len(own)]
+
+    for own_moment, own_grams in in_parallel(products, chunks, threads=_threads()):
+        moment += own_moment
+        for owners, gram in own_grams:
+            grams[owners] += gram
     return grams, moment
+
+
+def _threads() -> int:
+    return min(core_count(), MOST_THREADS)
 
 
 def _solve(

@@ -57,7 +57,7 @@ def score_each(
         attempt,
         range(len(inputs)),
         lambda row: len(inputs) == 1 or is_slide(inputs[row].source),
-        model.extractor.threads_per_core if model.extractor else 1,
+        model.extractor.threads if model.extractor else None,
     )
     return list(track(scores, "Scoring", len(inputs)))
 

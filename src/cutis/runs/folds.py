@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -26,7 +27,9 @@ from cutis.model.trained import Model
 from cutis.model.training import fitting
 from cutis.progress import track
 from cutis.report.examples import Example, explained_examples
-from cutis.workers import in_parallel
+from cutis.workers import core_count, in_parallel
+
+FOLDS_AT_ONCE = 5
 
 Candidate = Pipeline | Model
 """What is evaluated: a method to fit in every fold, or a model to take as it is."""
@@ -92,11 +95,16 @@ def run_trials(
         for trial, (candidate, own) in runs
         for fold in trial.folds
     )
-    tested = anywhere(call, jobs, alone=lambda _: True)
-    return [
-        _outcome(dataset, trial, method_name(candidate), own, masks, tested)
-        for trial, (candidate, own) in runs
-    ]
+    largest = max(len(fold.train) for trial in trials for fold in trial.folds)
+    small = all(largest <= candidate.learner.small_fit for candidate in candidates)
+    tested = anywhere(
+        call, jobs, alone=lambda _: not small, threads=min(core_count(), FOLDS_AT_ONCE), per_task=1
+    )
+    with closing(tested):
+        return [
+            _outcome(dataset, trial, method_name(candidate), own, masks, tested)
+            for trial, (candidate, own) in runs
+        ]
 
 
 def _learning(

@@ -19,8 +19,8 @@ from cutis.runs.request import DATASETS, IN_MEMORY
 from cutis.runs.run import Run
 from cutis.runs.saved import AnyRun, SavedRun
 
-SAME_PROBABILITY, SAME_FIGURE = 1e-5, 1e-4
-"""Sums in another order, as on more cores, differ by less."""
+ROUNDING = 5e-4
+"""Single-precision sums in another order, as on another processor, differ by less."""
 NAMED = 3
 
 
@@ -139,7 +139,7 @@ def _results(before: SavedRun, after: SavedRun) -> Iterator[str]:
     old, new = old.align(new, join="inner")
     if moved := (old.pop("fold") != new.pop("fold")).sum():
         yield f"{counted(moved, 'prediction')} from another fold"
-    same = np.isclose(old, new, rtol=0, atol=SAME_PROBABILITY, equal_nan=True)
+    same = np.isclose(old, new, rtol=0, atol=ROUNDING, equal_nan=True)
     if not same.all():
         changed, gap = (~same.all(axis=1)).sum(), (old - new).abs().max(axis=None)
         yield f"{counted(changed, 'prediction')} changed, by up to {gap:.3g}"
@@ -147,7 +147,7 @@ def _results(before: SavedRun, after: SavedRun) -> Iterator[str]:
     changed = [
         f"{name} was {was:.4f}, and is {figures[name]:.4f}"
         for name, was in _figures(before.metrics["results"])
-        if abs(was - figures.get(name, was)) > SAME_FIGURE
+        if abs(was - figures.get(name, was)) > ROUNDING
     ]
     if changed:
         first = next((text for text in changed if ".auc.value" in text), changed[0])

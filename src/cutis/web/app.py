@@ -11,7 +11,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
-from threadpoolctl import threadpool_limits
 
 from cutis import __version__
 from cutis.data.dataset import ANNOTATION, SCREENING
@@ -25,6 +24,7 @@ from cutis.web.access import Access
 from cutis.web.explanation import explained
 from cutis.web.gate import Gate, Limits
 from cutis.web.pool import Pool
+from cutis.workers import one_blas_thread
 
 STATIC = Path(__file__).parent / "static"
 REFUSALS = {
@@ -146,7 +146,7 @@ async def corrections(request: Request, reviews: schema.Reviews) -> str:
 
 @asynccontextmanager
 async def _workers(app: FastAPI) -> AsyncIterator[None]:
-    with threadpool_limits(1, user_api="blas"), closing(Pool()) as app.state.pool:
+    with one_blas_thread, closing(Pool()) as app.state.pool:
         yield
 
 
