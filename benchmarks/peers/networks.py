@@ -14,6 +14,7 @@ from PIL import Image
 
 NAME = "vit_small_patch14_dinov2.lvd142m"
 WORKERS, BATCH = int(os.environ.get("WORKERS", 0)), int(os.environ.get("BATCH", 4))
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 TILE = 256
 transform = timm.data.create_transform(224, crop_pct=1.0, interpolation="bicubic")
 
@@ -21,7 +22,7 @@ transform = timm.data.create_transform(224, crop_pct=1.0, interpolation="bicubic
 @cache
 def network():
     loaded = timm.create_model(NAME, pretrained=True, img_size=224, num_classes=2)
-    return loaded.eval().requires_grad_(False)
+    return loaded.to(DEVICE).eval().requires_grad_(False)
 
 
 class Pictures(torch.utils.data.Dataset):
@@ -46,9 +47,9 @@ def embed(items, read=Image.open):
         for pixels in torch.utils.data.DataLoader(
             Pictures(items, read), BATCH, num_workers=workers
         ):
-            tokens = network().forward_features(pixels)
+            tokens = network().forward_features(pixels.to(DEVICE))
             vectors.append(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1))
-    return torch.cat(vectors).numpy()
+    return torch.cat(vectors).cpu().numpy()
 
 
 def score(given):
@@ -65,12 +66,12 @@ def score(given):
 def grad_cam(file, destination):
     """At the last block's input, which is the cheapest place."""
     photo, model = Image.open(file).convert("RGB"), network()
-    pixels = transform(photo)[None]
+    pixels = transform(photo)[None].to(DEVICE)
     with torch.no_grad():
         tokens = model.blocks[:-1](model._pos_embed(model.patch_embed(pixels)))
     tokens.requires_grad_()
     model.forward_head(model.norm(model.blocks[-1](tokens)))[0, 0].backward()
-    heat = (tokens[0, 1:] * tokens.grad[0, 1:].mean(0)).sum(1).relu().detach().reshape(16, 16)
+    heat = (tokens[0, 1:] * tokens.grad[0, 1:].mean(0)).sum(1).relu().detach().cpu().reshape(16, 16)
     photo.thumbnail((600, 600))
     mask = Image.fromarray(np.uint8(150 * heat / (heat.max() + 1e-12))).resize(photo.size)
     photo.paste("red", mask=mask)

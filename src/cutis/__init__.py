@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cutis.runs.run import Run
     from cutis.runs.sealing import seal
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CutisError",
     "Dataset",
