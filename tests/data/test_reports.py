@@ -334,6 +334,12 @@ def test_each_name_is_affirmed_denied_and_doubted(term):
     assert found(f"{term} cannot be excluded") == (set(), {term})
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\v", "\u2028"])
+def test_any_line_ending_ends_a_finding(end):
+    lines = ["the specimen is a punch of skin down to the fat", "no atypia", "parakeratosis"]
+    assert read_report(end.join(lines), VOCABULARY).present == ("parakeratosis",)
+
+
 def test_mentions_point_into_the_original_text():
     text = "History: İß hyperkeratotic\nMicro: no granular layer; Naevocytic  nests. ?Acanthosis"
     mentions = read_report(text, VOCABULARY).mentions

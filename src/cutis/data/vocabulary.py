@@ -9,7 +9,7 @@ from typing import Any
 from cutis.data.delimited import read_text
 from cutis.data.language.lines import Joints
 from cutis.data.language.phrases import ANY_WORDS, MODIFIERS, Phrases, wordings
-from cutis.data.language.words import LINE, PARAGRAPH, folder, split_words
+from cutis.data.language.words import LINE, PARAGRAPH, folding, split_words
 from cutis.errors import CutisError, check_choice
 
 ENGLISH = Path(__file__).with_name("vocabulary.toml")
@@ -63,7 +63,7 @@ def load_vocabulary(path: str | Path | None = None) -> Vocabulary:
 
 def _compile(file: dict[str, Any]) -> Vocabulary:
     _table(file, "section", ("terms", "lists", "spellings", "plurals", *_CUES))
-    fold = folder(_replacements(file, "spellings"), _replacements(file, "plurals"))
+    fold = folding(_replacements(file, "spellings"), _replacements(file, "plurals"))
     lists = {k: _texts(v, f"lists.{k}") for k, v in _table(file.get("lists", {}), "lists").items()}
     written = [text for texts in lists.values() for text in texts]
 

@@ -11,7 +11,8 @@ LINE, PARAGRAPH = "\n", "\n\n"
 # Thai, Lao, Burmese, Khmer, kana and Han put no space between words: each character counts as one.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _COMBINING = "\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-_BREAK = r"(?:\r\n|[\n\r\v\f\u2028\u2029])"
+_BREAK = r"(?:\r?\n)"
+_OTHER_BREAK = re.compile(r"\r(?!\n)|[\v\f\u2028\u2029]")
 _TOKEN = re.compile(
     rf"\d++[.,]\d++|[^\W_{_UNSPACED}]++(?:[{_COMBINING}]++[^\W_{_UNSPACED}]*+)*+"
     rf"|{_BREAK}(?:\s*{_BREAK})?|[^\s_\u200b\ufeff]"
@@ -22,7 +23,7 @@ _INITIALS = re.compile(r"(?<=\.[a-z])\.|(?<=\b[a-z])\.[a-z]\.", re.IGNORECASE)
 _SHORTEST_PLURAL = 4
 
 
-def folder(spellings: Mapping[str, str], plurals: Mapping[str, str]) -> Callable[[str], str]:
+def folding(spellings: Mapping[str, str], plurals: Mapping[str, str]) -> Callable[[str], str]:
     """A function giving one form to a word's cases, accents, spellings and numbers."""
     variants = [(_plain(old), _plain(new)) for old, new in spellings.items()]
     endings = [(_plain(old), _plain(plurals[old])) for old in sorted(plurals, key=len)[::-1]]
@@ -71,6 +72,7 @@ class Words:
 
 def split_words(text: str, fold: Callable[[str], str], known: Container[str] = ()) -> Words:
     """Hyphens vanish, and the halves of a hyphenated word join if that makes a `known` one."""
+    text = _OTHER_BREAK.sub(LINE, text)  # One character for another, so that spans hold.
     words: list[str] = []
     spans: list[tuple[int, int]] = []
     hyphen = -1  # how many words there were at the latest hyphen
