@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image, ImageCms
 from pydicom import uid
 
-from cutis.data.images import content_digest, files_under, looks_like_image, read_image
+from cutis.data.images import content_digest, looks_like_image, read_image
 from cutis.errors import UnreadableImage
 
 COLOURS = np.array([[[200, 60, 40], [60, 160, 90]], [[40, 70, 190], [220, 200, 170]]], np.uint8)
@@ -222,13 +222,6 @@ def test_oversized_pictures_are_refused_from_their_header(tmp_path, side):
     for path in (tmp_path / "a.png", record):
         with pytest.raises(UnreadableImage, match="over the limit of 120 megapixels"):
             read_image(path)
-
-
-def test_folders_are_walked_once_through_links(tmp_path):
-    (tmp_path / "a").mkdir()
-    (tmp_path / "a/1.jpg").touch()
-    (tmp_path / "a/loop").symlink_to(tmp_path)
-    assert files_under(tmp_path) == [tmp_path / "a/1.jpg"]
 
 
 def test_deflated_dicom_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):

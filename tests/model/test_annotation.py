@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -85,6 +86,14 @@ def test_a_specimen_passes_over_a_blank_image_but_not_a_lost_one(model, archive)
     assert rows["note"][0].startswith("passed over blank.png: blank")
     assert rows["note"][1].startswith("error: lost.png")
     assert np.isnan(rows["p_nodule"][1])
+
+
+def test_a_specimen_keeps_the_caution_about_any_of_its_images(model, archive):
+    unscaled = replace(model, extractor=replace(model.extractor, working_mpp=0.0))
+    table = pd.DataFrame({"image": ["0.png", "1.png"], "id": "a", "mpp": ["", "0.5"]})
+    (row,) = unscaled.annotate(table, images=archive.parent, bag_column="id").itertuples()
+    assert row.note.startswith("read unchanged at 0.5 microns")
+    assert row.mpp == "0.5"
 
 
 @pytest.mark.parametrize("method", ["deep-miml", "dd-svm"])

@@ -8,11 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from cutis.data.cells import value_key
-from cutis.data.images import files_under, looks_like_image
+from cutis.data.images import looks_like_image
 from cutis.data.locating import NOT_PHOTOS, shared_start
 from cutis.data.options import DataOptions
 from cutis.data.tables import Table
 from cutis.data.taxonomy import classify, contradict
+from cutis.data.walking import files_under
 from cutis.errors import CutisError
 from cutis.progress import counted, log
 

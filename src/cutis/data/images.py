@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 import struct
 import warnings
 from collections.abc import Iterator
@@ -22,25 +21,9 @@ Source = Path | bytes | Image.Image | np.ndarray
 """Bytes are a file's content, and are decoded exactly as that file is."""
 
 DICOM_SUFFIXES = frozenset((".dcm", ".dicom"))
-SUFFIXES = (
-    DICOM_SUFFIXES
-    | SLIDE_SUFFIXES
-    | frozenset(
-        (
-            ".jpg",
-            ".jpeg",
-            ".jpe",
-            ".jfif",
-            ".png",
-            ".tif",
-            ".tiff",
-            ".bmp",
-            ".webp",
-            ".heic",
-            ".heif",
-        )
-    )
-)
+SUFFIXES = DICOM_SUFFIXES | SLIDE_SUFFIXES | {
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif",
+}  # fmt: skip
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
 MOST_PIXELS = 120_000_000
 LARGEST_FILE = 1 << 30
@@ -113,24 +96,6 @@ def check_pixels(width: int, height: int) -> None:
         raise UnreadableImage(
             f"{width} x {height} pixels is over the limit of {MOST_PIXELS // 10**6} megapixels"
         )
-
-
-def walk(root: Path, depth: int | None = None) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder and its files' names, in order, through links, less the hidden ones."""
-    hidden = (".", "~$", "__MACOSX")
-    visited = set()
-    for parent, folders, names in os.walk(root, followlinks=True):
-        folder = Path(parent)
-        visited.add(folder.resolve())
-        if len(folder.parts) - len(root.parts) == depth:
-            folders.clear()
-        shown = sorted(name for name in folders if not name.startswith(hidden))
-        folders[:] = [name for name in shown if (folder / name).resolve() not in visited]
-        yield folder, sorted(name for name in names if not name.startswith(hidden))
-
-
-def files_under(root: Path) -> list[Path]:
-    return [folder / name for folder, names in walk(root) for name in names]
 
 
 def looks_like_image(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """What `screen` and `annotate` are given: images, folders and tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from io import BufferedIOBase
 from os import PathLike
@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cutis.data.images import Source, files_under, looks_like_image
+from cutis.data.images import Source, looks_like_image
 from cutis.data.layouts import IMAGE
 from cutis.data.options import DataOptions
-from cutis.data.tables import is_table, read_table
+from cutis.data.tables import Table, is_table, read_table
+from cutis.data.walking import files_under
 from cutis.errors import CutisError, UnreadableImage
 from cutis.progress import counted, log
 
@@ -67,6 +68,20 @@ def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
     if not gathered:
         raise CutisError("there is no image to score.")
     return gathered
+
+
+def table_of(inputs: Sequence[Input]) -> Table:
+    """Their other cells, blank where an input's table lacks the column."""
+    return Table(Path("the input"), pd.DataFrame([item.columns for item in inputs]).fillna(""))
+
+
+def joined(rows: Sequence[Input]) -> Input:
+    """Several rows of one table as one, which lists their names and the cells that differ."""
+    columns = {
+        name: ";".join(dict.fromkeys(filter(None, (row.columns[name] for row in rows))))
+        for name in rows[0].columns
+    }
+    return Input(";".join(row.name for row in rows), rows[0].source, columns)
 
 
 def _in_folder(folder: Path) -> list[Input]:

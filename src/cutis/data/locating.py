@@ -13,9 +13,10 @@ from typing import NamedTuple, Self
 
 from cutis.data.cells import fold, number_id
 from cutis.data.delimited import beyond_code_page
-from cutis.data.images import DICOM_SUFFIXES, SUFFIXES, files_under, walk
+from cutis.data.images import DICOM_SUFFIXES, SUFFIXES
 from cutis.data.layouts import IMAGE
 from cutis.data.tables import Table
+from cutis.data.walking import files_under, walk
 from cutis.errors import CutisError
 
 NOT_PHOTOS = re.compile(

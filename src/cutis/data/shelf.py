@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 
 from cutis.data import layouts
-from cutis.data.images import walk
 from cutis.data.layouts import PLAIN, layout_of
 from cutis.data.options import DataOptions
 from cutis.data.tables import TABLES, Table, is_table, read_table
+from cutis.data.walking import walk
 from cutis.errors import CutisError
 from cutis.progress import log
 

@@ -1,15 +1,12 @@
 """One decision for a lesion's several photos."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from cutis.data.groups import group_columns, read_links
-from cutis.data.inputs import Input
-from cutis.data.tables import Table
+from cutis.data.inputs import Input, joined, table_of
 from cutis.errors import CutisError, UnusableImage
 from cutis.model.scoring import Score
 from cutis.model.screening import REFER, decision
@@ -20,7 +17,7 @@ if TYPE_CHECKING:
 
 def lesions_of(inputs: Sequence[Input], patient_column: str | None) -> list[list[int]]:
     """The inputs' positions, by lesion. A photo with no lesion id is its own lesion."""
-    table = Table(Path("the input"), pd.DataFrame([item.columns for item in inputs]).fillna(""))
+    table = table_of(inputs)
     columns = group_columns(table, patient_column)
     if not columns.lesion:
         raise CutisError("--per-lesion needs a table with the columns image and lesion_id.")
@@ -35,16 +32,7 @@ def pool_lesions(
     model: "Model", inputs: Sequence[Input], scores: Sequence[Score], lesions: list[list[int]]
 ) -> tuple[list[Input], list[Score]]:
     photos = [([inputs[row] for row in rows], [scores[row] for row in rows]) for rows in lesions]
-    return [_joined(items) for items, _ in photos], [_pooled(model, *lesion) for lesion in photos]
-
-
-def _joined(items: list[Input]) -> Input:
-    """Cells that differ between the photos are listed, as their names are."""
-    columns = {
-        name: ";".join(dict.fromkeys(item.columns[name] for item in items))
-        for name in items[0].columns
-    }
-    return Input(";".join(item.name for item in items), items[0].source, columns)
+    return [joined(items) for items, _ in photos], [_pooled(model, *lesion) for lesion in photos]
 
 
 def _pooled(model: "Model", items: list[Input], scores: list[Score]) -> Score:

@@ -1,15 +1,11 @@
 """One row of terms for a specimen's several images."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from cutis.data.groups import group_columns, read_links
-from cutis.data.inputs import Input
+from cutis.data.inputs import Input, joined, table_of
 from cutis.data.specimens import Specimen, rows_by_specimen, specimen_names
-from cutis.data.tables import Table
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
 from cutis.model.scoring import Score
@@ -22,10 +18,9 @@ Members = tuple[str, list[int]]
 
 
 def specimens_of(inputs: Sequence[Input], column: str) -> list[Members]:
-    cells = pd.DataFrame([item.columns for item in inputs]).fillna("")
-    if cells.empty:
+    table = table_of(inputs)
+    if table.cells.empty:
         raise CutisError(f'--bag-column needs a table with the columns image and "{column}".')
-    table = Table(Path("the input"), cells)
     columns = group_columns(table, "none", specimen=column)
     links = read_links(table, columns, "")
     names = specimen_names(table, columns, links)
@@ -55,17 +50,14 @@ def pool_specimens(
                 (UnreadableImage if worst else UnusableImage)(notes),
             )
         probabilities = model.learner.predict_proba([Specimen([*map(features, usable)])])
-        doubt = f"passed over {notes}" if failed else scores[usable[0]].doubt
+        doubts = [notes and f"passed over {notes}", *(scores[row].doubt for row in usable)]
+        doubt = "; ".join(dict.fromkeys(filter(None, doubts)))
         return Score(probabilities[0], model.learner.decide(probabilities)[0], doubt=doubt)
 
-    joined = [_joined(name, [inputs[row] for row in rows]) for name, rows in specimens]
-    return joined, [pooled(rows) for _, rows in specimens]
+    named = [_named(name, joined([inputs[row] for row in rows])) for name, rows in specimens]
+    return named, [pooled(rows) for _, rows in specimens]
 
 
-def _joined(name: str, items: list[Input]) -> Input:
-    """Cells that differ between the images are listed, as their names are."""
-    columns = {"images": ";".join(item.name for item in items)} | {
-        column: ";".join(dict.fromkeys(filter(None, (item.columns[column] for item in items))))
-        for column in items[0].columns
-    }
-    return Input(name or items[0].name, items[0].source, columns)
+def _named(name: str, images: Input) -> Input:
+    """An image with no specimen id keeps its own name."""
+    return Input(name or images.name, images.source, {"images": images.name} | images.columns)
