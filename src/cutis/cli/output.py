@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 STYLES = {"refer": "bold red", "retake": "yellow", "error": "magenta"}
 
 
+def check_destination(out: Path | None, inputs: list) -> None:
+    from cutis.data.export import check_table_destination
+
+    if out:
+        check_table_destination(out, inputs)
+
+
 def show(
     results: "pd.DataFrame", out: Path | None = None, columns: list[str] | None = None
 ) -> None:

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import cutis
 from cutis.cli import options as o
-from cutis.cli.output import show
+from cutis.cli.output import check_destination, show
 from cutis.errors import CutisError
 from cutis.progress import counted, log
 
@@ -38,7 +38,7 @@ def screen(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Score lesion photos: refer, routine, retake or error."""
-    _check_destination(out, [*inputs, model])
+    check_destination(out, [*inputs, model])
     trained = cutis.load_model(model, encoder)
     results = trained.screen(
         inputs,
@@ -76,7 +76,7 @@ def annotate(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Give biopsy images their pathology terms."""
-    _check_destination(out, [*inputs, model, diagnoses])
+    check_destination(out, [*inputs, model, diagnoses])
     trained = cutis.load_model(model, encoder)
     results = trained.annotate(
         inputs,
@@ -108,7 +108,7 @@ def terms(
     vocabulary: o.Vocabulary = None,
 ) -> None:
     """Read free-text pathology reports into terms."""
-    _check_destination(out, [reports, vocabulary])
+    check_destination(out, [reports, vocabulary])
     page = page or (out.with_suffix(".html") if out else None)
     if page and out and page.resolve() == out.resolve():
         raise CutisError(f"{out} cannot be both the table and the page. End --out in .csv.")
@@ -118,13 +118,6 @@ def terms(
         log.info("Check the matches in %s", page)
     if out and out.resolve().parent != reports.resolve().parent:
         log.info("Image paths are unchanged: to train on %s, add --images %s", out, reports.parent)
-
-
-def _check_destination(out: Path | None, inputs: list) -> None:
-    from cutis.data.export import check_table_destination
-
-    if out:
-        check_table_destination(out, inputs)
 
 
 def _exit_on_failures(results: "pd.DataFrame") -> None:

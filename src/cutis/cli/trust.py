@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import cutis
 from cutis.cli import options as o
-from cutis.cli.output import show
+from cutis.cli.output import check_destination, show
 from cutis.progress import log
 
 DIFFERS = 1
@@ -57,8 +57,5 @@ def compare(
     out: o.Csv = None,
 ) -> None:
     """Set saved runs side by side, with paired tests on the images that they share."""
-    from cutis.data.export import check_table_destination
-
-    if out:
-        check_table_destination(out, runs)
+    check_destination(out, runs)
     show(cutis.compare(*runs), out)

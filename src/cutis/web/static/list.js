@@ -6,7 +6,7 @@ import { casesOf, isWaiting } from "./store.js";
 const rows = new WeakMap(); // By case, which is a new object after every change.
 let only = "all";
 
-export const kindOf = (job, item) =>
+const kindOf = (job, item) =>
   isWaiting(item) ? "waiting" : item.failure ? "error" : job.kindOf(item);
 
 export function ordered(job) {
