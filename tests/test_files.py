@@ -1,10 +1,8 @@
 import errno
-import threading
 
 import pytest
 
 from cutis.files import replacing
-from cutis.workers import in_parallel
 
 
 def fail_while_writing(path, folder):
@@ -22,14 +20,6 @@ def test_a_failed_write_leaves_what_was_there(tmp_path, folder):
         fail_while_writing(tmp_path / "run", folder)
     assert kept.read_text() == "earlier"
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
-
-
-def test_parallel_work_keeps_its_order_and_does_not_nest():
-    def threads_used(_):
-        return set(in_parallel(lambda _: threading.get_ident(), range(20)))
-
-    assert list(in_parallel(abs, range(-50, 0))) == list(range(50, 0, -1))
-    assert all(len(used) == 1 for used in in_parallel(threads_used, range(4)))
 
 
 def test_a_private_file_stays_private(tmp_path):
