@@ -95,7 +95,8 @@ def run_trials(
         for trial, (candidate, own) in runs
         for fold in trial.folds
     )
-    largest = max(len(fold.train) for trial in trials for fold in trial.folds)
+    folds = (fold for trial in trials for fold in trial.folds)
+    largest = max(len(rows) for fold in folds for rows in (fold.train, fold.test))
     small = all(largest <= candidate.learner.small_fit for candidate in candidates)
     tested = anywhere(
         call, jobs, alone=lambda _: not small, threads=min(core_count(), FOLDS_AT_ONCE), per_task=1
