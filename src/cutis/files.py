@@ -17,11 +17,11 @@ AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
 
 @contextmanager
-def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+def replacing(path: Path, durable: bool = True, first_stays: bool = False) -> Iterator[Path]:
     """Yield a scratch path beside `path`. The file or folder made there then takes its place.
 
     What is `durable` reaches the disk first, so that a power cut cannot leave it empty. A file that
-    was private stays so.
+    was private stays so. With `first_stays`, a folder that is there by then is kept instead.
     """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -33,7 +33,7 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
         yield scratch
         if durable:
             _flush(scratch)
-        _move(scratch, path)
+        (_move_unless_taken if first_stays else _move)(scratch, path)
     except BaseException as error:
         remove(scratch)
         if isinstance(error, OSError) and error.errno and not error.filename:
@@ -58,6 +58,16 @@ def _move(scratch: Path, path: Path) -> None:
         with suppress(OSError):  # Some file systems keep no modes.
             shutil.copymode(path, scratch)
     scratch.replace(path)
+
+
+def _move_unless_taken(scratch: Path, path: Path) -> None:
+    """The rename decides, as NFS can be slow to show what another machine has made."""
+    try:
+        scratch.rename(path)
+    except OSError:
+        if not path.is_dir():
+            raise
+        remove(scratch)
 
 
 def _exchanged(first: Path, second: Path) -> bool:

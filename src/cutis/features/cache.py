@@ -99,16 +99,21 @@ def trim_cache(spare_since: float) -> None:
     for written, size, path in sorted(entries):
         if excess <= 0 or written >= spare_since - CLOCK_GRAIN:
             break
-        path.unlink(missing_ok=True)
+        if size:  # An empty file may be the mark of a run on a cluster.
+            path.unlink(missing_ok=True)
         excess -= size
 
 
 def clear_cache() -> None:
     """The sections stay: a run in progress would make them again, but readable by anyone."""
     for entry in (entry for name in SECTIONS for entry in _entries(name)):
-        with writing_cache(), suppress(FileNotFoundError):
-            # Out of sight first, so that a run in progress never finds half of a folder.
-            remove(entry.rename(scratch_beside(entry)))
+        discard(entry)
+
+
+def discard(entry: Path) -> None:
+    """Out of sight first, so that a run in progress never finds half of a folder."""
+    with writing_cache(), suppress(FileNotFoundError):
+        remove(entry.rename(scratch_beside(entry)))
 
 
 def _entries(section: str) -> list[Path]:

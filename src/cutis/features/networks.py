@@ -4,7 +4,6 @@ import ctypes
 import sys
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ import numpy as np
 
 from cutis.errors import CutisError, check_choice
 from cutis.features.batches import Batched
-from cutis.features.cache import cache_section, settings_key, writing_cache
+from cutis.features.cache import cache_section, discard, settings_key, writing_cache
 from cutis.files import replacing
 from cutis.progress import log
 
@@ -42,18 +41,19 @@ def open_network(
         return in_torch(build(), "cuda", half=precision == HALF)
     precision = "float32" if precision == HALF else precision  # A CPU gains nothing by halves.
     folder = cache_section("networks") / settings_key(identity, precision)
-    if _is_intact(folder):
-        return _in_onnx_runtime(folder / GRAPH)
+    if folder.exists():
+        if _is_intact(folder):
+            return _in_onnx_runtime(folder / GRAPH)
+        discard(folder)
     log.info("Preparing the network at %s for this machine; this happens once.", precision)
     from cutis.features.export import export
 
-    with writing_cache(), suppress(FileExistsError), replacing(folder) as scratch:
+    # A cluster's workers all get here at once, and the first to finish may be reading its own.
+    with writing_cache(), replacing(folder, first_stays=True) as scratch:
         scratch.mkdir()
         module = build()
         export(module, module.example if example is None else example, scratch / GRAPH, precision)
         (scratch / _checksum(scratch)).touch()
-        if _is_intact(folder):
-            raise FileExistsError  # Another run finished first, and may be reading it.
     return _in_onnx_runtime(folder / GRAPH)
 
 
