@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -16,7 +16,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def track(items: Iterable[Item], task: str, total: int) -> Iterator[Item]:
+def track(items: Iterable[Item], task: str, total: int) -> Generator[Item, None, None]:
     """Yield the items, showing a bar on a terminal and an occasional line in a log."""
     if total > 1 and sys.stderr.isatty():
         from rich import console, progress

@@ -3,6 +3,7 @@ import os
 import pickle
 import shutil
 import stat
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -125,3 +126,21 @@ def test_a_full_disk_names_the_cache_and_leaves_no_entry(photos, monkeypatch):
     with pytest.raises(CutisError, match=r"cache in .*No space.*CUTIS_CACHE"):
         CachedExtractor(MeanColour())(photos[0])
     assert not list(cache_folder().rglob("*.*"))
+
+
+def test_the_limit_spares_another_machines_mark(monkeypatch):
+    mark = cache.cache_section("features") / f".{'0' * 32}.part"
+    mark.touch()
+    cache.keep(mark.with_name(cache.settings_key("newer")), np.zeros(9))
+    monkeypatch.setenv("CUTIS_CACHE_GB", "0")
+    cache.trim_cache(spare_since=float("inf"))
+    assert list(mark.parent.iterdir()) == [mark]
+
+
+def test_a_refused_image_ends_the_work_on_the_others(photos):
+    digests = ["0" * 64, *map(content_digest, photos[1:])]
+    threads = threading.active_count()
+    with pytest.raises(CutisError) as kept:
+        FeatureList(MeanColour(), photos, digests)
+    assert threading.active_count() <= threads
+    assert "changed during this run" in str(kept.value)

@@ -1,8 +1,8 @@
 """Running an extractor over images, through the cache."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -60,7 +60,7 @@ class CachedExtractor:
             return self.cache.get(self._key(image))
         return None
 
-    def each(self, images: Sequence[Wanted]) -> Iterator[Features | CutisError]:
+    def each(self, images: Sequence[Wanted]) -> Generator[Features | CutisError, None, None]:
         """On the cluster, if there is one. An unreadable or unusable image gives its error."""
         outcomes = anywhere(
             partial(_attempt, self),
@@ -111,14 +111,14 @@ class FeatureList(Sequence):
         self._images = list(map(Wanted, sources, digests, scales or [None] * len(sources)))
         self.unusable: dict[int, str] = {}
         missing = self._hold_stored()
-        outcomes = self._extract.each([self._images[row] for row in missing])
-        for outcome, row in zip(outcomes, missing, strict=True):
-            if isinstance(outcome, UnusableImage):
-                self.unusable[row] = str(outcome)
-            elif isinstance(outcome, CutisError):
-                raise CutisError(f"{sources[row]!s}: {outcome}")
-            else:
-                self._held.put(row, outcome)
+        with closing(self._extract.each([self._images[row] for row in missing])) as outcomes:
+            for outcome, row in zip(outcomes, missing, strict=True):
+                if isinstance(outcome, UnusableImage):
+                    self.unusable[row] = str(outcome)
+                elif isinstance(outcome, CutisError):
+                    raise CutisError(f"{sources[row]!s}: {outcome}")
+                else:
+                    self._held.put(row, outcome)
 
     def __len__(self) -> int:
         return len(self._images)
