@@ -154,6 +154,11 @@ def test_files_that_a_worker_cannot_see_are_refused_not_skipped(cluster, lesions
             list(anywhere(Path.exists, [mine]))
 
 
+def test_a_file_that_nobody_can_open_is_left_for_the_work_to_report(cluster):
+    with on_cluster(cluster.address):
+        assert list(anywhere(os.path.exists, [Path("x" * 300)])) == [False]
+
+
 def test_a_worker_with_other_libraries_is_refused(cluster, lesions, monkeypatch):
     releases = dask_cluster._releases() | {"pillow": "1.0"}
     monkeypatch.setattr(dask_cluster, "_releases", lambda: releases)

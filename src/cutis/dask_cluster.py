@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import pickle
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -74,9 +75,8 @@ class DaskCluster:
             packer.dump((work, items))
         except (TypeError, pickle.PicklingError) as error:
             raise CutisError(f"this cannot be sent to a worker: {error}.") from error
-        files = [
-            str(file) for file in (self.mark, *packer.one_per_folder.values()) if file.is_file()
-        ]
+        sample = (self.mark, *packer.one_per_folder.values())
+        files = [str(file) for file in sample if _is_readable(file)]
         task = Task(buffer.getvalue(), _releases(), cache_settings(), files)
         with warnings.catch_warnings():  # Its advice, to scatter, would not survive a lost worker.
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -123,10 +123,10 @@ def perform(task: Task) -> bytes:
                 "the workers from the same Python environment."
             )
     for file in task.files:
-        if not Path(file).exists():
+        if not _is_readable(Path(file)):
             raise CutisError(
                 f"a worker cannot see {file}. The images and the cache (CUTIS_CACHE) must be on "
-                "storage that every worker has at the same path."
+                "storage that every worker has at the same path, and can read."
             )
     return Context().run(_perform, task)
 
@@ -137,6 +137,11 @@ def _perform(task: Task) -> bytes:
     work, items = pickle.loads(task.work)
     with one_blas_thread:
         return cloudpickle.dumps([work(item) for item in items])
+
+
+def _is_readable(file: Path) -> bool:
+    """`is_file` alone raises for a closed folder or too long a name."""
+    return os.access(file, os.R_OK) and file.is_file()
 
 
 def _shares(
