@@ -1,6 +1,7 @@
 """The usual timm scripts: DINOv2-S in float32 at 224 px, through a DataLoader.
 
-WORKERS in the environment is the DataLoader's, and BATCH its batch size.
+WORKERS in the environment is the DataLoader's, and BATCH its batch size: on two cores, 16 beat
+1, 2, 4 and 8.
 """
 
 import json
@@ -13,7 +14,7 @@ import torch
 from PIL import Image
 
 NAME = "vit_small_patch14_dinov2.lvd142m"
-WORKERS, BATCH = int(os.environ.get("WORKERS", 0)), int(os.environ.get("BATCH", 4))
+WORKERS, BATCH = int(os.environ.get("WORKERS", 0)), int(os.environ.get("BATCH", 16))
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 TILE = 256
 transform = timm.data.create_transform(224, crop_pct=1.0, interpolation="bicubic")
