@@ -15,7 +15,7 @@ from PIL import Image, ImageFilter
 import cutis
 from cutis.evaluation.metrics import auc
 from cutis.features.frames import frame_box
-from cutis.model.heat import heat_map
+from cutis.model.heat import features_and_heat
 from cutis.workers import in_parallel
 
 PER_TONE, MASKS, DELETED = 48, 80, 26
@@ -48,7 +48,7 @@ def report(title, model, pictures):
 
 def heat_of_one(model, path, mask_path):
     photo = Image.open(path)
-    box, heat = frame_box(photo), heat_map(model, photo)[..., 0]
+    box, heat = frame_box(photo), features_and_heat(model, photo)[1][..., 0]
     lesion = Image.open(mask_path).convert("L").resize(heat.shape, Image.Resampling.BOX, box=box)
     inside = (np.asarray(lesion) > 127).ravel()
 

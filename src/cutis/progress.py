@@ -16,6 +16,12 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def decimal(value: float) -> str:
+    """Three places, or up to six to keep two digits: a rare disease has tiny probabilities."""
+    places = next((n for n in (3, 4, 5) if not 0 < abs(value) < 10.0 ** (1 - n)), 6)
+    return f"{value:.{places}f}"
+
+
 def track(items: Iterable[Item], task: str, total: int) -> Generator[Item, None, None]:
     """Yield the items, showing a bar on a terminal and an occasional line in a log."""
     if total > 1 and sys.stderr.isatty():

@@ -1,16 +1,18 @@
 """Running independent pieces of work on every core."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import ContextVar
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,10 +28,14 @@ class _OneBlasThread:
 
     def __init__(self) -> None:
         self._lock, self._limits, self._inside = threading.Lock(), ExitStack(), 0
+        self._limited: ThreadpoolController | None = None
 
     def __enter__(self) -> None:
-        with self._lock:  # Anew each time, as SciPy may since have loaded its own BLAS.
-            self._limits.enter_context(threadpool_limits(1, user_api="blas"))
+        with self._lock:
+            libraries = _libraries(len(sys.modules))
+            if not self._inside or libraries is not self._limited:
+                self._limits.enter_context(libraries.limit(limits=1, user_api="blas"))
+                self._limited = libraries
             self._inside += 1
 
     def __exit__(self, *_: object) -> None:
@@ -37,6 +43,12 @@ class _OneBlasThread:
             self._inside -= 1
             if not self._inside:
                 self._limits.close()
+
+
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Slow to find. A new import, such as SciPy's, may have loaded another."""
+    return ThreadpoolController()
 
 
 one_blas_thread = _OneBlasThread()
@@ -51,6 +63,10 @@ def core_count() -> int:
 def become_worker() -> None:
     """The cores are already shared out, so this thread does the parts of its work itself."""
     _IS_WORKER.set(True)
+
+
+def is_worker() -> bool:
+    return _IS_WORKER.get()
 
 
 def never(item: Any) -> bool:
@@ -71,7 +87,7 @@ def in_parallel(
     """
     count = threads or core_count()
     for is_alone, run in groupby(items, alone):
-        if is_alone or _IS_WORKER.get():
+        if is_alone or is_worker():
             yield from map(work, run)
             continue
         pool = ThreadPoolExecutor(count, initializer=become_worker)

@@ -36,9 +36,8 @@ def test_cells_average_to_the_embedding(name, blocks):
     backbone = timm.create_model(name, num_classes=0).eval()
     pixels = torch.randint(256, (1, 160, 160, 3), dtype=torch.uint8, generator=torch.manual_seed(0))
     cells = CellEmbedding(backbone, blocks)(pixels)
-    torch.testing.assert_close(
-        cells.mean(1), Embedding(backbone, blocks)(pixels), atol=1e-4, rtol=1e-4
-    )
+    torch.testing.assert_close(cells[:, 1:].mean(1), cells[:, 0], atol=1e-4, rtol=1e-4)
+    assert torch.equal(cells[:, 0], Embedding(backbone, blocks)(pixels))
 
 
 def test_the_trunk_gives_the_same_varied_views_every_time(tiny_encoder, photo):

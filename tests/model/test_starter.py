@@ -8,7 +8,7 @@ from cutis.data.loading import combine
 from cutis.data.synthetic_lesions import write_lesions
 from cutis.features.encoder import Encoder
 from cutis.features.skin import ASSETS, current_edition
-from cutis.model.heat import heat_map
+from cutis.model.heat import features_and_heat
 from cutis.model.memory import new_to_encoders
 from cutis.model.preparation import checked
 
@@ -49,7 +49,9 @@ def test_cancers_that_it_was_trained_on_are_referred_and_some_nevi_are_not(start
 
 
 def test_the_heat_map_has_a_cell_per_patch(starter, milk):
-    heat = heat_map(starter, Image.open(milk.cases["content"][0]))
+    photo = Image.open(milk.cases["content"][0])
+    features, heat = features_and_heat(starter, photo)
+    np.testing.assert_array_equal(features, starter.features(photo))
     assert heat.shape == (16, 16, 2)
     np.testing.assert_allclose(heat.mean(axis=(0, 1)), 0, atol=1e-3 * heat.std())
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cutis.progress import counted, log
+from cutis.progress import counted, decimal, log
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +42,7 @@ def _print_table(results: "pd.DataFrame") -> None:
     from rich.text import Text
 
     def text(cell: object) -> Text:
-        shown = ("" if cell != cell else f"{cell:.3f}") if isinstance(cell, float) else str(cell)
+        shown = ("" if cell != cell else decimal(cell)) if isinstance(cell, float) else str(cell)
         printable = "".join(letter if letter.isprintable() else " " for letter in shown)
         return Text(printable, style=STYLES.get(shown, ""))
 

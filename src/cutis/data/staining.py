@@ -17,6 +17,8 @@ LEAST_PURPLE_AND_GRAIN = 0.5
 BLANK = "blank: the picture shows no stained tissue"
 UNSTAINED = "not stained tissue: the picture lacks the colours or the grain of an H&E section"
 
+_DENSITIES = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
+
 
 def tissue_mask(picture: Image.Image) -> np.ndarray:
     """(height, width): coloured pixels. Glass, shadow and black borders are grey."""
@@ -37,17 +39,17 @@ def why_not_a_section(picture: Image.Image, h_and_e: bool = True) -> str | None:
         return BLANK if contrast < 20 else UNSTAINED
     if not h_and_e:
         return None
-    in_hue, purple, grain = _measures(picture, tissue)
+    in_hue, purple, grain = _measures(_white_balanced(picture), tissue)
     coloured = in_hue >= LEAST_IN_HUE and purple >= LEAST_PURPLE
     return None if coloured and purple + grain >= LEAST_PURPLE_AND_GRAIN else UNSTAINED
 
 
-def _measures(picture: Image.Image, tissue: np.ndarray) -> tuple[float, float, float]:
+def _measures(balanced: Image.Image, tissue: np.ndarray) -> tuple[float, float, float]:
     """Both dyes absorb green more than blue, and little less than red."""
-    densities = -np.log((np.asarray(_white_balanced(picture), dtype=np.float32) + 1) / 256)
-    green = densities[..., 1]
+    bands = [np.asarray(band) for band in balanced.split()]
+    green = _DENSITIES.take(bands[1])
     change = np.abs(green[2:, :-2] - green[:-2, :-2]) + np.abs(green[:-2, 2:] - green[:-2, :-2])
-    red, green, blue = densities[:-2, :-2][tissue].T
+    red, green, blue = (_DENSITIES.take(band[:-2, :-2][tissue]) for band in bands)
     in_hue = ((green > blue) & (green > 0.7 * red - 0.05)).mean()
     depth = np.maximum(green, 0.05)
     return (

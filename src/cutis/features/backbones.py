@@ -70,7 +70,7 @@ class Embedding(torch.nn.Module):
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         if not self.blocks:
             return self.backbone(self.standardise(pixels))
-        return torch.cat([tokens.mean(1) for tokens in self._read(pixels)], dim=1)
+        return _means(self._read(pixels))[:, 0]
 
     def _read(self, pixels: torch.Tensor) -> list[torch.Tensor]:
         """Each is (batch, 1 or cells, width)."""
@@ -91,18 +91,19 @@ class Embedding(torch.nn.Module):
 
 
 class CellEmbedding(Embedding):
-    """(batch, cells, features): the embedding before its mean over the picture."""
+    """(batch, 1 + cells, features): the embedding, then the cells whose mean it is."""
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         if self.blocks:
-            return torch.cat(torch.broadcast_tensors(*self._read(pixels)), dim=2)
+            return _with_cells(self._read(pixels))
         grid = self.backbone.forward_features(self.standardise(pixels))
         if grid.ndim != 4:
             raise CutisError("this encoder keeps no grid of features, so it draws no heat maps.")
         axes = (1, 2) if getattr(self.backbone, "output_fmt", "NCHW") == "NHWC" else (2, 3)
         cells = grid.flatten(*axes).movedim(axes[0], 1).flatten(0, 1)
-        embedded = self.backbone.forward_head(cells.unsqueeze(axes[0]).unsqueeze(axes[0]))
-        return embedded.reshape(pixels.shape[0], -1, embedded.shape[1])
+        cells = self.backbone.forward_head(cells.unsqueeze(axes[0]).unsqueeze(axes[0]))
+        whole = self.backbone.forward_head(grid)[:, None]
+        return torch.cat([whole, cells.reshape(pixels.shape[0], -1, cells.shape[1])], dim=1)
 
 
 class TrunkTokens(torch.nn.Module):
@@ -118,6 +119,12 @@ class TrunkTokens(torch.nn.Module):
         self.indices = [depth // 3 - 1, depth // 2 - 1, 2 * depth // 3 - 1]
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        readings, first, pooled = self._read(pixels)
+        rows = [tokens.mean(1, keepdim=True) for tokens in readings]
+        return torch.cat([*rows, first, pooled.flatten(2).mT], dim=1)
+
+    def _read(self, pixels: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor, torch.Tensor]:
+        """Each reading's tokens, the last class token, and the last grid pooled."""
         outputs = self.backbone.forward_intermediates(
             self.standardise(pixels),
             indices=list(range(self.indices[-1] + 1)),
@@ -125,11 +132,28 @@ class TrunkTokens(torch.nn.Module):
             stop_early=True,
             intermediates_only=True,
         )
-        norm, rows = self.backbone.norm, []
+        norm, readings = self.backbone.norm, []
         for grid, prefix in (outputs[index] for index in self.indices):
-            rows += [norm(prefix[:, :1]), norm(grid.flatten(2).mT).mean(1, keepdim=True)]
-        pooled = torch.nn.functional.avg_pool2d(grid, 2, ceil_mode=True).flatten(2).mT
-        return torch.cat([*rows, prefix[:, :1], pooled], dim=1)
+            readings += [norm(prefix[:, :1]), norm(grid.flatten(2).mT)]
+        return readings, prefix[:, :1], torch.nn.functional.avg_pool2d(grid, 2, ceil_mode=True)
+
+
+class TrunkCells(TrunkTokens):
+    """As `CellEmbedding`, and then each row's token: the class token, or the pooled one over it."""
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        readings, first, pooled = self._read(pixels)
+        spread = pooled.repeat_interleave(2, dim=2).repeat_interleave(2, dim=3).flatten(2).mT
+        return torch.cat([_with_cells(readings), torch.cat([first, spread], dim=1)], dim=2)
+
+
+def _means(readings: list[torch.Tensor]) -> torch.Tensor:
+    return torch.cat([tokens.mean(1, keepdim=True) for tokens in readings], dim=2)
+
+
+def _with_cells(readings: list[torch.Tensor]) -> torch.Tensor:
+    cells = torch.cat(torch.broadcast_tensors(*readings), dim=2)
+    return torch.cat([_means(readings), cells], dim=1)
 
 
 def transformer_blocks(backbone: torch.nn.Module) -> torch.nn.Sequential:

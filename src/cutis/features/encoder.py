@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from cutis.data.seen import Seen
+from cutis.data.tokens import READINGS
 from cutis.errors import CutisError
 from cutis.features.adaptation import open_tail
 from cutis.features.networks import Network, blank_square, open_network
@@ -44,23 +45,29 @@ class Encoder(SquareExtractor):
         return notes
 
     def prepare(self) -> None:
+        if is_skin(self.encoder):
+            self._trunk.prepare()
         _ = self._tail if is_skin(self.encoder) else self._network
 
     def __call__(self, picture: Image.Image) -> np.ndarray:
         if not is_skin(self.encoder):
             return self._network(self.square(picture))
         plain = self._trunk(picture)
-        return skin_features(plain.readings[0], plain.tokens[0], self._tail)
+        return skin_features(plain.readings[0], self._tail(plain.tokens[0]))
 
-    def cells(self, picture: Image.Image) -> np.ndarray:
-        """(cells, features) on a square grid, row by row, whose mean is the photo's vector."""
-        cells = self._cell_network(self.square(picture))
+    def with_cells(self, picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+        """The photo's vector, and the (cells, features) on a square grid whose mean it is."""
+        rows = self._cell_network(self.square(picture))
         if not is_skin(self.encoder):
-            return cells
-        tokens = self._tail(self._trunk(picture).tokens[0])
-        grid = tokens[1:].reshape(math.isqrt(len(tokens)), -1, tokens.shape[1])
-        unpooled = grid.repeat(2, axis=0).repeat(2, axis=1).reshape(len(cells), -1)
-        return np.hstack([cells, np.broadcast_to(tokens[0], unpooled.shape), unpooled])
+            return rows[0], rows[1:]
+        readings, tokens = np.split(rows, [READINGS * rows.shape[1] // (READINGS + 1)], axis=1)
+        side = math.isqrt(len(rows))
+        pooled = tokens[1:].reshape(side, side, -1)[::2, ::2]
+        # Half precision, as the trunk gives them.
+        adapted = self._tail(np.vstack([tokens[0], *pooled], dtype=np.float16))
+        unpooled = adapted[1:].reshape(pooled.shape).repeat(2, axis=0).repeat(2, axis=1)
+        parts = [readings[1:], np.tile(adapted[0], (side**2, 1)), unpooled.reshape(side**2, -1)]
+        return skin_features(readings[0].astype(np.float16), adapted), np.hstack(parts)
 
     @property
     def _public_name(self) -> str:
@@ -72,7 +79,6 @@ class Encoder(SquareExtractor):
 
     @cached_property
     def _tail(self) -> Network:
-        self._trunk.prepare()
         weights = skin_weights(self.encoder)
         return open_tail(weights.encoder, self.side, weights.adaptation, self.precision)
 
@@ -82,7 +88,7 @@ class Encoder(SquareExtractor):
 
     @cached_property
     def _cell_network(self) -> Network:
-        return self._open("cells")
+        return self._open("trunk with cells" if is_skin(self.encoder) else "encoder with cells")
 
     def _open(self, kind: str) -> Network:
         identity = (kind, self.revision, self._public_name, self.side, self.blocks)
@@ -91,7 +97,9 @@ class Encoder(SquareExtractor):
         )
 
     def _build(self, kind: str) -> "torch.nn.Module":
-        from cutis.features.backbones import CellEmbedding, Embedding, load_backbone
+        from cutis.features.backbones import CellEmbedding, Embedding, TrunkCells, load_backbone
 
-        reading = CellEmbedding if kind == "cells" else Embedding
-        return reading(load_backbone(self._public_name, self.side), self.blocks)
+        backbone = load_backbone(self._public_name, self.side)
+        if is_skin(self.encoder):
+            return TrunkCells(backbone)
+        return (Embedding if kind == "encoder" else CellEmbedding)(backbone, self.blocks)

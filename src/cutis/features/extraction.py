@@ -18,7 +18,7 @@ from cutis.features.held import Held
 from cutis.progress import track
 
 _PREPARING = threading.Lock()
-"""One for the process, as PyTorch's exporter does not suit threads."""
+"""One for the process, as the tasks on a cluster's worker share their extractor."""
 
 
 class Wanted(NamedTuple):

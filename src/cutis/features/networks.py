@@ -4,7 +4,7 @@ import ctypes
 import sys
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ import numpy as np
 from cutis.errors import CutisError, check_choice
 from cutis.features.batches import Batched
 from cutis.features.cache import cache_section, discard, settings_key, writing_cache
+from cutis.features.sessions import OnnxNetwork
 from cutis.files import replacing
 from cutis.progress import log
 
@@ -40,10 +41,16 @@ def open_network(
     if precision != "int8" and has_cuda():
         return in_torch(build(), "cuda", half=precision == HALF)
     precision = "float32" if precision == HALF else precision  # A CPU gains nothing by halves.
+    return OnnxNetwork(partial(_graph, identity, precision, build, example))
+
+
+def _graph(
+    identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray | None
+) -> Path:
     folder = cache_section("networks") / settings_key(identity, precision)
     if folder.exists():
         if _is_intact(folder):
-            return _in_onnx_runtime(folder / GRAPH)
+            return folder / GRAPH
         discard(folder)
     log.info("Preparing the network at %s for this machine; this happens once.", precision)
     from cutis.features.export import export
@@ -54,7 +61,7 @@ def open_network(
         module = build()
         export(module, module.example if example is None else example, scratch / GRAPH, precision)
         (scratch / _checksum(scratch)).touch()
-    return _in_onnx_runtime(folder / GRAPH)
+    return folder / GRAPH
 
 
 def blank_square(side: int) -> np.ndarray:
@@ -105,15 +112,3 @@ def _checksum(folder: Path) -> str:
             while block := file.read(1 << 20):
                 crc = zlib.crc32(block, crc)
     return f"{crc:08x}.crc"
-
-
-def _in_onnx_runtime(graph: Path) -> Network:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # The cores are shared out between images instead.
-    options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    name = session.get_inputs()[0].name
-    return lambda one: session.run(None, {name: one[None]})[0][0]

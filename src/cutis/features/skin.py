@@ -9,7 +9,6 @@ import numpy as np
 from cutis.data.seen import Seen
 from cutis.errors import CutisError
 from cutis.features.adaptation import Adaptation, pooled
-from cutis.features.networks import Network
 from cutis.stored import Stored, read_value
 
 SKIN = "skin"
@@ -44,6 +43,6 @@ def skin_weights(edition: str) -> SkinWeights:
     return read_value(ASSETS / f"{edition}.zip")
 
 
-def skin_features(readings: np.ndarray, tokens: np.ndarray, tail: Network) -> np.ndarray:
+def skin_features(readings: np.ndarray, adapted: np.ndarray) -> np.ndarray:
     """One view's frozen readings, then its adapted class token and mean token."""
-    return np.concatenate([readings, pooled(tail(tokens))], dtype=np.float32)
+    return np.concatenate([readings, pooled(adapted)], dtype=np.float32)

@@ -140,7 +140,7 @@ class TissueTiles(SquareExtractor):
             return pool(tokens, tiling.per_tile)[tile.fresh], nuisance.astype(np.float16)
 
         regions, count, probes = tiling.number(tiles), 0, []
-        described = in_parallel(describe, tiles, threads=self.threads)
+        described = in_parallel(describe, tiles, lambda _: len(tiles) == 1, self.threads)
         for grid, nuisance in shown(described, "Tiles"):
             if not count:
                 cells = np.empty((regions.max() + 1, grid.shape[2]), dtype=np.float32)

@@ -1,6 +1,7 @@
 """The `encoder` method's learner: kernel ridge regression that stores nobody's embedding."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -55,6 +56,8 @@ class KernelHead(CalibratedLearner):
 
         self._fit_scaling(X)
         self.landmarks_ = self._place_landmarks(X, groups)
+        for derived in ("_lengths", "_spread"):
+            vars(self).pop(derived, None)
         count = len(self.landmarks_)
         values, vectors = np.linalg.eigh(self._similarity(self.landmarks_).astype(float))
         whitening = (vectors / np.sqrt(np.maximum(values, 1e-3))).astype(np.float32)
@@ -92,14 +95,21 @@ class KernelHead(CalibratedLearner):
         Cells differ far more than photos do, mostly in ways that the head was never shown. So a
         cell's deviation counts only as far as the landmarks, too, vary in its direction.
         """
-        spread = np.linalg.norm(self.landmarks_ @ self.landmarks_.T) or 1
         effects = []
         for bag in X:
             cells = self._scaled(bag, np.arange(len(bag)))
             x = cells.mean(axis=0)
-            pattern = self.landmarks_.T @ (self.landmarks_ @ self._gradient(x)) / spread
+            pattern = self.landmarks_.T @ (self.landmarks_ @ self._gradient(x)) / self._spread
             effects.append((cells - x) @ pattern)
         return effects
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        return _squared_lengths(self.landmarks_)
+
+    @cached_property
+    def _spread(self) -> float:
+        return float(np.linalg.norm(self.landmarks_ @ self.landmarks_.T)) or 1
 
     def _gradient(self, x: np.ndarray) -> np.ndarray:
         """(features, labels), at a scaled vector."""
@@ -151,7 +161,7 @@ class KernelHead(CalibratedLearner):
         return np.exp(-self._distances(points))
 
     def _distances(self, points: np.ndarray) -> np.ndarray:
-        lengths = _squared_lengths(points)[:, None] + _squared_lengths(self.landmarks_)
+        lengths = _squared_lengths(points)[:, None] + self._lengths
         return lengths - 2 * (points @ self.landmarks_.T)
 
     def _expand(self, points: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from cutis.data.images import read_image
 from cutis.data.inputs import Input
 from cutis.errors import CutisError, UnreadableImage
 from cutis.features.encoder import Encoder
+from cutis.features.extractor import Features
 from cutis.features.frames import frame_box
 from cutis.model.scoring import Score
 from cutis.progress import track
@@ -24,12 +25,16 @@ if TYPE_CHECKING:
 EXPLAINED = ("encoder", "finetune")
 
 
-def heat_map(model: "Model", photo: Image.Image) -> np.ndarray:
-    """(rows, columns, labels) over the photo's `frame_box`: how each cell moves the score."""
-    extractor = model.extractor
-    cells = extractor.cells(photo) if isinstance(extractor, Encoder) else model.features(photo)
+def features_and_heat(model: "Model", photo: Image.Image) -> tuple[Features, np.ndarray]:
+    """One pass of the network gives both. The heat is as in `Score`."""
+    features: Features
+    cells: Features
+    if isinstance(model.extractor, Encoder):
+        features, cells = model.extractor.with_cells(photo)
+    else:
+        features = cells = model.features(photo)
     (scores,) = model.learner.explain([cells])
-    return scores.reshape(math.isqrt(len(scores)), -1, scores.shape[1])
+    return features, scores.reshape(math.isqrt(len(scores)), -1, scores.shape[1])
 
 
 class HeatMaps:
@@ -45,15 +50,14 @@ class HeatMaps:
 
     def write(self, scores: Sequence[Score], results: pd.DataFrame) -> None:
         def write_page(row: int) -> None:
-            source, model = self.inputs[row].source, self.model
+            source, model, heat = self.inputs[row].source, self.model, scores[row].heat
+            assert heat is not None
             assert model.extractor
             assert not isinstance(source, UnreadableImage)
             photo = read_image(source, model.extractor.side_needed)
-            maps = dict(zip(model.labels, heat_map(model, photo).transpose(2, 0, 1), strict=True))
+            maps = dict(zip(model.labels, heat.transpose(2, 0, 1), strict=True))
             self.folder.write_heat(row, photo, frame_box(photo), maps, results.iloc[row])
 
         rows = [row for row, score in enumerate(scores) if not score.problem]
-        for row in rows[:1]:
-            write_page(row)  # Alone, as it may have to prepare the network.
-        list(track(in_parallel(write_page, rows[1:]), "Drawing heat maps", len(rows[1:])))
+        list(track(in_parallel(write_page, rows), "Drawing heat maps", len(rows)))
         self.folder.write_index(results)

@@ -18,7 +18,7 @@ from cutis.model.preparation import checked, extracted
 from cutis.model.trained import Model, load_model
 from cutis.model.training import as_dataset
 from cutis.model.triage import lesion_thresholds
-from cutis.progress import log
+from cutis.progress import decimal, log
 
 CONFIDENCE = 0.8
 """That the threshold reaches the sensitivity on the clinic's future cases."""
@@ -67,8 +67,8 @@ def recalibrate(
     for k, label in enumerate(dataset.labels):
         rates = [called[dataset.y[:, k] == value, k].mean() for value in (1, 0)]
         log.info(
-            "%s: threshold %.3f, reached by %.0f%% of these positives and %.0f%% of negatives",
-            label, learner.thresholds[k], 100 * rates[0], 100 * rates[1],
+            "%s: threshold %s, reached by %.0f%% of these positives and %.0f%% of negatives",
+            label, decimal(learner.thresholds[k]), 100 * rates[0], 100 * rates[1],
         )  # fmt: skip
     pooled = lesion_thresholds(dataset, probabilities, learner.sensitivity, CONFIDENCE)
     triage = replace(model.triage, lesion_thresholds=pooled)

@@ -13,7 +13,7 @@ from cutis.data.inputs import Input
 from cutis.data.slides import is_slide
 from cutis.errors import UnreadableImage, UnusableImage
 from cutis.progress import track
-from cutis.workers import in_parallel
+from cutis.workers import in_parallel, one_blas_thread
 
 if TYPE_CHECKING:
     from cutis.model.trained import Model
@@ -30,6 +30,8 @@ class Score:
     problem: UnreadableImage | UnusableImage | None = None
     doubt: str = ""
     """Why the probabilities are not to be trusted."""
+    heat: np.ndarray | None = None
+    """(rows, columns, labels) over a photo's `frame_box`: how each cell moves the score."""
 
     @property
     def note(self) -> str:
@@ -59,7 +61,8 @@ def score_each(
         lambda row: len(inputs) == 1 or is_slide(inputs[row].source),
         model.extractor.threads if model.extractor else None,
     )
-    return list(track(scores, "Scoring", len(inputs)))
+    with one_blas_thread:  # Its idle threads would spin against those of a lone image.
+        return list(track(scores, "Scoring", len(inputs)))
 
 
 def results_frame(

@@ -13,6 +13,7 @@ from cutis.data.inputs import Input
 from cutis.data.policies import refers_on
 from cutis.errors import UnusableImage
 from cutis.features.views import TURNS, turned
+from cutis.model.heat import HeatMaps, features_and_heat
 from cutis.model.scoring import Score, results_frame, score_each
 
 if TYPE_CHECKING:
@@ -33,10 +34,10 @@ def screen(
 ) -> pd.DataFrame:
     """`lesions` are the positions of each lesion's photos, if those are to be decided together."""
     if explain:
-        from cutis.model.heat import HeatMaps
-
         maps = HeatMaps(model, explain, inputs)
-    scores = score_each(model, inputs, lambda _, source: score_photo(model, source, turns))
+    scores = score_each(
+        model, inputs, lambda _, source: score_photo(model, source, turns, bool(explain))
+    )
     if explain:
         maps.write(scores, _results(model, inputs, scores))
     if lesions:
@@ -46,19 +47,24 @@ def screen(
     return _results(model, inputs, scores)
 
 
-def score_photo(model: "Model", source: Source, turns: bool = False) -> Score:
+def score_photo(
+    model: "Model", source: Source, turns: bool = False, with_heat: bool = False
+) -> Score:
     """With `turns`, the mean over the photo's eight flips and quarter turns."""
     assert model.extractor
     assert model.triage
     photo = read_image(source, model.extractor.side_needed)
     model.triage.limits.check(photo)
-    views = [model.features(source, photo)]
+    plain, heat = (
+        features_and_heat(model, photo) if with_heat else (model.features(source, photo), None)
+    )
+    views = [plain]
     novelty = model.learner.novelty(views)[0]
     if 0 < model.triage.retake_novelty <= novelty:
         raise UnusableImage(NO_LESION)
     views += [model.features(turned(photo, turn)) for turn in TURNS[1:]] if turns else []
     probabilities = model.learner.predict_proba(views).mean(axis=0, keepdims=True)
-    score = Score(probabilities[0], model.learner.decide(probabilities)[0])
+    score = Score(probabilities[0], model.learner.decide(probabilities)[0], heat=heat)
     return replace(score, doubt=UNUSUAL) if novelty > 1 else score
 
 

@@ -10,6 +10,7 @@ from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.images import read_image
 from cutis.errors import UnreadableImage
 from cutis.evaluation.results import Evaluation, Predictions
+from cutis.progress import decimal
 from cutis.report.examples import Example
 from cutis.report.figures import picture_uri
 from cutis.report.pages import render
@@ -51,7 +52,7 @@ def _worst_errors(dataset: Dataset, predictions: Predictions) -> dict[str, list[
             tile_of(
                 dataset,
                 predictions.rows[k],
-                f"{dataset.cases['written'][predictions.rows[k]]} · p({label}) {p[k]:.3f}"
+                f"{dataset.cases['written'][predictions.rows[k]]} · p({label}) {decimal(p[k])}"
                 + CALLS.get(float(predictions.called[k, 0]), ""),
             )
             for k in order[:SHOWN]
@@ -86,7 +87,9 @@ def _worst_terms(dataset: Dataset, predictions: Predictions) -> list[Tile]:
     for k in np.argsort(-error.max(axis=1), kind="stable")[:SHOWN]:
         term = error[k].argmax()
         truth = "present" if y[k, term] == 1 else "absent"
-        caption = f"{dataset.labels[term]}: {truth}, but p {predictions.probabilities[k, term]:.3f}"
+        caption = (
+            f"{dataset.labels[term]}: {truth}, but p {decimal(predictions.probabilities[k, term])}"
+        )
         tiles.append(tile_of(dataset, predictions.rows[k], caption))
     return tiles
 

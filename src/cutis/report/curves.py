@@ -21,6 +21,8 @@ PAPER_TERMS = (
 )
 """T1, T6 and T9, whose accuracy Zhang et al. plot against the training size."""
 MOST_POINTS = 300
+RARE = 0.05
+"""Below this prevalence, the curves of precision and of calibration hug the lower left."""
 
 
 @dataclass(frozen=True)
@@ -82,15 +84,20 @@ def _precision_recall(curves: Sequence[Curve]) -> Plot:
         shown = np.unique(np.linspace(0, len(recall) - 1, MOST_POINTS).astype(int))
         axes.step([0, *recall[shown]], precision[[0, *shown]], color=colour, label=curve.name)
         axes.axhline(curve.truth.mean(), linestyle=":", color=colour, linewidth=0.9)
-    return _finish(axes, "Precision and recall. The dotted line is the prevalence.", "lower left")
+    corner = "upper right" if curves[0].truth.mean() < RARE else "lower left"
+    return _finish(axes, "Precision and recall. The dotted line is the prevalence.", corner)
 
 
 def _calibration(curves: Sequence[Curve]) -> Plot:
     axes = _unit_axes("Predicted probability", "Observed share of positives")
     axes.plot([0, 1], [0, 1], ":", color=GREY)
-    for curve, colour in zip(curves, cycle(COLOURS)):
-        points = metrics.reliability_curve(curve.truth, curve.p)
-        axes.plot(*points, "o-", color=colour, markersize=4, label=curve.name)
+    points = [metrics.reliability_curve(curve.truth, curve.p) for curve in curves]
+    for curve, own, colour in zip(curves, points, cycle(COLOURS)):
+        axes.plot(*own, "o-", color=colour, markersize=4, label=curve.name)
+    if curves[0].truth.mean() < RARE:
+        span = 1.1 * max(np.max(own) for own in points) * np.array([-0.02, 1])
+        axes.set(xlim=span, ylim=span)
+        axes.locator_params(nbins=4)
     return _finish(axes, "Calibration, in bins of equal size. The diagonal is ideal.", "upper left")
 
 

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from cutis.errors import CutisError
 from cutis.evaluation.intervals import Estimate
 from cutis.files import check_writable, replacing
-from cutis.progress import counted
+from cutis.progress import counted, decimal
 
 NOT_ESTIMABLE = "not estimable"
 LOSS_NAMES = {
@@ -40,10 +40,11 @@ def write_page(page: str, path: Path) -> None:
         scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def number(value: float | Estimate, form: str = ".3f") -> str:
+def number(value: float | Estimate, form: str = "") -> str:
     """`0.850 (0.830 to 0.870)`, or without the interval where there is none."""
     if not isinstance(value, Estimate):
-        return NOT_ESTIMABLE if isnan(value) else format(value, form)
+        return NOT_ESTIMABLE if isnan(value) else format(value, form) if form else decimal(value)
+    form = form or ".3f"
     if form.endswith("%"):
         form = _short_of_certainty(value, int(form[1:-1]))
     interval = "" if isnan(value.low) else f" ({value.low:{form}} to {value.high:{form}})"
@@ -51,18 +52,20 @@ def number(value: float | Estimate, form: str = ".3f") -> str:
 
 
 def _short_of_certainty(share: Estimate, digits: int) -> str:
-    """With enough digits that an interval on many images does not read `100% to 100%`."""
+    """With enough digits that an interval on many images shows its width, and no certainty."""
     doubt = min(1 - share.low, share.high)
-    while 0 < 100 * doubt <= 0.5 * 10**-digits:
+    while (
+        0 < 100 * doubt <= 0.5 * 10**-digits or 1e-3 < 100 * (share.high - share.low) < 10**-digits
+    ):
         digits += 1
     return f".{digits}%"
 
 
 def p_text(p: float) -> str:
-    return "< 0.001" if p < 0.001 else number(p)
+    return "< 0.001" if p < 0.001 else number(p, ".3f")
 
 
-def cell(value: float | Estimate, form: str = ".3f") -> Markup:
+def cell(value: float | Estimate, form: str = "") -> Markup:
     """`number` for a table, with the interval set back."""
     return set_back(number(value, form))
 

@@ -19,7 +19,8 @@ from cutis.runs.request import DATASETS, IN_MEMORY
 from cutis.runs.run import Run
 from cutis.runs.saved import AnyRun, SavedRun
 
-ROUNDING = 5e-4
+SAME_PROBABILITY = {"rtol": 1e-3, "atol": 1e-5}
+SAME_FIGURE = 5e-4
 """Single-precision sums in another order, as on another processor, differ by less."""
 NAMED = 3
 
@@ -139,7 +140,7 @@ def _results(before: SavedRun, after: SavedRun) -> Iterator[str]:
     old, new = old.align(new, join="inner")
     if moved := (old.pop("fold") != new.pop("fold")).sum():
         yield f"{counted(moved, 'prediction')} from another fold"
-    same = np.isclose(old, new, rtol=0, atol=ROUNDING, equal_nan=True)
+    same = np.isclose(old, new, equal_nan=True, **SAME_PROBABILITY)
     if not same.all():
         changed, gap = (~same.all(axis=1)).sum(), (old - new).abs().max(axis=None)
         yield f"{counted(changed, 'prediction')} changed, by up to {gap:.3g}"
@@ -147,7 +148,7 @@ def _results(before: SavedRun, after: SavedRun) -> Iterator[str]:
     changed = [
         f"{name} was {was:.4f}, and is {figures[name]:.4f}"
         for name, was in _figures(before.metrics["results"])
-        if abs(was - figures.get(name, was)) > ROUNDING
+        if abs(was - figures.get(name, was)) > SAME_FIGURE
     ]
     if changed:
         first = next((text for text in changed if ".auc.value" in text), changed[0])

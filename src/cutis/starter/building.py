@@ -95,5 +95,5 @@ def _features(tuned: Tuned, tokens: Sequence) -> np.ndarray:
     """As the skin encoder would give them, at the precision that it runs at."""
     tail = open_tail(Finetune.encoder, Finetune.side, tuned.adaptation, PRECISION)
     return np.array(
-        list(in_parallel(lambda v: skin_features(v.readings[0], v.tokens[0], tail), tokens))
+        list(in_parallel(lambda v: skin_features(v.readings[0], tail(v.tokens[0])), tokens))
     )

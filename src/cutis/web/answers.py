@@ -1,5 +1,7 @@
 """One upload's answer, from the code that scores a file."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from cutis.data.images import read_image
@@ -7,13 +9,14 @@ from cutis.data.inputs import Input
 from cutis.data.policies import refers_on
 from cutis.data.scales import ASK, scale_of
 from cutis.data.terms import SEPARATOR
-from cutis.errors import CutisError, UnreadableImage
-from cutis.model.heat import EXPLAINED, heat_map
+from cutis.errors import CutisError, UnreadableImage, UnusableImage
+from cutis.model.heat import EXPLAINED, features_and_heat
 from cutis.model.scoring import FAILED, score_each
 from cutis.model.screening import decision, note, score_photo
 from cutis.model.trained import Model
 from cutis.report.figures import picture_uri
 from cutis.web.schema import Annotation, Screened, Served
+from cutis.workers import in_parallel
 
 THUMBNAIL = 160
 ASK_HERE = "Give its microns per pixel (mpp), and score it again."
@@ -23,11 +26,16 @@ def ready(model: Model) -> Model:
     """The model with no cache and its networks loaded, so that no request waits for them."""
     if not model.extractor:
         raise CutisError(f"{model.name} reads ready-made bags, not images, so it cannot be served.")
-    model.extractor.prepare()
     model = model.without_cache()
-    if model.method in EXPLAINED:
-        noise = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
-        heat_map(model, read_image(noise))
+    noise = read_image(np.random.default_rng(0).integers(256, size=(128, 128, 3), dtype=np.uint8))
+
+    def rehearse(alone: bool) -> None:
+        with suppress(UnusableImage):
+            model.features(noise, mpp=getattr(model.extractor, "working_mpp", None))
+            if model.method in EXPLAINED:
+                features_and_heat(model, noise)
+
+    list(in_parallel(rehearse, (True, False), alone=bool))
     return model
 
 

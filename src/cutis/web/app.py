@@ -119,7 +119,7 @@ async def annotate(
     """Give one biopsy image its terms."""
     chosen = _chosen(request, model, ANNOTATION)
     upload = await _upload(request)
-    return await _pool(request).run(answers.annotated, chosen, upload, mpp, thumbnail, tiled=True)
+    return await _pool(request).run(answers.annotated, chosen, upload, mpp, thumbnail)
 
 
 @api.post("/explain", openapi_extra=UPLOAD)
@@ -128,8 +128,8 @@ async def explain(
 ) -> schema.Explanation:
     """Draw a photo's heat maps, or the regions behind a biopsy image's terms."""
     chosen = _chosen(request, model)
-    upload, tiled = await _upload(request), chosen.job == ANNOTATION
-    return await _pool(request).run(explained, chosen, upload, mpp, list(label), tiled=tiled)
+    upload = await _upload(request)
+    return await _pool(request).run(explained, chosen, upload, mpp, list(label))
 
 
 @api.post("/tables/worklist", response_class=CsvResponse)

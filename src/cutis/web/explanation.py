@@ -9,7 +9,7 @@ from cutis.data.scales import scale_of
 from cutis.errors import UnusableImage, check_choice
 from cutis.features.frames import frame_box
 from cutis.model.annotation import check_section
-from cutis.model.heat import EXPLAINED, heat_map
+from cutis.model.heat import EXPLAINED
 from cutis.model.screening import score_photo
 from cutis.model.trained import Model
 from cutis.report.evidence import MOST_OVERLAYS
@@ -56,9 +56,10 @@ def _heat_maps(
     assert model.extractor
     if model.method not in EXPLAINED:
         raise UnusableImage(f"{model.method} draws no heat maps")
-    score_photo(model, upload)  # A photo with no score gets no map of one.
+    heat = score_photo(model, upload, with_heat=True).heat
+    assert heat is not None
     photo = read_image(upload, model.extractor.side_needed)
-    heat, scale = heat_map(model, photo), np.tile(np.divide(shown.size, photo.size), 2)
+    scale = np.tile(np.divide(shown.size, photo.size), 2)
     left, top, right, bottom = np.rint(scale * frame_box(photo)).astype(int).tolist()
     box = (left, top, max(right, left + 1), max(bottom, top + 1))
     return [draw_heat(shown, box, heat[..., k]) for k in columns]

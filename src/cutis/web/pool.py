@@ -17,11 +17,9 @@ class Pool:
         self._alone = ThreadPoolExecutor(1)  # Being no worker, it can share out its own parts.
         self._running = 0
 
-    async def run(
-        self, work: Callable[..., Result], *arguments: Any, tiled: bool = False
-    ) -> Result:
-        """`tiled` work has every core if nothing else is running."""
-        threads = self._alone if tiled and not self._running else self._workers
+    async def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Work has every core if nothing else is running."""
+        threads = self._alone if not self._running else self._workers
         self._running += 1
         try:
             outcome = await asyncio.wrap_future(threads.submit(_tried, work, *arguments))

@@ -39,7 +39,8 @@ export function download(blob, name) {
 /** A score is never shown as 0 or 1, which would read as certainty. */
 export function formatted(score) {
   if (score === null) return "unknown";
-  return score < 0.001 ? "< 0.001" : score > 0.999 ? "> 0.999" : score.toFixed(3);
+  if (score < 0.01) return score < 0.00001 ? "< 0.00001" : score.toPrecision(2);
+  return score > 0.999 ? "> 0.999" : score.toFixed(3);
 }
 
 /** A label's score as a number and a bar, with a mark at its threshold. */
