@@ -56,15 +56,15 @@ def test_local_weights_are_known_by_content(tiny_encoder, tmp_path):
     assert Encoder(str(copy)).pinned() != Encoder(str(tiny_encoder)).pinned()
 
 
-def test_cuda_makes_float32_the_default(monkeypatch):
-    for present, precision in [(True, "float32"), (False, "int8")]:
+def test_cuda_makes_float16_the_default(monkeypatch):
+    for present, precision in [(True, "float16"), (False, "int8")]:
         monkeypatch.setattr(networks, "has_cuda", lambda present=present: present)
         assert Encoder().pinned().precision == precision
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"encoder": "dino-tiny"}, "neither a folder nor"), ({"precision": "half"}, "int8, float32")],
+    [({"encoder": "dino-tiny"}, "neither a folder nor"), ({"precision": "half"}, "int8, float16")],
 )
 def test_bad_settings(settings, message):
     with pytest.raises(CutisError, match=message):
