@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cloudpickle
 import numpy as np
 import pytest
 
@@ -70,6 +71,11 @@ def test_contract(method, lesions, biopsies, tmp_path, request):
     assert _auc_on_shuffled_labels(dataset, method, settings) == pytest.approx(0.5, abs=0.2)
 
 
+def _sent(value):
+    """As to or from a cluster's worker."""
+    return cloudpickle.loads(cloudpickle.dumps(value))
+
+
 def _auc_on_shuffled_labels(dataset, method, settings):
     """Over four labels at once, as one label's AUC on so few images is mostly noise."""
     (pipeline,) = build_pipelines([method.name], dataset, settings, seed=0)
@@ -82,6 +88,6 @@ def _auc_on_shuffled_labels(dataset, method, settings):
     shuffled = replace(
         dataset, truth=dataset.truth[[]].assign(**dict(zip("abcd", y.T, strict=True)))
     )
-    learner = fitting(pipeline, Subset(X, train), shuffled.take(train))()
+    learner = _sent(_sent(fitting(pipeline, Subset(X, train), shuffled.take(train)))())
     scores = learner.predict_proba(Subset(X, test))
     return np.mean([auc(y[test, k], scores[:, k]) for k in range(4)])

@@ -27,7 +27,7 @@ from cutis.model.trained import Model
 from cutis.model.training import fitting
 from cutis.progress import track
 from cutis.report.examples import Example, explained_examples
-from cutis.workers import core_count, in_parallel
+from cutis.workers import core_count, in_parallel, one_blas_thread
 
 FOLDS_AT_ONCE = 5
 
@@ -120,7 +120,8 @@ def _learning(
 def _test(learn: Callable[[], Learner], X: Sequence) -> Tested:
     start = time.perf_counter()
     learner = learn()
-    return Tested(learner, learner.predict_proba(X), time.perf_counter() - start)
+    with one_blas_thread:  # As on a cluster's worker, and as a saved model scores.
+        return Tested(learner, learner.predict_proba(X), time.perf_counter() - start)
 
 
 def _outcome(
