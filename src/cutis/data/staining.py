@@ -22,7 +22,11 @@ _DENSITIES = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
 
 def tissue_mask(picture: Image.Image) -> np.ndarray:
     """(height, width): coloured pixels. Glass, shadow and black borders are grey."""
-    red, green, blue = (np.asarray(band) for band in _white_balanced(picture).split())
+    return _coloured(_white_balanced(picture))
+
+
+def _coloured(balanced: Image.Image) -> np.ndarray:
+    red, green, blue = (np.asarray(band) for band in balanced.split())
     brightest = np.maximum(np.maximum(red, green), blue)
     darkest = np.minimum(np.minimum(red, green), blue)
     return (brightest > BLACK) & (brightest > np.float32(TINT) * darkest + 1)
@@ -31,7 +35,8 @@ def tissue_mask(picture: Image.Image) -> np.ndarray:
 def why_not_a_section(picture: Image.Image, h_and_e: bool = True) -> str | None:
     """None for stained tissue. Without `h_and_e`, any colour with some detail will do."""
     picture = picture.reduce(max(max(picture.size) // SIDE, 1))
-    tissue = tissue_mask(picture)[:-2, :-2]
+    balanced = _white_balanced(picture)
+    tissue = _coloured(balanced)[:-2, :-2]
     contrast = np.asarray(picture.getchannel("G")).std()
     if not tissue.size or contrast < 3:
         return BLANK
@@ -39,7 +44,7 @@ def why_not_a_section(picture: Image.Image, h_and_e: bool = True) -> str | None:
         return BLANK if contrast < 20 else UNSTAINED
     if not h_and_e:
         return None
-    in_hue, purple, grain = _measures(_white_balanced(picture), tissue)
+    in_hue, purple, grain = _measures(balanced, tissue)
     coloured = in_hue >= LEAST_IN_HUE and purple >= LEAST_PURPLE
     return None if coloured and purple + grain >= LEAST_PURPLE_AND_GRAIN else UNSTAINED
 

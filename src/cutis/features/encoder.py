@@ -47,7 +47,9 @@ class Encoder(SquareExtractor):
     def prepare(self) -> None:
         if is_skin(self.encoder):
             self._trunk.prepare()
-        _ = self._tail if is_skin(self.encoder) else self._network
+            _ = self._tail
+        else:
+            _ = self._network
 
     def __call__(self, picture: Image.Image) -> np.ndarray:
         if not is_skin(self.encoder):

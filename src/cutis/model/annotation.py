@@ -14,7 +14,6 @@ from cutis.data.images import Source, read_image, read_with_size
 from cutis.data.inputs import Input
 from cutis.data.options import DataOptions
 from cutis.data.rates import read_rates
-from cutis.data.scales import scale_of
 from cutis.data.slides import is_slide
 from cutis.data.staining import SIDE, UNSTAINED, why_not_a_section
 from cutis.data.terms import SEPARATOR
@@ -22,7 +21,7 @@ from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError, UnusableImage
 from cutis.features.extractor import Features
 from cutis.learn.diagnosis import DiagnosisRates
-from cutis.model.scoring import Score, results_frame, score_each
+from cutis.model.scoring import Score, results_frame, scale_for, score_each
 from cutis.model.specimens import pool_specimens, specimens_of
 from cutis.progress import log
 
@@ -53,13 +52,14 @@ def annotate(
         folder = EvidenceFolder(Path(explain), model.name, [item.name for item in inputs])
 
     def features(row: int) -> Features:
-        return model.features(inputs[row].source, mpp=_scale(model, inputs[row], options))  # type: ignore[arg-type]
+        mpp = scale_for(model.extractor, inputs[row], options.mpp)
+        return model.features(inputs[row].source, mpp=mpp)  # type: ignore[arg-type]
 
     def score(row: int, source: Source) -> Score:
         check_section(model, source)
         bag = features(row)
         probabilities = model.learner.predict_proba([bag])
-        doubt = _doubt(model, _scale(model, inputs[row], options))
+        doubt = _doubt(model, scale_for(model.extractor, inputs[row], options.mpp))
         result = Score(probabilities[0], model.learner.decide(probabilities)[0], doubt=doubt)
         if folder:
             evidence = Evidence.of(model.learner, bag, model.labels)
@@ -106,11 +106,6 @@ def _lab_rates(model: "Model", path: Path) -> DiagnosisRates:
     if unused:
         log.warning("Not in the model, so no evidence for a diagnosis: %s", ", ".join(unused))
     return rates
-
-
-def _scale(model: "Model", item: Input, options: DataOptions) -> float | None:
-    scaled = model.extractor and model.extractor.keeps_scale
-    return scale_of(item.source, item.columns, options.mpp) if scaled else None
 
 
 def _doubt(model: "Model", mpp: float | None) -> str:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from cutis.cluster import on_cluster
 from cutis.data.inputs import Input
-from cutis.data.scales import scale_of
 from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extraction import CachedExtractor, UncachedExtractor, Wanted
+from cutis.model.scoring import scale_for
 
 
 def prefetch(
@@ -21,9 +21,7 @@ def prefetch(
     for item in inputs:
         with suppress(UnreadableImage):
             if isinstance(item.source, Path):
-                scaled = extract.extractor.keeps_scale
-                scale = scale_of(item.source, item.columns, mpp) if scaled else None
-                files.append(Wanted(item.source, None, scale))
+                files.append(Wanted(item.source, None, scale_for(extract.extractor, item, mpp)))
     with on_cluster(scheduler):
         for _ in extract.each(files):
             pass

@@ -10,8 +10,10 @@ import pandas as pd
 from cutis.data.export import made_distinct
 from cutis.data.images import Source
 from cutis.data.inputs import Input
+from cutis.data.scales import scale_of
 from cutis.data.slides import is_slide
 from cutis.errors import UnreadableImage, UnusableImage
+from cutis.features.extractor import Extractor
 from cutis.progress import track
 from cutis.workers import in_parallel, one_blas_thread
 
@@ -37,6 +39,12 @@ class Score:
     def note(self) -> str:
         prefix = FAILED if isinstance(self.problem, UnreadableImage) else ""
         return f"{prefix}{self.problem or ''}"
+
+
+def scale_for(extractor: Extractor | None, item: Input, otherwise: float | None) -> float | None:
+    """The input's microns per pixel, if the extractor heeds them."""
+    scaled = extractor and extractor.keeps_scale
+    return scale_of(item.source, item.columns, otherwise) if scaled else None
 
 
 def score_each(
