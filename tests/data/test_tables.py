@@ -61,31 +61,6 @@ def test_other_code_pages_can_be_named(tmp_path, monkeypatch, page, word):
             assert read_text(tmp_path / "t.csv") == text
 
 
-@pytest.mark.parametrize(
-    ("page", "word"),
-    [
-        ("cp1251", "спина"), ("cp1253", "πλάτη"), ("cp1250", "znamię"), ("cp932", "背中"),
-        ("gbk", "背部"),
-    ],
-)  # fmt: skip
-def test_a_garbled_word_never_just_fails_to_match(tmp_path, monkeypatch, page, word):
-    table, vocabulary = tmp_path / "t.csv", tmp_path / "v.toml"
-    table.write_bytes(f"image,report\na.jpg,{word}\nb.jpg,scar\nc.jpg,scar".encode(page))
-    vocabulary.write_text(f'[terms]\nscar = []\nsite = ["{word}"]', encoding="utf-8")
-    (tmp_path / "names.csv").write_bytes(f"image,dx\n{word}.jpg,nevus".encode(page))
-    (tmp_path / f"{word}.jpg").touch()
-    uses = [
-        (lambda: cutis.terms(table, vocabulary=vocabulary)["terms"][0], "site"),
-        (lambda: cutis.load_dataset(tmp_path / "names.csv").cases["content"][0].stem, word),
-        (lambda: len(cutis.load_dataset(tmp_path / "names.csv", where=f"dx!={word}")), 1),
-    ]
-    for use, _ in uses:
-        with pytest.raises(CutisError, match=f"cannot spell .*{word}.*CUTIS_CODE_PAGE"):
-            use()
-    monkeypatch.setenv("CUTIS_CODE_PAGE", page)
-    assert [use() for use, _ in uses] == [right for _, right in uses]
-
-
 def test_a_western_table_may_name_a_missing_file(tmp_path, caplog):
     (tmp_path / "t.csv").write_bytes("image,dx\nZoë.jpg,nevus\nJosé.jpg,nevus".encode("cp1252"))
     (tmp_path / "Zoe\u0308.jpg").touch()

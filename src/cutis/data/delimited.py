@@ -4,10 +4,9 @@ import codecs
 import csv
 import os
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from cutis.errors import CutisError
 from cutis.files import check_size
@@ -22,22 +21,7 @@ CODE_PAGE = "cp1252"
 ADVICE = "save it as UTF-8, or name its code page, as in CUTIS_CODE_PAGE=cp1251"
 
 
-class Decoded(NamedTuple):
-    text: str
-    warning: str
-    """For text that was read as a code page."""
-    assumed: bool
-    """Whether that was CODE_PAGE, only for want of another."""
-
-
-def read_text(path: Path) -> str:
-    text, warning, _ = decode(path)
-    if warning:
-        log.warning("%s", warning)
-    return text
-
-
-def decode(path: Path) -> Decoded:
+def read_text(path: Path, quiet: bool = False) -> str:
     """UTF-8, UTF-16 with its mark, or the Windows code page that CUTIS_CODE_PAGE names."""
     from charset_normalizer import from_bytes
 
@@ -59,18 +43,12 @@ def decode(path: Path) -> Decoded:
     text = str(match)
     if "\0" in text:
         raise CutisError(f"{path.name} is not text: it holds NUL characters. Save it as UTF-8.")
-    if match.encoding == code_page and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
-        warning = f'{path.name} was read as {code_page}. If "{word[0]}" is garbled, {ADVICE}.'
-        return Decoded(text, warning, assumed=not named)
-    return Decoded(text, "", assumed=False)
-
-
-def beyond_code_page(texts: Iterable[str]) -> str | None:
-    """The first text with a letter that CODE_PAGE lacks, which no text read as it can match."""
-    for text in (unicodedata.normalize("NFC", text) for text in texts if not text.isascii()):
-        if any(c.isalpha() and not c.encode(CODE_PAGE, "ignore") for c in set(text)):
-            return text
-    return None
+    word = match.encoding == code_page and re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
+    if word and not quiet:
+        log.warning(
+            '%s was read as %s. If "%s" is garbled, %s.', path.name, code_page, word[0], ADVICE
+        )
+    return text
 
 
 def _code_page(name: str) -> str:

@@ -12,11 +12,10 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple, Self
 
 from cutis.data.cells import fold, number_id
-from cutis.data.delimited import beyond_code_page
 from cutis.data.images import DICOM_SUFFIXES, SUFFIXES
 from cutis.data.layouts import IMAGE
 from cutis.data.tables import Table
-from cutis.data.walking import files_under, walk
+from cutis.data.walking import walk
 from cutis.errors import CutisError
 
 NOT_PHOTOS = re.compile(
@@ -74,13 +73,8 @@ class ImageFinder:
             (_existing(first, written) if may_exist else None)
             or self._search(written)
             or _existing(second, written)
-            or self._missing(written)
+            or self.root / written
         )
-
-    def _missing(self, written: str) -> Path:
-        if self.table.assumed_code_page and not written.isascii():
-            self.table.check_can_spell(self._foreign_name, "the file")
-        return self.root / written
 
     def _search(self, written: str) -> Path | None:
         name = fold(written).rpartition("/")[2]
@@ -147,12 +141,6 @@ class ImageFinder:
             for name in names:
                 files[_id(fold(name))].append((folder, name))
         return files
-
-    @cached_property
-    def _foreign_name(self) -> list[str]:
-        """The first file, if any, that the assumed code page cannot spell."""
-        paths = (path.relative_to(self.root).as_posix() for path in files_under(self.root))
-        return [*filter(None, [beyond_code_page(paths)])]
 
 
 def shared_start(places: Sequence[Sequence[str]]) -> list[str]:

@@ -12,23 +12,12 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.cells import as_text, column_key
-from cutis.data.delimited import (
-    ADVICE,
-    CODE_PAGE,
-    SEPARATORS,
-    beyond_code_page,
-    check_extent,
-    decode,
-    records,
-    split_lines,
-)
+from cutis.data.delimited import SEPARATORS, check_extent, read_text, records, split_lines
+from cutis.data.headers import HEADER_WITHIN, Header, find_header
 from cutis.errors import CutisError
-from cutis.progress import log
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLES = (".csv", ".tsv", ".tab", ".txt", *WORKBOOKS)
-HEADER_WITHIN = 30
-"""Rows in which a header is looked for, below any title."""
 
 Row = tuple[int, list[str]]
 """A row's number in the file, from 1, and its cells."""
@@ -36,12 +25,12 @@ Row = tuple[int, list[str]]
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Every cell is stripped text. The index is the row's number in the file."""
+    """Every cell is stripped text. The index is the row's number, as in 7 or "7 of sheet 2"."""
 
     path: Path
     cells: pd.DataFrame
-    assumed_code_page: bool = False
-    """Whether its letters beyond ASCII are garbled unless it was saved in CODE_PAGE."""
+    has_header: bool = True
+    """False where the columns' names are made up."""
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, path: Path) -> Self:
@@ -49,7 +38,7 @@ class Table:
         frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
         cells = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
         rows = ((number - 1, row) for number, row in _filled(map(as_text, row) for row in cells))
-        return cls(path, _frame(path, [str(name).strip() for name in frame.columns], rows))
+        return cls(path, _frame(path.name, [str(name).strip() for name in frame.columns], rows))
 
     @property
     def name(self) -> str:
@@ -68,12 +57,7 @@ class Table:
         return column
 
     def check_can_spell(self, texts: Iterable[str], what: str) -> None:
-        """Refuse to compare cells with `texts` that they could match only in another code page."""
-        if self.assumed_code_page and (text := beyond_code_page(texts)):
-            raise CutisError(
-                f'{self.name} was read as {CODE_PAGE}, which cannot spell {what} "{text}". '
-                f"To match it, {ADVICE}."
-            )
+        """To be removed with its last caller."""
 
     @cached_property
     def _columns(self) -> dict[str, str]:
@@ -94,44 +78,57 @@ def read_table(path: Path, expected: Iterable[str] = (), header_only: bool = Fal
     """Read CSV, TSV or a workbook. The header is the row that names most `expected` columns."""
     keys = {column_key(name) for name in expected}
     if path.suffix.lower() in WORKBOOKS:
-        rows, assumed = _best_sheet(path, keys), False
-    else:
-        rows, assumed = _delimited(path, keys, quiet=header_only)
-    head = list(islice(rows, HEADER_WITHIN))
-    if not head:
+        return _read_workbook(path, keys, header_only)
+    header, body = _split_at_header(_delimited(path, keys, quiet=header_only), keys)
+    if not header.names:
         raise CutisError(f"{path.name} is empty.")
-    start, _ = _header(head, keys)
-    body = () if header_only else chain(head[start + 1 :], rows)
-    return Table(path, _frame(path, head[start][1], body), assumed)
+    return Table(path, _frame(path.name, header.names, () if header_only else body), header.written)
 
 
-def _delimited(path: Path, keys: set[str], quiet: bool) -> tuple[Iterator[Row], bool]:
-    """The rows, and whether their code page was assumed."""
-    text, warning, assumed = decode(path)
-    if warning and not quiet:
-        log.warning("%s", warning)
-    lines = split_lines(path.name, text)
+def _delimited(path: Path, keys: set[str], quiet: bool) -> Iterator[Row]:
+    lines = split_lines(path.name, read_text(path, quiet))
 
     def merit(separator: str) -> tuple[int, int]:
         rows = _filled(records(path.name, lines, separator, checked=False))
-        return _header(list(islice(rows, HEADER_WITHIN)), keys)[1]
+        return _split_at_header(rows, keys)[0].merit
 
-    separator = max(SEPARATORS, key=merit)
-    check_extent(path.name, len(lines) - 1, merit(separator)[1])
-    return _filled(records(path.name, lines, separator, checked=True)), assumed
+    merits = {separator: merit(separator) for separator in SEPARATORS}
+    separator = max(merits, key=merits.__getitem__)
+    check_extent(path.name, len(lines) - 1, merits[separator][1])
+    return _filled(records(path.name, lines, separator, checked=True))
 
 
-def _best_sheet(path: Path, keys: set[str]) -> Iterator[Row]:
+def _read_workbook(path: Path, keys: set[str], header_only: bool) -> Table:
+    from cutis.data.stacking import stack_sheets
     from cutis.data.workbooks import read_sheets
 
-    best: Iterator[Row] = iter(())
-    most = -1
-    for rows in map(_filled, read_sheets(path)):
-        head = list(islice(rows, HEADER_WITHIN))
-        named = _header(head, keys)[1][0]
-        if named > most:
-            best, most = chain(head, rows), named
-    return best
+    headers: dict[str, Header] = {}
+    sheets: dict[str, pd.DataFrame] = {}
+    errors: dict[str, CutisError] = {}
+    size = 0
+    for name, rows in read_sheets(path):
+        header, body = _split_at_header(_filled(rows), keys)
+        headers[name], place = header, f'{path.name} sheet "{name}"'
+        try:
+            sheets[name] = _frame(place, header.names, () if header_only else body)
+        except CutisError as error:
+            sheets[name], errors[name] = pd.DataFrame(), error
+        check_extent(path.name, size := size + len(sheets[name]), len(header.names))
+    if not any(header.names for header in headers.values()):
+        raise CutisError(f"{path.name} is empty.")
+    main = max(headers, key=lambda name: (headers[name].merit[0], headers[name].written))
+    for name, failure in errors.items():
+        # Notes and summaries need not be tables, but a sheet with expected columns must.
+        if headers[name].merit[0] >= min(2, headers[main].merit[0]):
+            raise failure
+    cells = sheets[main] if header_only else stack_sheets(path.name, sheets, main, keys)
+    return Table(path, cells, headers[main].written)
+
+
+def _split_at_header(rows: Iterator[Row], keys: set[str]) -> tuple[Header, Iterator[Row]]:
+    head = list(islice(rows, HEADER_WITHIN))
+    header = find_header([cells for _, cells in head], keys)
+    return header, chain(head[header.first_record :], rows)
 
 
 def _filled(rows: Iterable[Iterable[str]]) -> Iterator[Row]:
@@ -141,29 +138,11 @@ def _filled(rows: Iterable[Iterable[str]]) -> Iterator[Row]:
             yield number, cells
 
 
-def _header(rows: list[Row], keys: set[str]) -> tuple[int, tuple[int, int]]:
-    """The header's position, and its merit: expected names, then width."""
-    if not rows:
-        return 0, (-1, 0)
-    filled = [list(filter(None, cells)) for _, cells in rows]
-    usual_width = Counter(map(len, filled)).most_common(1)[0][0]
-    merits = [
-        (len(keys.intersection(map(column_key, cells))), min(len(cells), usual_width))
-        for cells in filled
-    ]
-    # Data can hold a column's name too, as "melanoma" does, and may have fewer gaps than a header.
-    named = max(merits)[0]
-    start = next(
-        k for k, merit in enumerate(merits) if merit == max(merits) or merit[0] == named > 1
-    )
-    return start, merits[start]
-
-
-def _frame(path: Path, header: list[str], rows: Iterable[Row]) -> pd.DataFrame:
-    numbers, grid = _grid(path.name, header, rows)
+def _frame(file: str, header: list[str], rows: Iterable[Row]) -> pd.DataFrame:
+    numbers, grid = _grid(file, header, rows)
     kept = [k for k, name in enumerate(header) if name or grid[:, k].any()]
     names = [header[k] or f"column {k + 1}" for k in kept]
-    _check_distinct(path, names)
+    _check_distinct(file, names)
     columns = {name: grid[:, k] for name, k in zip(names, kept, strict=True)}
     return pd.DataFrame(columns, index=numbers, dtype=str)
 
@@ -194,9 +173,9 @@ def _fitted(cells: list[str], width: int, place: str) -> list[str]:
     return cells[:width] + [""] * (width - len(cells))
 
 
-def _check_distinct(path: Path, names: list[str]) -> None:
+def _check_distinct(file: str, names: list[str]) -> None:
     keys = [column_key(name) or name for name in names]
     for key, count in Counter(keys).items():
         if count > 1:
             name = names[keys.index(key)]
-            raise CutisError(f'{path.name} has {count} columns named "{name}". Rename all but one.')
+            raise CutisError(f'{file} has {count} columns named "{name}". Rename all but one.')

@@ -19,8 +19,6 @@ NO_TERM = ("", "none", "nil", "-", "–", "—", "[]")
 def read_reports(table: Table, column: str, vocabulary: Vocabulary) -> list[Findings | None]:
     """None for a blank report. Stops if the vocabulary does not suit the reports."""
     reports = table.cells[column].tolist()
-    if not all(map(str.isascii, reports)):
-        table.check_can_spell(vocabulary.written, "the vocabulary's")
     findings = {text: read_report(text, vocabulary) for text in set(reports) if not is_blank(text)}
     read = [findings.get(text) for text in reports]
     written = [found for found in read if found]

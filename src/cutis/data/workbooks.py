@@ -35,8 +35,8 @@ class Extent(NamedTuple):
     letters: int
 
 
-def read_sheets(path: Path) -> Iterator[Iterator[list[str]]]:
-    """The rows of each visible sheet."""
+def read_sheets(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
+    """The name and the rows of each visible sheet."""
     check_size(path, LARGEST_TABLE)
     try:
         if zipfile.is_zipfile(path):
@@ -47,7 +47,7 @@ def read_sheets(path: Path) -> Iterator[Iterator[list[str]]]:
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
                 grid = _grid(book, sheet.name, merges=path.suffix.lower() != ".ods")
-                yield (list(map(as_text, row)) for row in grid)
+                yield sheet.name, (list(map(as_text, row)) for row in grid)
     except DAMAGE as error:
         raise CutisError(
             f"{path.name} is not a readable workbook ({error}). Save it again, or as CSV."
