@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cutis.data.cells import column_key, is_blank
-from cutis.data.slides import as_tiff
+from cutis.data.channels import ome_pixels
+from cutis.data.decoding import decoding
+from cutis.data.slides import MPP_AT_1X, as_tiff, is_slide, open_slide
 from cutis.errors import CutisError, UnreadableImage
 
 if TYPE_CHECKING:
@@ -15,12 +19,19 @@ if TYPE_CHECKING:
 
 MPP_COLUMNS = ("mpp", "micronsperpixel", "umperpixel", "umperpx")
 MAGNIFICATION_COLUMNS = ("magnification", "objectivepower")
-MPP_AT_1X = 10.0
-"""The scanners' convention: 20x is 0.5 microns per pixel."""
 FINEST, COARSEST = 0.05, 20.0
 """No light microscope lies outside. Print resolutions, such as 72 or 600 dpi, do."""
 MICRONS_PER_UNIT = {2: 25_400.0, 3: 10_000.0}
 """By TIFF ResolutionUnit: inch and centimetre."""
+MICRONS_PER_NAMED_UNIT = {
+    "nm": 1e-3,
+    "µm": 1.0,
+    "μm": 1.0,
+    "um": 1.0,
+    "mm": 1e3,
+    "cm": 1e4,
+    "m": 1e6,
+}
 ASK = "Give its microns per pixel with --mpp, or in an mpp or magnification column."
 
 
@@ -50,37 +61,45 @@ def scales_of(dataset: "Dataset") -> list[float | None]:
 
 
 def check_mpp(mpp: float | None, name: str = "--mpp") -> None:
-    if mpp is not None and not FINEST <= mpp <= COARSEST:
+    if mpp is not None and not _is_a_microscopes(mpp):
         raise CutisError(f"{name} {mpp:g} is not from {FINEST} to {COARSEST:g} microns per pixel.")
 
 
 def recorded_scale(source: object) -> float | None:
-    """What a slide or a TIFF says of itself. A damaged one is reported when it is read."""
+    """What a slide or a TIFF says of itself. A slide that does not open is refused."""
+    if isinstance(source, Path) and is_slide(source):
+        with open_slide(source) as slide:
+            if _is_a_microscopes(slide.mpp):
+                return slide.mpp
     if not (tiff := as_tiff(source)):
         return None
-    import tifffile
+    from cutis.data.tiff import main_series, open_tiff
 
-    try:
-        with tifffile.TiffFile(tiff) as file:
-            mpp = _tiff_scale(file)
-    except Exception:  # Parsers raise every kind of error on a damaged file.
-        return None
-    return mpp if mpp and FINEST <= mpp <= COARSEST else None
+    with suppress(UnreadableImage), open_tiff(tiff) as file:  # It is reported when it is read.
+        mpp = _tiff_scale(main_series(file))
+        return mpp if _is_a_microscopes(mpp) else None
+    return None
 
 
-def _tiff_scale(file: "tifffile.TiffFile") -> float | None:
-    """Aperio and OME write it in the description; Hamamatsu and the rest in the resolution."""
-    page = file.pages.first
+def _tiff_scale(series: "tifffile.TiffPageSeries") -> float | None:
+    """Aperio and OME write it in the description, and the rest in the resolution."""
+    page = series.keyframe
+    if series.kind == "ome" and (size := (pixels := ome_pixels(series)).get("PhysicalSizeX")):
+        with decoding():
+            length = float(size)
+        return length * MICRONS_PER_NAMED_UNIT.get(pixels.get("PhysicalSizeXUnit", "µm"), 0)
     if found := re.search(r"\|MPP = ([\d.,]+)", page.description):
         return _number(found[1])
-    if found := re.search(r'PhysicalSizeX="([\d.eE+-]+)"', page.description):
-        unit = re.search(r'PhysicalSizeXUnit="([^"]+)"', page.description)
-        return float(found[1]) * {"nm": 1e-3, "mm": 1e3, "cm": 1e4}.get(unit[1] if unit else "", 1)
     if found := re.search(r"\|AppMag = ([\d.]+)", page.description):
-        return MPP_AT_1X / float(found[1])
+        return MPP_AT_1X / (_number(found[1]) or 1e-9)
     in_microns = re.search(r"^unit=(micron|um|\\u00B5m)", page.description, re.MULTILINE)
-    microns = 1.0 if in_microns else MICRONS_PER_UNIT.get(page.resolutionunit)
-    return microns and microns / page.resolution[0]
+    with decoding():
+        microns = 1.0 if in_microns else MICRONS_PER_UNIT.get(page.resolutionunit)
+        return microns and microns / page.resolution[0]
+
+
+def _is_a_microscopes(mpp: float | None) -> bool:
+    return mpp is not None and FINEST <= mpp <= COARSEST
 
 
 def _number(text: str) -> float:
@@ -92,7 +111,7 @@ def _number(text: str) -> float:
 
 
 def _checked(mpp: float, said: str) -> float:
-    if not FINEST <= mpp <= COARSEST:
+    if not _is_a_microscopes(mpp):
         raise UnreadableImage(
             f"{said} is not a microscope's scale. Give mpp from {FINEST} to {COARSEST:g}, or the "
             "objective's magnification, such as 20."

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cutis.data.images import READING
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor, Features
 from cutis.files import replacing
@@ -145,7 +146,7 @@ class FeatureCache:
 
     @cached_property
     def folder(self) -> Path:
-        key = settings_key(pack(self.extractor, {}), self.extractor.revision)
+        key = settings_key(pack(self.extractor, {}), self.extractor.revision, READING)
         return cache_section("features") / key
 
     def get(self, digest: str) -> Features | None:

@@ -4,12 +4,14 @@ import threading
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from os import PathLike
 from typing import Any, NamedTuple
 
 from PIL import Image
 
 from cutis.cluster import anywhere
-from cutis.data.images import Source, content_digest
+from cutis.data.images import NOT_A_PHOTO, Source, as_source, cache_key, content_digest
+from cutis.data.scales import recorded_scale
 from cutis.data.slides import is_slide
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.cache import FeatureCache
@@ -40,19 +42,20 @@ class CachedExtractor:
 
     def __call__(
         self,
-        source: Source,
+        source: Source | str | PathLike[str],
         digest: str | None = None,
         picture: Image.Image | None = None,
         mpp: float | None = None,
     ) -> Features:
         """`picture` is the source, if it is already decoded."""
-        wanted = Wanted(source, digest or content_digest(source), mpp)
-        features = self.cache.get(self._key(wanted))
+        source, mpp = self._with_scale(source, mpp)
+        key = self._key(Wanted(source, digest or content_digest(source), mpp))
+        features = self.cache.get(key)
         if features is None:
             if digest and digest != content_digest(source):  # The key would be another picture's.
                 raise UnreadableImage("the file changed during this run")
             features = self._extract(source, picture, self.extractor.zoom(mpp))
-            self.cache.put(self._key(wanted), features)
+            self.cache.put(key, features)
         return features
 
     def stored(self, image: Wanted) -> Features | None:
@@ -70,13 +73,21 @@ class CachedExtractor:
         )
         return track(outcomes, "Extracting features", len(images))
 
+    def _with_scale(
+        self, given: Source | str | PathLike[str], mpp: float | None
+    ) -> tuple[Source, float | None]:
+        """The file's own scale, where the caller gives none."""
+        source = as_source(given)
+        return source, mpp or (recorded_scale(source) if self.extractor.keeps_scale else None)
+
     def _key(self, image: Wanted) -> str:
+        content = cache_key(image.source, f"{image.digest}")
         zoom = self.extractor.zoom(image.mpp)
-        return f"{image.digest}" if zoom == 1 else f"{image.digest}-{zoom:.6g}"
+        return content if zoom == 1 else f"{content}-{zoom:.6g}"
 
     def _extract(self, source: Source, picture: Image.Image | None, zoom: float) -> Features:
         if not self.extractor.reads_slides and is_slide(source):
-            raise UnreadableImage("a whole slide, which only a deep-miml model reads")
+            raise UnreadableImage(NOT_A_PHOTO)
         if not self._prepared:
             with _PREPARING:
                 self.extractor.prepare()
@@ -89,11 +100,12 @@ class UncachedExtractor(CachedExtractor):
 
     def __call__(
         self,
-        source: Source,
+        source: Source | str | PathLike[str],
         digest: str | None = None,
         picture: Image.Image | None = None,
         mpp: float | None = None,
     ) -> Features:
+        source, mpp = self._with_scale(source, mpp)
         return self._extract(source, picture, self.extractor.zoom(mpp))
 
 

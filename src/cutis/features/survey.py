@@ -14,7 +14,7 @@ from cutis.cluster import anywhere
 from cutis.data import duplicates
 from cutis.data.fingerprints import LENGTH, SIDE_NEEDED, VERSION, fingerprint
 from cutis.data.groups import connect
-from cutis.data.images import Source, content_digest, read_with_size
+from cutis.data.images import READING, Source, cache_key, content_digest, read_with_size
 from cutis.errors import UnreadableImage
 from cutis.features.cache import cache_section, settings_key, writing_cache
 from cutis.progress import track
@@ -43,7 +43,10 @@ def survey(sources: Sequence[Source]) -> list[Surveyed | UnreadableImage]:
 
 def originals(digests: Sequence[str], prints: np.ndarray) -> np.ndarray:
     """For each image, the first row that holds the same photo, perhaps altered; often its own."""
-    entry = _folder() / f"{settings_key(duplicates.REVISION, list(digests))}.copies"
+    spots = zlib.crc32(
+        np.ascontiguousarray(prints).data
+    )  # A digest leaves out a slide's other files.
+    entry = _folder() / f"{settings_key(duplicates.REVISION, list(digests), spots)}.copies"
     if content := _recall(entry):
         return np.frombuffer(content, dtype="<u4")
     keys: list[list] = [[digest, row] for row, digest in enumerate(digests)]
@@ -56,7 +59,7 @@ def originals(digests: Sequence[str], prints: np.ndarray) -> np.ndarray:
 
 
 def _folder() -> Path:
-    folder = cache_section("features") / settings_key("surveys", VERSION, RECORD.descr)
+    folder = cache_section("features") / settings_key("surveys", VERSION, READING, RECORD.descr)
     with writing_cache():
         folder.mkdir(exist_ok=True)
     return folder
@@ -69,7 +72,7 @@ def _survey_batch(folder: Path, sources: Sequence[Source]) -> list[Surveyed | Un
 def _survey_one(folder: Path, source: Source) -> Surveyed | UnreadableImage:
     try:
         digest = content_digest(source)
-        entry = folder / f"{digest}.bin"
+        entry = folder / f"{cache_key(source, digest)}.bin"
         if not (record := _recall(entry)):
             record = _record(*read_with_size(source, SIDE_NEEDED))
             _note(entry, record)

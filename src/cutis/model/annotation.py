@@ -57,14 +57,16 @@ def annotate(
 
     def score(row: int, source: Source) -> Score:
         check_section(model, source)
-        bag = features(row)
+        mpp = scale_for(model.extractor, inputs[row], options.mpp)
+        bag = model.features(source, mpp=mpp)
         probabilities = model.learner.predict_proba([bag])
-        doubt = _doubt(model, scale_for(model.extractor, inputs[row], options.mpp))
+        doubt = _doubt(model, mpp)
         result = Score(probabilities[0], model.learner.decide(probabilities)[0], doubt=doubt)
         if folder:
             evidence = Evidence.of(model.learner, bag, model.labels)
             (ranked,) = _ranked(rates, model, [result]) if rates else [""]
-            folder.write_page(row, *read_with_size(source, side_needed=600), evidence, ranked)
+            picture, size = read_with_size(source, side_needed=600)
+            folder.write_page(row, picture, size, evidence, ranked, doubt)
         return result
 
     scores = score_each(model, inputs, score)
@@ -128,15 +130,21 @@ def _results(
 
 
 def _ranked(rates: DiagnosisRates, model: "Model", scores: list[Score]) -> list[str]:
-    """Such as `psoriasis (0.81);lichen planus (0.12)`, likeliest first."""
+    """Such as `psoriasis (0.81);lichen planus (0.12)`, likeliest first.
+
+    Empty unless a term with rates is called: a ranking on absent terms alone would give normal
+    skin, or glass, whichever disease has the fewest findings.
+    """
+    rated = ~np.isnan(rates.rates[:, : len(model.labels)]).all(axis=0)
     unlearnt = (0, rates.rates.shape[1] - len(model.labels))
     probabilities = [np.pad(s.probabilities, unlearnt, constant_values=np.nan) for s in scores]
     prevalence = np.pad(model.card.prevalence, unlearnt)
+    posteriors = rates.posterior(np.array(probabilities), prevalence)
     return [
         SEPARATOR.join(
             f"{rates.diagnoses[d]} ({row[d]:.2f})"
             for d in np.argsort(-row, kind="stable")[:DIAGNOSES_SHOWN]
-            if not np.isnan(row[d])
+            if (score.called & rated).any() and not np.isnan(row[d])
         )
-        for row in rates.posterior(np.array(probabilities), prevalence)
+        for score, row in zip(scores, posteriors, strict=True)
     ]

@@ -22,6 +22,7 @@ class EvidenceFolder(PageFolder):
         size: tuple[int, int],
         evidence: Evidence,
         diagnoses: str,
+        caution: str,
     ) -> None:
         """`picture` may be reduced from the file's `size`, which is before any EXIF turn."""
         if (picture.width - picture.height) * (size[0] - size[1]) < 0:
@@ -38,6 +39,7 @@ class EvidenceFolder(PageFolder):
             model=self.model,
             evidence=evidence,
             diagnoses=diagnoses,
+            caution=caution,
             shapes=shapes,
             original=picture_uri(picture),
             marked=picture_uri(draw_terms(picture, evidence.regions, evidence.places)),
