@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cutis.data import layouts
 from cutis.data.cells import column_key, is_blank, value_key
+from cutis.data.ids.evidence import Column
+from cutis.data.ids.names import Naming, naming_of, word_kinds
 from cutis.data.tables import Table
 from cutis.errors import CutisError
 
@@ -26,6 +30,9 @@ PUBLIC_ID = re.compile(r"(isic|ip|il|ham|bcn|msk\d?)_\d+(_downsampled)?")
 """Ids of the public archives, which mean the same in every dataset."""
 ROUNDED_ID = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
 """What Excel saves of a number with twelve digits or more."""
+
+FIRST_LESIONS = 0.2
+"""The least share of rows that lesion 1 has, where each patient's lesions are numbered anew."""
 
 SPECIMEN = "bag column"
 """The kind of link between the images of one specimen."""
@@ -46,6 +53,8 @@ class GroupColumns:
     lesion: str | None
     others: tuple[str, ...]
     specimen: str | None = None
+    second_patient: str | None = None
+    """A column that the user named beside `patient`. It speaks for the rows where that is blank."""
 
     @property
     def names(self) -> list[str]:
@@ -54,32 +63,58 @@ class GroupColumns:
 
 
 def group_columns(
-    table: Table, named: str | None, image: str = "", specimen: str | None = None
+    table: Table,
+    named: str | None,
+    image: str = "",
+    specimen: str | None = None,
+    *,
+    used: Iterable[str] = (),
+    pooling: bool = False,
 ) -> GroupColumns:
-    """The recognised columns that hold any id, and the `named` one."""
+    """The recognised columns that hold any id, and the `named` one.
+
+    Unless one is named, or "none", this stops at any other column of ids that would change the
+    groups. `used` columns have another role. With `pooling`, the rows of a lesion or specimen are
+    only to be scored as one, so it stops only at ids that tell those rows apart.
+    """
 
     def find(names: Iterable[str]) -> list[str]:
         found = (table.find([name]) for name in names)
-        return [column for column in found if column and _holds_ids(table, column)]
+        return [column for column in found if column and _is_filled(table, column)]
 
     patients, lesions = find(layouts.PATIENT), find(layouts.LESION)
     others = find(layouts.OTHER_GROUPS)
+    second_patient = None
     if named and named.lower() != "none" and table.require(named) not in patients + lesions:
+        second_patient = table.require(named) if patients else None
         (others if patients else patients).append(table.require(named))
     columns = GroupColumns(
         next(iter(patients), None),
         next(iter(lesions), None),
         tuple(others),
         specimen and table.require(specimen),
+        second_patient,
     )
     for column in columns.names:
         _refuse_rounded_ids(table, column)
-    if not named and not patients:
-        _refuse_unrecognised_ids(table, columns.names, image)
-    return columns
+    if named:
+        return columns
+    taken = [column for name in (image, *used) if name and (column := table.find([name]))]
+    strays = _stray_ids(table, columns, taken)
+    _refuse_stray_ids(table, columns, strays, pooling)
+    if columns.names:
+        return columns
+    # These link no rows here, but may name the same people as a separate test set does.
+    sure = (stray for stray in strays if stray.naming in (Naming.PERSON, Naming.CASE))
+    return replace(columns, others=tuple(stray.name for stray in sure))
 
 
-def _holds_ids(table: Table, column: str) -> bool:
+def holds_ids(cells: pd.DataFrame, name: str) -> bool:
+    """Whether the column's name and values mark it as one of ids, recognised or not."""
+    return _column(cells, name).holds_ids()
+
+
+def _is_filled(table: Table, column: str) -> bool:
     return any(map(_id, table.cells[column]))
 
 
@@ -95,28 +130,94 @@ def _refuse_rounded_ids(table: Table, column: str) -> None:
         )
 
 
-def _refuse_unrecognised_ids(table: Table, recognised: list[str], image: str) -> None:
-    """Beside recognised ids, a column matters only if it would join rows that they keep apart."""
-    for name in table.cells.columns:
-        if name in (*recognised, image) or not ID_LIKE.search(column_key(name)):
-            continue
-        if _holds_ids(table, name) and (not recognised or _joins_more(table, name, recognised)):
-            raise CutisError(
-                f'{table.name}: column "{name}" looks like a patient or case id. Give '
-                f'--group-column "{name}" to keep its rows together, or --group-column none.'
-            )
+def _stray_ids(table: Table, columns: GroupColumns, taken: list[str]) -> list[Column]:
+    """The columns of ids that are not known to be the patient's, the lesion's or the specimen's."""
+    if columns.patient and all(_ids(table, columns.patient)):
+        return []
+    known = {*taken, columns.patient, columns.lesion, columns.specimen}
+    names = [name for name in table.cells if name not in known]
+    possible = (_column(table.cells, n) for n in names if naming_of(n) is not Naming.ATTRIBUTE)
+    found = (column for column in possible if column.holds_ids())
+    return [column for column in found if not any(_echoes(table, column, t) for t in taken)]
 
 
-def _joins_more(table: Table, name: str, recognised: list[str]) -> bool:
-    def count(columns: list[str]) -> int:
-        rows = zip(*(_ids(table, column) for column in columns), strict=True)
-        return connect([[pair for pair in enumerate(row) if pair[1]] for row in rows]).max()
+def _column(cells: pd.DataFrame, name: str) -> Column:
+    ids = pd.Series(_as_ids(cells[name].tolist()), dtype=object)
+    return Column(name, cells, ids[ids != ""])
 
-    return count([*recognised, name]) < count(recognised)
+
+def _echoes(table: Table, column: Column, other: str) -> bool:
+    """Whether it only repeats another column, as a `Name` may repeat the image's."""
+    pairs = zip(table.cells[column.name], table.cells[other], strict=True)
+    return all(cell in (whole, PurePath(whole).stem) for cell, whole in pairs)
+
+
+def _refuse_stray_ids(
+    table: Table, columns: GroupColumns, strays: list[Column], pooling: bool
+) -> None:
+    if not strays:
+        return
+    links = read_links(table, columns, scope="")
+    groups = pd.Series(connect([own.values() for own in links]))
+    ownerless = pd.Series(_ids(table, columns.patient)) == ""
+    wholes = {
+        kind: pd.Series([own[kind].id if kind in own else None for own in links]).dropna()
+        for kind in ("lesion", SPECIMEN)
+    }
+    effects = {}
+    for stray in sorted(strays, key=lambda stray: stray.naming.value):
+        joins = _joins(stray, groups, ownerless)
+        if joins and not pooling:
+            effects[stray.name] = "rows that share one could fall on both sides of a split"
+        for kind, ids in wholes.items():
+            if _divides(stray, ids, joins, pooling):
+                whole = columns.lesion if kind == "lesion" else columns.specimen
+                effects[stray.name] = f'rows with the same "{whole}" may be of different patients'
+    if effects:
+        first, *more = effects
+        listed = ", ".join(f'"{name}"' for name in more)
+        raise CutisError(
+            f'{table.name}: column "{first}" looks like a patient or case id, so {effects[first]}. '
+            + (f"These look like ids too: {listed}. " if more else "")
+            + f'If it tells patients or cases apart, give --group-column "{first}". '
+            f"If {'none of them does' if more else 'it does not'}, give --group-column none."
+        )
+
+
+def _joins(stray: Column, groups: pd.Series, ownerless: pd.Series) -> bool:
+    """Whether an id spans groups. Rows that name their patients are trusted: namesakes exist."""
+    if not stray.repeats:
+        return False
+    rows = stray.ids.index
+    spans = groups[rows].groupby(stray.ids).nunique() > 1
+    return bool((spans & ownerless[rows].groupby(stray.ids).any()).any())
+
+
+def _divides(stray: Column, wholes: pd.Series, joins: bool, pooling: bool) -> bool:
+    """Whether it shows that one id, such as lesion 1, stands for those of several patients.
+
+    A lesion's photos, visits and slides have ids of their own too, so differing is not enough.
+    """
+    if wholes.empty or not (stray.ids.groupby(wholes).nunique() > 1).any():
+        return False
+    if stray.naming is Naming.PERSON:
+        return True
+    if "slide" in word_kinds(stray.name):
+        return False
+    return joins or ((pooling or stray.repeats) and _restart_per_patient(wholes))
+
+
+def _restart_per_patient(ids: pd.Series) -> bool:
+    """Whether the commonest id is as short and as common as every patient's lesion 1 would be."""
+    shares = ids.value_counts(normalize=True)
+    return shares.iloc[0] >= FIRST_LESIONS and sum(map(str.isdecimal, shares.index[0])) <= 2
 
 
 def _ids(table: Table, column: str | None) -> list[str]:
-    cells = table.cells[column].tolist() if column else [""] * len(table.cells)
+    return _as_ids(table.cells[column].tolist()) if column else [""] * len(table.cells)
+
+
+def _as_ids(cells: list[str]) -> list[str]:
     ids = {cell: _id(cell) for cell in set(cells)}
     return [ids[cell] for cell in cells]
 
@@ -124,7 +225,7 @@ def _ids(table: Table, column: str | None) -> list[str]:
 def read_links(table: Table, columns: GroupColumns, scope: str) -> list[dict[str, Link]]:
     """Each row's links, by kind."""
     lesions = _ids(table, columns.lesion)
-    patients = _owners(lesions, _ids(table, columns.patient))
+    patients = _owners(lesions, _patients(table, columns))
     kinds = {"patient": patients, "lesion": _own_lesions(lesions, patients)}
     kinds |= {column_key(column): _ids(table, column) for column in columns.others}
     specimens = _ids(table, columns.specimen)
@@ -140,6 +241,17 @@ def read_links(table: Table, columns: GroupColumns, scope: str) -> list[dict[str
 
 def link(scope: str, kind: str, text: str) -> Link:
     return Link("" if PUBLIC_ID.fullmatch(text) else scope, kind, text)
+
+
+def _patients(table: Table, columns: GroupColumns) -> list[str]:
+    patients = _ids(table, columns.patient)
+    if not columns.second_patient:
+        return patients
+    seconds = _ids(table, columns.second_patient)
+    rows = zip(_owners(seconds, patients), seconds, strict=True)
+    return [
+        patient or (second and f"{columns.second_patient}:{second}") for patient, second in rows
+    ]
 
 
 def _owners(lesions: list[str], patients: list[str]) -> list[str]:

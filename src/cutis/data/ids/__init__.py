@@ -1,0 +1,1 @@
+"""Telling a column of ids that has an unfamiliar name."""
