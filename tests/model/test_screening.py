@@ -10,6 +10,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 import cutis
+from cutis.model.lesions import pooled
 from cutis.model.scoring import Score
 from cutis.model.screening import decision
 
@@ -100,6 +101,26 @@ def test_per_lesion_and_failed_photos(screener, photos, tmp_path):
     assert "gone.jpg" in results["note"][2]
     with pytest.raises(cutis.CutisError, match="lesion_id"):
         model.screen(photos, per_lesion=True)
+
+
+def test_a_lesions_harmless_past_does_not_hide_its_last_visit(screener, photos, tmp_path):
+    model = cutis.load_model(screener)
+    single = model.screen(photos).sort_values("p_melanoma")
+    model.learner.thresholds[:] = model.triage.lesion_thresholds[:] = single["p_melanoma"].iloc[-2]
+    dates = ["2022-01-10 09:15", "2022-01-10 09:16", "2023-01-10 11:00", "2024-01-10 08:30"]
+    visits = single[["image"]].iloc[[0, 1, 2, -1]].assign(lesion_id="L11", visit_date=dates)
+    visits.to_csv(tmp_path / "visits.csv", index=False)
+    results = model.screen(tmp_path / "visits.csv", per_lesion=True)
+    assert list(results["decision"]) == ["routine", "routine", "refer"]
+    assert list(results["visit_date"]) == [";".join(dates[:2]), *dates[2:]]
+
+
+def test_a_lesion_is_judged_by_the_mean_of_its_photos_own_thresholds():
+    def photo(threshold):
+        return Score(np.array([0.25]), np.array([False]), lesion_thresholds=np.array([threshold]))
+
+    assert pooled("ab", [photo(0.1), photo(0.3)], [True]).called.all()
+    assert not pooled("ab", [photo(0.1), photo(0.5)], [True]).called.any()
 
 
 def test_two_tables_keep_their_own_lesions(screener, photos, tmp_path):

@@ -20,4 +20,4 @@ def test_a_saved_model_is_not_confined_to_one_worker(lesions, monkeypatch):
     trial = Trial("as it is", [Fold("test", np.arange(0), np.arange(4))])
     model = Model("bossanova", None, Learner(), None)
     with pytest.raises(InterruptedError, match="MainThread"):
-        run_trials(cutis.load_dataset(lesions), [trial], [model], [np.zeros(4)], None)
+        run_trials(cutis.load_dataset(lesions), [trial], [model], [np.zeros(4)], None, [[]])

@@ -16,6 +16,17 @@ FITTED, SAVED, SUBMITTED = "fitted here", "saved model", "file of predictions"
 
 
 @dataclass(frozen=True, eq=False)
+class LesionAnswers:
+    """What `screen --per-lesion` says: a row for each lesion and visit, in order of first photo."""
+
+    numbers: np.ndarray
+    """For each photo, its row in the other arrays."""
+    probabilities: np.ndarray
+    called: np.ndarray
+    decisions: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
 class Predictions:
     """One method's held-out answers in one trial. Arrays run parallel to `rows`."""
 
@@ -30,10 +41,18 @@ class Predictions:
     """NaN where another program gave scores but no decisions."""
     thresholds: np.ndarray
     """(folds, labels)"""
+    decisions: np.ndarray | None = None
+    """What `screen` says. None in annotation, and for scores that came without a threshold."""
+    notes: Sequence[str] = ()
+    """The reason for a retake, or for a referral that the probabilities do not explain."""
+    per_lesion: LesionAnswers | None = None
+    """None unless some photos share a lesion and a visit."""
 
 
 @dataclass(frozen=True)
 class Discrimination:
+    """A retake has no score and so no part in an AUC. It counts in every other field."""
+
     positives: int
     negatives: int
     auc: Estimate
@@ -42,7 +61,9 @@ class Discrimination:
     auc_per_fold: list[float]
     """NaN for a fold with one class, which the mean skips."""
     sensitivity: Estimate
+    """In screening, the share of the positives that is referred."""
     specificity: Estimate
+    """In screening, the share of the negatives that is routine."""
 
 
 @dataclass(frozen=True)
@@ -67,13 +88,29 @@ class LabelResult(Discrimination):
 
 
 @dataclass(frozen=True)
+class Tally:
+    """How many images got each decision."""
+
+    refer: int
+    routine: int
+    retake: int
+
+
+@dataclass(frozen=True)
 class Referral:
-    """The decision that `screen` gives: refer when any label reaches its threshold."""
+    """The decisions that `screen` gives. A retake is neither referred nor routine."""
 
     referred: dict[str, Estimate]
     """Of each label's positives."""
     routine: Estimate
     """Of the images that are negative for every label."""
+    retakes: int
+    cancer_retakes: int
+    """The retakes that show any cancer, whether or not a label looks for it."""
+    positives: dict[str, Tally]
+    """By label."""
+    negatives: Tally | None
+    """The images that are negative for every label. None for scores without a threshold."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +122,7 @@ class Subgroup:
     labels: dict[str, Discrimination]
     macro_auc: Estimate
     macro_auc_mean_per_fold: Estimate
+    retakes: int
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import SCREENING, Dataset
-from cutis.data.policies import refers_on
+from cutis.data.decisions import REFER, RETAKE, ROUTINE
+from cutis.data.policies import EVERY_DIAGNOSIS, refers_on, truth_for
+from cutis.data.visits import visits_of
 from cutis.evaluation import metrics
 from cutis.evaluation.intervals import (
     Bootstrap,
@@ -24,11 +26,13 @@ from cutis.evaluation.results import (
     Difference,
     Discrimination,
     LabelResult,
+    LesionAnswers,
     Predictions,
     PredictiveValues,
     Referral,
     Result,
     Subgroup,
+    Tally,
 )
 
 PREVALENCES = (0.01, 0.05, 0.2)
@@ -36,16 +40,27 @@ MACRO = "macro average"
 
 
 class LabelScores:
-    """One label on some rows. Arrays run parallel to the bootstrap's groups."""
+    """One label on some rows. Arrays run parallel to the bootstrap's groups.
+
+    The frame has `truth`, `p`, `called` and `fold`, and in screening `retake`.
+    """
 
     def __init__(self, frame: pd.DataFrame, rows: np.ndarray, bootstrap: Bootstrap) -> None:
         self.truth, self.p, self.called, self.folds = (
             frame[name].to_numpy(float) for name in ("truth", "p", "called", "fold")
         )
-        self.rows = rows[~np.isnan(self.truth[rows]) & ~np.isnan(self.p[rows])]
-        self.positives, self.negatives = (self.rows[self.truth[self.rows] == v] for v in (1, 0))
+        retake = frame["retake"].to_numpy(bool) if "retake" in frame else np.zeros(len(frame), bool)
+        self.cleared = 1 - self.called - retake
+        known = rows[~np.isnan(self.truth[rows])]
+        self.rows = known[~np.isnan(self.p[known])]
+        """Those with a score."""
+        self.answered = known[~np.isnan(self.p[known]) | retake[known]]
+        self.positives, self.negatives = (
+            self.answered[self.truth[self.answered] == value] for value in (1, 0)
+        )
         self.bootstrap = bootstrap
-        self.groups = min(map(bootstrap.count_groups, (self.positives, self.negatives)))
+        scored = (self.rows[self.truth[self.rows] == value] for value in (1, 0))
+        self.groups = min(map(bootstrap.count_groups, scored))
         """Of the rarer class."""
 
     def draws(
@@ -77,8 +92,10 @@ class LabelScores:
     def fold_mean(self) -> np.ndarray:
         return metrics.mean_of_known(self.by_fold)
 
-    def share(self, metric: Callable[..., np.ndarray], of: np.ndarray) -> Estimate:
-        return share_estimate(self.draws(metric, of, self.rows), self.groups)
+    def share(
+        self, metric: Callable[..., np.ndarray], of: np.ndarray, rows: np.ndarray
+    ) -> Estimate:
+        return share_estimate(self.draws(metric, of, rows), self.groups)
 
     def discrimination(self) -> Discrimination:
         return Discrimination(
@@ -88,7 +105,7 @@ class LabelScores:
             auc_mean_per_fold=auc_estimate(self.fold_mean, self.groups),
             auc_per_fold=self.by_fold[:, 0].tolist(),
             sensitivity=self.bootstrap.proportion(self.called, self.positives),
-            specificity=self.bootstrap.proportion(1 - self.called, self.negatives),
+            specificity=self.bootstrap.proportion(self.cleared, self.negatives),
         )
 
 
@@ -114,18 +131,7 @@ class Scorer:
         self.dataset, self.predictions, self.seed = dataset, predictions, seed
         self.y = dataset.y[predictions.rows]
         self.bootstrap = Bootstrap(dataset.groups[predictions.rows], seed)
-        self.frames = {
-            label: pd.DataFrame(
-                {"truth": truth, "p": p, "called": called, "fold": predictions.folds}
-            )
-            for label, truth, p, called in zip(
-                dataset.labels,
-                self.y.T,
-                predictions.probabilities.T,
-                predictions.called.T,
-                strict=True,
-            )
-        }
+        self.frames = self._frames(self.y, predictions, predictions.folds)
         self.labels = self._on(np.arange(len(self.y)))
 
     def result(self, subgroups: Mapping[str, pd.Series], prevalences: Sequence[float]) -> Result:
@@ -151,8 +157,28 @@ class Scorer:
             ],
         )
 
-    def auc_draws(self, label: str) -> AucDraws:
-        return macro(self.labels.values() if label == MACRO else [self.labels[label]])
+    def auc_draws(self, label: str, rows: np.ndarray | None = None) -> AucDraws:
+        labels = self.labels if rows is None else self._on(rows)
+        return macro(labels.values() if label == MACRO else [labels[label]])
+
+    @cached_property
+    def retaken(self) -> np.ndarray:
+        decisions = self.predictions.decisions
+        return np.zeros(len(self.y), bool) if decisions is None else decisions == RETAKE
+
+    def _frames(
+        self, y: np.ndarray, answers: Predictions | LesionAnswers, folds: np.ndarray
+    ) -> dict[str, pd.DataFrame]:
+        """A referral calls every label, unless the labels are there to tell diagnoses apart."""
+        called, decisions = answers.called, answers.decisions
+        if decisions is not None and self.dataset.policy != EVERY_DIAGNOSIS:
+            called = np.broadcast_to((decisions == REFER)[:, None], called.shape)
+        shared = {"fold": folds, "retake": decisions is not None and decisions == RETAKE}
+        columns = zip(self.dataset.labels, y.T, answers.probabilities.T, called.T, strict=True)
+        return {
+            label: pd.DataFrame({"truth": truth, "p": p, "called": calls} | shared)
+            for label, truth, p, calls in columns
+        }
 
     def _on(self, rows: np.ndarray) -> dict[str, LabelScores]:
         return {
@@ -166,44 +192,72 @@ class Scorer:
 
     def _label(self, name: str, prevalences: Sequence[float]) -> LabelResult:
         scores = self.labels[name]
-        basics, rows = scores.discrimination(), scores.rows
+        basics, rows = scores.discrimination(), scores.answered
+        right = np.where(scores.truth == 1, scores.called, scores.cleared)
         share = len(scores.positives) / len(rows) if len(rows) else np.nan
         rates = basics.sensitivity.value, basics.specificity.value
         return LabelResult(
             **vars(basics),
             threshold=float(self.predictions.thresholds[:, self.dataset.labels.index(name)].mean()),
-            average_precision=scores.share(metrics.weighted_average_precision, scores.ranks),
-            brier=metrics.brier(scores.truth[rows], scores.p[rows]),
-            accuracy=self.bootstrap.proportion(1 - abs(scores.called - scores.truth), rows),
-            f1=scores.share(metrics.weighted_f1, scores.called),
+            average_precision=scores.share(
+                metrics.weighted_average_precision, scores.ranks, scores.rows
+            ),
+            brier=metrics.brier(scores.truth[scores.rows], scores.p[scores.rows]),
+            accuracy=self.bootstrap.proportion(right, rows),
+            f1=scores.share(metrics.weighted_f1, scores.called, rows),
             always_absent_accuracy=1 - share,
             majority_accuracy=max(share, 1 - share),
             predictive_values=[
                 PredictiveValues(p, *metrics.predictive_values(*rates, p)) for p in prevalences
             ],
-            per_lesion=self._per_lesion(name),
+            per_lesion=self._per_lesion.get(name),
         )
 
-    def _per_lesion(self, name: str) -> Discrimination | None:
-        """A lesion scores the mean of its images, and is called when any of them is."""
-        lesions = self.dataset.lesions[self.predictions.rows]
-        if self.dataset.job != SCREENING or len(np.unique(lesions)) == len(lesions):
+    @cached_property
+    def _per_lesion(self) -> dict[str, Discrimination]:
+        lesions = self.predictions.per_lesion or self._undecided_lesions()
+        if not lesions:
+            return {}
+        first = np.unique(lesions.numbers, return_index=True)[1]
+        y = pd.DataFrame(self.y).groupby(lesions.numbers).max().to_numpy()
+        bootstrap = Bootstrap(self.bootstrap.groups[first], self.seed)
+        return {
+            name: LabelScores(frame, np.arange(len(first)), bootstrap).discrimination()
+            for name, frame in self._frames(y, lesions, self.predictions.folds[first]).items()
+        }
+
+    def _undecided_lesions(self) -> LesionAnswers | None:
+        """Scores that came without a threshold still have a mean per lesion."""
+        if self.dataset.job != SCREENING or self.predictions.decisions is not None:
             return None
-        frame = self.frames[name].assign(group=self.bootstrap.groups).groupby(lesions)
-        merged = frame.agg(
-            {"truth": "max", "p": "mean", "called": "max", "fold": "first", "group": "first"}
-        )
-        bootstrap = Bootstrap(merged["group"].to_numpy(), self.seed)
-        return LabelScores(merged, np.arange(len(merged)), bootstrap).discrimination()
+        visits = visits_of(self.dataset.take(self.predictions.rows))
+        means = pd.DataFrame(self.predictions.probabilities).groupby(visits).mean().to_numpy()
+        several = len(means) < len(visits)
+        return LesionAnswers(visits, means, means * np.nan, None) if several else None
 
     def _referral(self) -> Referral:
+        decisions = self.predictions.decisions
+        if decisions is None:
+            return Referral(dict.fromkeys(self.labels, Estimate()), Estimate(), 0, 0, {}, None)
         referring = refers_on(self.dataset.labels, self.dataset.policy)
-        referred = self.predictions.called[:, referring].astype(float).max(axis=1, initial=0)
         harmless = np.flatnonzero((self.y[:, referring] == 0).all(axis=1))
-        shares = {
-            n: self.bootstrap.proportion(referred, s.positives) for n, s in self.labels.items()
-        }
-        return Referral(shares, self.bootstrap.proportion(1 - referred, harmless))
+        positives = {name: scores.positives for name, scores in self.labels.items()}
+        retakes = self.dataset.cases.iloc[self.predictions.rows[self.retaken]]
+
+        def tally(rows: np.ndarray) -> Tally:
+            return Tally(*(int((decisions[rows] == one).sum()) for one in (REFER, ROUTINE, RETAKE)))
+
+        return Referral(
+            referred={
+                name: self.bootstrap.proportion(decisions == REFER, rows)
+                for name, rows in positives.items()
+            },
+            routine=self.bootstrap.proportion(decisions == ROUTINE, harmless),
+            retakes=len(retakes),
+            cancer_retakes=int(truth_for(retakes, ["malignant"], "malignant").eq(1).sum().item()),
+            positives={name: tally(rows) for name, rows in positives.items()},
+            negatives=tally(harmless),
+        )
 
     def _subgroups(self, column: str, cells: pd.Series) -> list[Subgroup]:
         found, codes = [], cells.cat.codes.to_numpy()[self.predictions.rows]
@@ -212,10 +266,13 @@ class Scorer:
             if len(rows):
                 scores = self._on(rows)
                 *draws, rarer = macro(scores.values())
-                aucs = (auc_estimate(one, rarer) for one in draws)
+                auc, per_fold = (auc_estimate(one, rarer) for one in draws)
                 labels = {name: s.discrimination() for name, s in scores.items()}
                 groups = self.bootstrap.count_groups(rows)
-                found.append(Subgroup(column, value, len(rows), groups, labels, *aucs))
+                retakes = int(self.retaken[rows].sum())
+                found.append(
+                    Subgroup(column, value, len(rows), groups, labels, auc, per_fold, retakes)
+                )
         return found
 
 
@@ -225,8 +282,11 @@ def differences(scorers: Sequence[Scorer]) -> list[Difference]:
     for other, scorer in combinations(scorers, 2):
         mine, theirs = scorer.predictions, other.predictions
         if mine.trial == theirs.trial:
+            both = None  # Where they retake other photos, those that both have scored.
+            if (scorer.retaken != other.retaken).any():
+                both = np.flatnonzero(~scorer.retaken & ~other.retaken)
             for label in scorer.dataset.labels if scorer.dataset.job == SCREENING else [MACRO]:
-                gap = paired_gap(scorer.auc_draws(label), other.auc_draws(label))
+                gap = paired_gap(scorer.auc_draws(label, both), other.auc_draws(label, both))
                 found.append(Difference(mine.trial, mine.method, theirs.method, label, *gap))
     return found
 

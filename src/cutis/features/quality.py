@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from cutis.errors import UnusableImage
+from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
 from cutis.stored import Stored
 
@@ -41,14 +42,38 @@ class Quality(Stored):
         poorest = np.percentile([astuple(photo) for photo in training], 2, axis=0)
         return cls(*np.minimum(astuple(cls()), LENIENCE * poorest).tolist())
 
-    def check(self, photo: Image.Image) -> None:
-        found = Quality.of(photo)
+    def fault(self, found: "Quality") -> str:
+        """Why a photo with these measures is under the limits, or "" if it is not."""
         if found.side < self.side:
-            raise UnusableImage(f"too small: {photo.width} x {photo.height} pixels")
+            return f"too small: {found.side:g} pixels on its shorter side"
         if found.light < self.light:
-            raise UnusableImage("too dark")
+            return "too dark"
         if found.detail < self.detail or found.sharpness < self.sharpness:
-            raise UnusableImage("too blurred, or blank")
+            return "too blurred, or blank"
+        return ""
+
+
+Measured = Quality | UnusableImage
+"""A photo's quality, or why it has no measures or no features at all."""
+
+
+def unusable_rows(qualities: Sequence[Measured]) -> set[int]:
+    return {row for row, found in enumerate(qualities) if isinstance(found, UnusableImage)}
+
+
+@dataclass(frozen=True)
+class QualityMeter(Extractor):
+    """The fields of a photo's `Quality` as its features, so that they are cached as those are."""
+
+    side: int | None = None
+    """The `side_needed` of the model's extractor: measures depend on the size of decoding."""
+
+    @property
+    def side_needed(self) -> int | None:
+        return self.side
+
+    def __call__(self, picture: Image.Image) -> np.ndarray:
+        return np.array(astuple(Quality.of(picture)), dtype=float)
 
 
 def _roughness(grey: Image.Image) -> float:

@@ -11,9 +11,10 @@ from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.groups import Link
 from cutis.data.scales import scales_of
 from cutis.data.subset import Subset
-from cutis.errors import CutisError, UnreadableImage
+from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extraction import FeatureList
 from cutis.features.extractor import Extractor
+from cutis.features.quality import Measured, Quality, QualityMeter
 from cutis.features.survey import RECORD, originals, survey
 from cutis.progress import counted, log
 
@@ -74,21 +75,52 @@ def extracted(
     dataset: Dataset, extractors: Sequence[Extractor | None]
 ) -> tuple[Dataset, list[Sequence]]:
     """Features for each extractor, of the cases that all of them can use."""
-    contents, digests = list(dataset.cases["content"]), list(dataset.cases["digest"])
-    scales = scales_of(dataset) if any(e and e.keeps_scale for e in extractors) else None
-    distinct = [extractor for extractor in dict.fromkeys(extractors) if extractor]
-    for later in distinct[1:]:  # Bad settings or weights show now, not after the others' work.
-        FeatureList(later, contents[:1], digests[:1], scales)
-    lists = {e: FeatureList(e, contents, digests, scales) for e in distinct}
+    lists = _feature_lists(dataset, extractors)
     unusable = {row: why for features in lists.values() for row, why in features.unusable.items()}
     for row, why in unusable.items():
         log.warning('Leaving out "%s": %s', dataset.cases["image"][row], why)
     dropped = np.isin(np.arange(len(dataset)), list(unusable))
     if dropped.all():
         raise CutisError("no image is usable.")
-    kept = np.flatnonzero(~dropped)
+    kept, contents = np.flatnonzero(~dropped), list(dataset.cases["content"])
     features: list[Sequence] = [Subset(lists[e] if e else contents, kept) for e in extractors]
     return dataset.without(dropped, "the image is unusable, such as blank or tiny"), features
+
+
+def extracted_and_measured(
+    dataset: Dataset, extractors: Sequence[Extractor | None]
+) -> tuple[list[Sequence], list[list[Measured]]]:
+    """For each extractor, every photo's features and quality. No photo is left out.
+
+    One that is unusable has the reason in place of its quality, and no features to be read.
+    """
+    meters = [QualityMeter(e.side_needed if e else None) for e in extractors]
+    lists = _feature_lists(dataset, [*extractors, *meters])
+
+    def qualities(extractor: Extractor | None, meter: QualityMeter) -> list[Measured]:
+        unusable = (lists[extractor].unusable if extractor else {}) | lists[meter].unusable
+        if len(unusable) == len(dataset):
+            raise CutisError(f"no image is usable. The first is {unusable[0]}.")
+        return [
+            UnusableImage(unusable[row])
+            if row in unusable
+            else Quality(*lists[meter][row].tolist())
+            for row in range(len(dataset))
+        ]
+
+    features: list[Sequence] = [lists[e] if e else () for e in extractors]
+    return features, list(map(qualities, extractors, meters))
+
+
+def _feature_lists(
+    dataset: Dataset, extractors: Sequence[Extractor | None]
+) -> dict[Extractor, FeatureList]:
+    contents, digests = list(dataset.cases["content"]), list(dataset.cases["digest"])
+    scales = scales_of(dataset) if any(e and e.keeps_scale for e in extractors) else None
+    distinct = [extractor for extractor in dict.fromkeys(extractors) if extractor]
+    for later in distinct[1:]:  # Bad settings or weights show now, not after the others' work.
+        FeatureList(later, contents[:1], digests[:1], scales)
+    return {e: FeatureList(e, contents, digests, scales) for e in distinct}
 
 
 def learnable(dataset: Dataset, where: str = "the data") -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from cutis.cluster import on_cluster
 from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.loading import Data, labelled_like, without_unlabelled
+from cutis.data.visits import visits_of
 from cutis.errors import CutisError
 from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner, Calibration, cases_needed, check_sensitivity
@@ -70,7 +71,9 @@ def recalibrate(
             "%s: threshold %s, reached by %.0f%% of these positives and %.0f%% of negatives",
             label, decimal(learner.thresholds[k]), 100 * rates[0], 100 * rates[1],
         )  # fmt: skip
-    pooled = lesion_thresholds(dataset, probabilities, learner.sensitivity, CONFIDENCE)
+    pooled = lesion_thresholds(
+        visits_of(dataset), dataset.y, probabilities, learner.sensitivity, CONFIDENCE
+    )
     triage = replace(model.triage, lesion_thresholds=pooled)
     return replace(model, learner=learner, triage=triage, card=model.card.recalibrated_on(dataset))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,14 @@ class Score:
     """Why the probabilities are not to be trusted."""
     heat: np.ndarray | None = None
     """(rows, columns, labels) over a photo's `frame_box`: how each cell moves the score."""
+    thresholds: np.ndarray | float = np.nan
+    """In screening, those that gave `called`."""
+    lesion_thresholds: np.ndarray | float = np.nan
+    """Those for a mean over such photos of one lesion; NaN where there is none."""
+
+    @classmethod
+    def failed(cls, problem: UnreadableImage | UnusableImage, labels: int) -> Self:
+        return cls(np.full(labels, np.nan), np.zeros(labels, dtype=bool), problem)
 
     @property
     def note(self) -> str:
@@ -59,9 +67,8 @@ def score_each(
                 raise source
             return score(row, source)
         except (UnreadableImage, UnusableImage) as error:
-            nothing = np.full(len(model.labels), np.nan)
             # A fresh error, as the raised one's traceback holds the file's bytes.
-            return Score(nothing, nothing > 0, type(error)(str(error)))
+            return Score.failed(type(error)(str(error)), len(model.labels))
 
     scores = in_parallel(
         attempt,

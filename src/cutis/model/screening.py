@@ -5,24 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from cutis.data.images import Source, read_image
-from cutis.data.inputs import Input
+from cutis.data.inputs import Input, joined
 from cutis.data.policies import refers_on
-from cutis.errors import UnusableImage
+from cutis.features.quality import Quality
 from cutis.features.views import TURNS, turned
 from cutis.model.heat import HeatMaps, features_and_heat
+from cutis.model.judging import decide, judge
+from cutis.model.lesions import pooled
 from cutis.model.scoring import Score, results_frame, score_each
 
 if TYPE_CHECKING:
     from cutis.model.trained import Model
 
-REFER, ROUTINE, RETAKE, ERROR = "refer", "routine", "retake", "error"
 MELANOMA_ONLY = "this model looks for melanoma only, not for other skin cancers"
-UNUSUAL = "unlike the photos that the model learnt from, so referred whatever its score"
-NO_LESION = "does not look like a close photo of a skin lesion"
 
 
 def screen(
@@ -41,9 +39,12 @@ def screen(
     if explain:
         maps.write(scores, _results(model, inputs, scores))
     if lesions:
-        from cutis.model.lesions import pool_lesions
-
-        inputs, scores = pool_lesions(model, inputs, scores, lesions)
+        referring = refers_on(model.labels, model.card.policy)
+        scores = [
+            pooled([inputs[row].name for row in rows], [scores[row] for row in rows], referring)
+            for rows in lesions
+        ]
+        inputs = [joined([inputs[row] for row in rows]) for rows in lesions]
     return _results(model, inputs, scores)
 
 
@@ -54,28 +55,17 @@ def score_photo(
     assert model.extractor
     assert model.triage
     photo = read_image(source, model.extractor.side_needed)
-    model.triage.limits.check(photo)
+    quality = Quality.of(photo)
     plain, heat = (
         features_and_heat(model, photo) if with_heat else (model.features(source, photo), None)
     )
-    views = [plain]
-    novelty = model.learner.novelty(views)[0]
-    if 0 < model.triage.retake_novelty <= novelty:
-        raise UnusableImage(NO_LESION)
-    views += [model.features(turned(photo, turn)) for turn in TURNS[1:]] if turns else []
-    probabilities = model.learner.predict_proba(views).mean(axis=0, keepdims=True)
-    score = Score(probabilities[0], model.learner.decide(probabilities)[0], heat=heat)
-    return replace(score, doubt=UNUSUAL) if novelty > 1 else score
+    flipped = [[model.features(turned(photo, turn))] for turn in TURNS[1:]] if turns else []
+    (score,) = judge(model.learner, model.triage, [[plain], *flipped], [quality])
+    return replace(score, heat=heat)
 
 
 def decision(model: "Model", score: Score) -> str:
-    # Written so that a probability that is not a number can never be routine.
-    referring = refers_on(model.labels, model.card.policy)
-    if score.called[referring].any() or score.doubt:
-        return REFER
-    if score.problem:
-        return RETAKE if isinstance(score.problem, UnusableImage) else ERROR
-    return REFER if np.isnan(score.probabilities).any() else ROUTINE
+    return decide(score, refers_on(model.labels, model.card.policy))
 
 
 def note(model: "Model", score: Score) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.data.images import read_image
+from cutis.data.visits import visits_of
 from cutis.features.quality import Quality
 from cutis.learn.calibration import threshold_for
 from cutis.stored import Stored
@@ -29,18 +30,29 @@ class Triage(Stored):
         cls, dataset: Dataset, held_out: np.ndarray, sensitivity: float, side: int | None
     ) -> Self:
         """`held_out` is each image's out-of-fold probabilities; `side`, the size of decoding."""
-        sample = dataset.cases["content"].sample(min(len(dataset), QUALITY_SAMPLE), random_state=0)
+        sample = dataset.cases["content"].iloc[quality_sample(len(dataset))]
         measured = list(in_parallel(lambda path: Quality.of(read_image(path, side)), sample))
-        return cls(Quality.limits_for(measured), lesion_thresholds(dataset, held_out, sensitivity))
+        thresholds = lesion_thresholds(visits_of(dataset), dataset.y, held_out, sensitivity)
+        return cls(Quality.limits_for(measured), thresholds)
+
+
+def quality_sample(photos: int) -> np.ndarray:
+    """The rows of the training photos whose quality sets the limits."""
+    return pd.Series(range(photos)).sample(min(photos, QUALITY_SAMPLE), random_state=0).to_numpy()
 
 
 def lesion_thresholds(
-    dataset: Dataset, held_out: np.ndarray, sensitivity: float, confidence: float | None = None
+    visits: np.ndarray,
+    y: np.ndarray,
+    held_out: np.ndarray,
+    sensitivity: float,
+    confidence: float | None = None,
 ) -> np.ndarray:
-    if len(np.unique(dataset.lesions)) == len(dataset):
-        return np.full(len(dataset.labels), np.nan)
-    means = pd.DataFrame(held_out).groupby(dataset.lesions).mean().to_numpy()
-    positive = dataset.truth.groupby(dataset.lesions).max().to_numpy() == 1
+    """For each label, the threshold on the mean of the photos that share a number in `visits`."""
+    if len(np.unique(visits)) == len(visits):
+        return np.full(y.shape[1], np.nan)
+    means = pd.DataFrame(held_out).groupby(visits).mean().to_numpy()
+    positive = pd.DataFrame(y).groupby(visits).max().to_numpy() == 1
     positive &= ~np.isnan(means)
     pairs = zip(means.T, positive.T, strict=True)
     return np.array([threshold_for(p[rows], sensitivity, confidence) for p, rows in pairs])

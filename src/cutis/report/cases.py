@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.images import read_image
+from cutis.data.policies import refers_on
 from cutis.errors import UnreadableImage
 from cutis.evaluation.results import Evaluation, Predictions
 from cutis.progress import decimal
@@ -16,8 +19,8 @@ from cutis.report.figures import picture_uri
 from cutis.report.pages import render
 
 SHOWN = 12
+LABELS_SHOWN = 3
 THUMBNAIL = 260
-CALLS = {1.0: " · above threshold", 0.0: " · below threshold"}
 
 
 @dataclass(frozen=True)
@@ -32,39 +35,49 @@ def cases_page(evaluation: Evaluation, examples: Sequence[Example]) -> str:
     last = [p for p in evaluation.predictions if p.trial == evaluation.trials[-1].name]
     values: dict = {"samples": [], "anatomy": []}
     if dataset.job == SCREENING:
-        galleries = {t: tiles for p in last for t, tiles in _worst_errors(dataset, p).items()}
+        galleries = {t: tiles for p in last for t, tiles in _lesion_galleries(dataset, p).items()}
         galleries |= _typical(dataset)
     else:
         from cutis.report.biopsy_cases import anatomy, samples
 
-        galleries = {f"{p.method}: the worst errors": _worst_terms(dataset, p) for p in last}
+        galleries = dict(_worst_terms(dataset, p) for p in last)
         values = {"samples": samples(dataset, examples), "anatomy": anatomy(dataset, examples)}
     return render("cases.html", dataset=dataset, galleries=galleries, **values)
 
 
-def _worst_errors(dataset: Dataset, predictions: Predictions) -> dict[str, list[Tile]]:
-    label = dataset.labels[0]
-    truth, p = dataset.y[predictions.rows, 0], predictions.probabilities[:, 0]
-    truth = np.where(np.isnan(p), np.nan, truth)
+def _lesion_galleries(dataset: Dataset, predictions: Predictions) -> dict[str, list[Tile]]:
+    """The wrong decisions, worst first, and the retakes. Without decisions, the extreme scores."""
+    referring = refers_on(dataset.labels, dataset.policy)
+    y, p = dataset.y[predictions.rows][:, referring], predictions.probabilities[:, referring]
+    labels = list(compress(dataset.labels, referring))
+    positive, negative = (y == 1).any(axis=1), (y == 0).all(axis=1)
+    urgency, decisions = p.sum(axis=1), predictions.decisions
 
-    def tiles(order: np.ndarray) -> list[Tile]:
-        return [
-            tile_of(
-                dataset,
-                predictions.rows[k],
-                f"{dataset.cases['written'][predictions.rows[k]]} · p({label}) {decimal(p[k])}"
-                + CALLS.get(float(predictions.called[k, 0]), ""),
-            )
-            for k in order[:SHOWN]
-        ]
+    def tile(k: int) -> Tile:
+        row = predictions.rows[k]
+        scored = zip(labels[:LABELS_SHOWN], p[k], strict=False)
+        caption = [dataset.cases["written"][row]]
+        caption += [f"p({label}) {decimal(value)}" for label, value in scored if value == value]
+        return tile_of(
+            dataset, row, " · ".join(filter(None, [*caption, *predictions.notes[k : k + 1]]))
+        )
 
-    rising = np.argsort(p, kind="stable")
-    return {
-        f"{predictions.method}: {label} with the lowest scores": tiles(rising[truth[rising] == 1]),
-        f"{predictions.method}: others with the highest scores": tiles(
-            rising[truth[rising] == 0][::-1]
-        ),
-    }
+    def gallery(chosen: np.ndarray, rank: np.ndarray) -> list[Tile]:
+        order = np.argsort(rank, kind="stable")
+        return list(map(tile, order[chosen[order]][:SHOWN]))
+
+    if decisions is None:
+        galleries = {
+            "positives with the lowest scores": gallery(positive, urgency),
+            "negatives with the highest scores": gallery(negative, -urgency),
+        }
+    else:
+        galleries = {
+            "missed, as routine": gallery(positive & (decisions == ROUTINE), urgency),
+            "referred needlessly": gallery(negative & (decisions == REFER), -urgency),
+            "retakes, positives first": gallery(decisions == RETAKE, ~positive),
+        }
+    return {f"{predictions.method}: {title}": tiles for title, tiles in galleries.items()}
 
 
 def _typical(dataset: Dataset) -> dict[str, list[Tile]]:
@@ -80,18 +93,22 @@ def _typical(dataset: Dataset) -> dict[str, list[Tile]]:
     }
 
 
-def _worst_terms(dataset: Dataset, predictions: Predictions) -> list[Tile]:
-    y = dataset.y[predictions.rows]
-    error = np.nan_to_num(np.abs(y - predictions.probabilities))
+def _worst_terms(dataset: Dataset, predictions: Predictions) -> tuple[str, list[Tile]]:
+    """A gallery's title and tiles: each image's wrong call that is furthest from the truth."""
+    y, p, called = dataset.y[predictions.rows], predictions.probabilities, predictions.called
+    has_calls = not np.isnan(called).all()
+    listed = ~np.isnan(y + p) & (called != y)
+    error = np.where(listed, np.abs(y - p), -1)
+    order = np.argsort(-error.max(axis=1), kind="stable")
     tiles = []
-    for k in np.argsort(-error.max(axis=1), kind="stable")[:SHOWN]:
+    for k in order[listed.any(axis=1)[order]][:SHOWN]:
         term = error[k].argmax()
         truth = "present" if y[k, term] == 1 else "absent"
-        caption = (
-            f"{dataset.labels[term]}: {truth}, but p {decimal(predictions.probabilities[k, term])}"
-        )
+        call = (", but called" if called[k, term] else ", but not called") if has_calls else ""
+        caption = f"{dataset.labels[term]}: {truth}{call}; p {decimal(p[k, term])}"
         tiles.append(tile_of(dataset, predictions.rows[k], caption))
-    return tiles
+    title = "the worst errors" if has_calls else "the scores furthest from the truth"
+    return f"{predictions.method}: {title}", tiles
 
 
 def tile_of(dataset: Dataset, row: int, caption: str) -> Tile:

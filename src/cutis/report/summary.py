@@ -5,7 +5,7 @@ from math import isnan
 import numpy as np
 
 from cutis.data.dataset import SCREENING
-from cutis.evaluation.results import SAVED, SUBMITTED, Evaluation, Fit, Result
+from cutis.evaluation.results import SAVED, SUBMITTED, Evaluation, Fit, Referral, Result
 from cutis.learn.sparse_miml import NIL_GAIN
 from cutis.progress import counted
 from cutis.report.pages import number
@@ -88,7 +88,18 @@ def _screening(evaluation: Evaluation, result: Result) -> str:
     if not isnan(routine.value):
         negative = "the others" if len(result.labels) == 1 else "those negative for every label"
         said.append(f"Of {negative}, it left {number(routine, '.0%')} as routine.")
+    if result.referral.negatives:
+        said.append(_retakes(result.referral))
     return " ".join(said)
+
+
+def _retakes(referral: Referral) -> str:
+    if not referral.retakes:
+        return "It asked for no retake."
+    return (
+        f"It asked for {counted(referral.retakes, 'retake')}, {referral.cancer_retakes:,} of them "
+        "of a cancer. A retake counts as neither referred nor routine, and has no part in the AUC."
+    )
 
 
 def _rivals(evaluation: Evaluation, best: Result, results: list[Result], label: str) -> str:

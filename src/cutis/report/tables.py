@@ -108,10 +108,12 @@ def _screening(evaluation: Evaluation) -> Iterator[PaperTable]:
         | {"Pooled AUC": number(scores.auc)}
         | {"Sensitivity": number(scores.sensitivity, ".1%")}
         | {"Specificity": number(scores.specificity, ".1%")}
+        | {"Retakes": f"{retakes:,}" if retakes else ""}
         for result in evaluation.main_results
+        for retakes in [result.referral and result.referral.retakes]
         for label, scores in result.labels.items()
     ]
-    yield _table(f"Pooled AUC, and results at the threshold. {BRACKETS}", rows)
+    yield _table(f"Pooled AUC, and results of the decisions. {BRACKETS}", rows)
 
 
 def _annotation(evaluation: Evaluation) -> Iterator[PaperTable]:

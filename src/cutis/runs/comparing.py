@@ -46,8 +46,14 @@ class Entrant:
     def truth(self, labels: list[str], at: np.ndarray) -> np.ndarray:
         return self.run.truth[labels].to_numpy()[self.answers["row"].to_numpy()[at]]
 
+    def probabilities(self, labels: list[str], at: np.ndarray) -> np.ndarray:
+        return self.answers[[f"p_{label}" for label in labels]].to_numpy()[at]
+
+    def unscored(self, labels: list[str], at: np.ndarray) -> np.ndarray:
+        return np.isnan(self.probabilities(labels, at)).all(axis=1)
+
     def draws(self, labels: list[str], at: np.ndarray, y: np.ndarray, draw: Bootstrap) -> AucDraws:
-        p = self.answers[[f"p_{label}" for label in labels]].to_numpy()[at]
+        p = self.probabilities(labels, at)
         frames = (
             pd.DataFrame({"truth": truth, "p": scores, "called": np.nan, "fold": 0})
             for truth, scores in zip(y.T, p.T, strict=True)
@@ -115,12 +121,14 @@ def _test(
 ) -> dict[str, Any]:
     """`mine` and `theirs` place the shared images among each entrant's answers."""
     y, other_y = one.truth(labels, mine), other.truth(labels, theirs)
-    agreed = np.where(y == other_y, y, np.nan)
+    retaken = one.unscored(labels, mine) | other.unscored(labels, theirs)
+    agreed = np.where((y == other_y) & ~retaken[:, None], y, np.nan)
     first = one.draws(labels, mine, agreed, bootstrap)
     second = other.draws(labels, theirs, agreed, bootstrap)
     gap, _, p = paired_gap(first, second)
     omitted = {
         "tested by only one run": len(one.answers) + len(other.answers) - 2 * len(mine),
+        "that a run did not score, such as a retake": int(retaken.sum()),
         "whose truth differs": int((y + other_y == 1).any(axis=1).sum()),
     }
     notes = [f"without {counted(n, 'image')} {why}" for why, n in omitted.items() if n]

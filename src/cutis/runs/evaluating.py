@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from cutis.cluster import on_cluster
-from cutis.data.dataset import Dataset
+from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.loading import Data
 from cutis.evaluation.audit import audit_of
 from cutis.evaluation.ledger import enter
@@ -20,6 +20,7 @@ from cutis.evaluation.seals import find_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.methods import Settings
 from cutis.model.trained import Model
+from cutis.runs.decisions import with_submitted_decisions
 from cutis.runs.designs import ROLE
 from cutis.runs.fitting import fitted_experiment
 from cutis.runs.folder import check_run_destination
@@ -94,12 +95,15 @@ def _scored(experiment: Experiment, request: Request) -> Evaluation:
         name: cells.set_axis(rows).reindex(dataset.cases.index)
         for name, cells in subgroup_columns(dataset.take(rows), request.subgroups).items()
     }
-    scorers = [Scorer(dataset, outcome.predictions, request.seed) for outcome in outcomes]
+    predictions = [outcome.predictions for outcome in outcomes]
+    if request.predictions and dataset.job == SCREENING:
+        predictions = [with_submitted_decisions(dataset, submitted) for submitted in predictions]
+    scorers = [Scorer(dataset, one, request.seed) for one in predictions]
     return Evaluation(
         dataset=dataset,
         trials=experiment.trials,
         methods=experiment.methods,
-        predictions=[outcome.predictions for outcome in outcomes],
+        predictions=predictions,
         fits=[fit for outcome in outcomes for fit in outcome.fits],
         results=[s.result(subgroups, request.prevalence or PREVALENCES) for s in scorers],
         differences=differences(scorers),

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from cutis.data.dataset import Dataset
+from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.specimens import by_specimen
 from cutis.evaluation.localisation import MaskKey
 from cutis.evaluation.protocols import Trial, tested_rows, trained_rows
 from cutis.evaluation.results import SAVED, MethodDescription
 from cutis.evaluation.seals import refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
+from cutis.features.quality import Measured, unusable_rows
 from cutis.methods import DEFAULT_METHODS, METHODS, Pipeline, build_pipelines
 from cutis.model.memory import new_to_encoders
-from cutis.model.preparation import checked, extracted
+from cutis.model.preparation import checked, extracted, extracted_and_measured
 from cutis.model.trained import Model, load_model
 from cutis.model.training import gather_settings
 from cutis.progress import log
@@ -39,10 +40,7 @@ def fitted_experiment(request: Request) -> Experiment:
     trials = _checked_trials(dataset, request, candidates)
     masks = MaskKey.of(dataset, request.mask_values)
 
-    usable, features = extracted(dataset, extractors)
-    for k, candidate in enumerate(candidates):
-        if isinstance(candidate, OwnPipeline) and candidate.function is not None:
-            features[k] = candidate.features(usable)
+    usable, features, qualities = _features(dataset, candidates)
     cases, features = by_specimen(usable, features)
     if len(cases) < len(dataset):
         trials = _checked_trials(cases, request, candidates)
@@ -50,9 +48,28 @@ def fitted_experiment(request: Request) -> Experiment:
         log.info("%s", line)
     for trial in trials:
         log.info("%s: %s", trial.name or "Protocol", trial.description)
-    outcomes = run_trials(cases, trials, candidates, features, masks)
+    outcomes = run_trials(cases, trials, candidates, features, masks, qualities)
     methods = {method_name(candidate): _describe(candidate) for candidate in candidates}
     return Experiment(cases, trials, methods, outcomes, usable)
+
+
+def _features(
+    dataset: Dataset, candidates: Sequence[Candidate]
+) -> tuple[Dataset, list[Sequence], Sequence[Sequence[Measured]]]:
+    """Annotation leaves out an unusable image. Screening keeps it, as it is a retake."""
+    extractors = [candidate.extractor for candidate in candidates]
+    qualities: list[list[Measured]] = [[] for _ in candidates]
+    if dataset.job == SCREENING:
+        features, qualities = extracted_and_measured(dataset, extractors)
+    else:
+        dataset, features = extracted(dataset, extractors)
+    for k, candidate in enumerate(candidates):
+        if isinstance(candidate, OwnPipeline) and candidate.function is not None:
+            features[k] = candidate.features(dataset, unusable_rows(qualities[k]))
+    unusable = {row: own[row] for own in qualities for row in sorted(unusable_rows(own))}
+    for row, why in unusable.items():
+        log.warning('A retake, and not learnt from: "%s": %s', dataset.cases["image"][row], why)
+    return dataset, features, qualities
 
 
 def _pipelines(request: Request, dataset: Dataset) -> list[Candidate]:

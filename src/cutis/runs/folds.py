@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from operator import call
@@ -20,13 +20,16 @@ from cutis.errors import CutisError
 from cutis.evaluation.localisation import Localisation, MaskKey
 from cutis.evaluation.protocols import Fold, Trial
 from cutis.evaluation.results import Fit, MethodDescription, Predictions
+from cutis.features.quality import Measured, unusable_rows
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline
 from cutis.model.preparation import learnable
+from cutis.model.scoring import Score
 from cutis.model.trained import Model
 from cutis.model.training import fitting
 from cutis.progress import track
 from cutis.report.examples import Example, explained_examples
+from cutis.runs.decisions import FoldScreening, TriageData, with_decisions
 from cutis.workers import core_count, in_parallel, one_blas_thread
 
 FOLDS_AT_ONCE = 5
@@ -38,6 +41,9 @@ Candidate = Pipeline | Model
 class Tested(NamedTuple):
     learner: Learner
     probabilities: np.ndarray
+    called: np.ndarray
+    scores: list[Score]
+    """Only in screening."""
     seconds: float
 
 
@@ -87,12 +93,26 @@ def run_trials(
     candidates: Sequence[Candidate],
     features: Sequence[Sequence],
     masks: MaskKey | None,
+    qualities: Sequence[Sequence[Measured]],
 ) -> list[Outcome]:
-    """One per trial and candidate. A cluster takes the folds of them all at once."""
-    runs = list(product(trials, zip(candidates, features, strict=True)))
+    """One per trial and candidate. A cluster takes the folds of them all at once.
+
+    `features` and `qualities` are each candidate's own; the latter are empty in annotation.
+    """
+    runs = [
+        (_less_unusable(dataset, trial, candidate, measured), candidate, own, measured)
+        for trial, (candidate, own, measured) in product(
+            trials, zip(candidates, features, qualities, strict=True)
+        )
+    ]
     jobs = (
-        partial(_test, _learning(dataset, fold, candidate, own), Subset(own, fold.test))
-        for trial, (candidate, own) in runs
+        partial(
+            _test,
+            _learning(dataset, fold, candidate, own),
+            Subset(own, fold.test),
+            _screening(dataset, fold, candidate, measured) if measured else None,
+        )
+        for trial, candidate, own, measured in runs
         for fold in trial.folds
     )
     folds = (fold for trial in trials for fold in trial.folds)
@@ -104,8 +124,20 @@ def run_trials(
     with closing(tested):
         return [
             _outcome(dataset, trial, method_name(candidate), own, masks, tested)
-            for trial, (candidate, own) in runs
+            for trial, candidate, own, _ in runs
         ]
+
+
+def _less_unusable(
+    dataset: Dataset, trial: Trial, candidate: Candidate, qualities: Sequence[Measured]
+) -> Trial:
+    """A photo without features is tested, and is a retake, but nothing can be learnt from it."""
+    if not (unusable := list(unusable_rows(qualities))):
+        return trial
+    folds = [replace(f, train=f.train[~np.isin(f.train, unusable)]) for f in trial.folds]
+    trial = replace(trial, folds=folds)
+    check_trials(dataset, [trial], [candidate])
+    return trial
 
 
 def _learning(
@@ -117,11 +149,29 @@ def _learning(
     return fitting(candidate, Subset(features, fold.train), dataset.take(fold.train))
 
 
-def _test(learn: Callable[[], Learner], X: Sequence) -> Tested:
+def _screening(
+    dataset: Dataset, fold: Fold, candidate: Candidate, qualities: Sequence[Measured]
+) -> FoldScreening:
+    tested = [qualities[row] for row in fold.test]
+    if isinstance(candidate, Model):
+        assert candidate.triage
+        return FoldScreening(candidate.triage, tested)
+    training = TriageData.of(dataset.take(fold.train), Subset(qualities, fold.train))
+    return FoldScreening(training, tested)
+
+
+def _test(learn: Callable[[], Learner], X: Sequence, screening: FoldScreening | None) -> Tested:
     start = time.perf_counter()
     learner = learn()
     with one_blas_thread:  # As on a cluster's worker, and as a saved model scores.
-        return Tested(learner, learner.predict_proba(X), time.perf_counter() - start)
+        if screening:
+            scores = screening.scores(learner, X)
+            probabilities = np.array([score.probabilities for score in scores])
+            called = np.array([score.called for score in scores])
+        else:
+            scores, probabilities = [], learner.predict_proba(X)
+            called = learner.decide(probabilities)
+    return Tested(learner, probabilities, called, scores, time.perf_counter() - start)
 
 
 def _outcome(
@@ -132,15 +182,14 @@ def _outcome(
     masks: MaskKey | None,
     tested: Iterator[Tested],
 ) -> Outcome:
-    answers, fits, examples, pixel_aucs = [], [], [], []
+    answers, scores, fits, examples, pixel_aucs = [], [], [], [], []
     task = f"{method} {trial.name}".strip() + " folds"
     for number, fold in enumerate(track(trial.folds, task, len(trial.folds))):
-        learner, probabilities, seconds = next(tested)
+        learner, probabilities, called, judged, seconds = next(tested)
+        scores += judged
         thresholds = np.broadcast_to(learner.thresholds, (1, len(dataset.labels)))
         numbers = np.full(len(fold.test), number)
-        answers.append(
-            (fold.test, numbers, probabilities, learner.decide(probabilities), thresholds)
-        )
+        answers.append((fold.test, numbers, probabilities, called, thresholds))
         fits.append(
             Fit(method, trial.name, len(fold.train), seconds, learner.notes(), _facts(learner))
         )
@@ -149,8 +198,13 @@ def _outcome(
         if masks and examples:  # With none, the learner gives no evidence.
             pixel_aucs += _pixel_aucs(dataset, fold, learner, features, masks)
     evidence = masks.summed_up(method, trial.name, pixel_aucs) if masks and pixel_aucs else []
-    columns = map(np.concatenate, zip(*answers, strict=True))
-    return Outcome(Predictions(method, trial.name, *columns), fits, examples, evidence)
+    rows, numbers, probabilities, called, thresholds = map(
+        np.concatenate, zip(*answers, strict=True)
+    )
+    predictions = Predictions(method, trial.name, rows, numbers, probabilities, called, thresholds)
+    if scores:
+        predictions = with_decisions(dataset, predictions, scores)
+    return Outcome(predictions, fits, examples, evidence)
 
 
 def method_name(candidate: Candidate) -> str:

@@ -1,6 +1,6 @@
 """A method made from the user's own extractor, learner, or both."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,12 +26,13 @@ class OwnPipeline(Pipeline):
     """The user's extractor. No key can tell when its code or state changes, so it is never
     cached; nor is it assumed to be thread-safe."""
 
-    def features(self, dataset: Dataset) -> list[np.ndarray | Bag]:
+    def features(self, dataset: Dataset, unusable: Container[int] = ()) -> list[Any]:
+        """A vector or a bag for each case, and None for the `unusable` rows."""
         if isinstance(self.function, Extractor):
             self.function.prepare()
         cases = track(dataset.cases.itertuples(), "Extracting features", len(dataset))
-        features = [self._one(case.image, case.content) for case in cases]
-        if len(widths := {np.shape(one)[-1] for one in features}) > 1:
+        features = [None if c.Index in unusable else self._one(c.image, c.content) for c in cases]
+        if len(widths := {np.shape(one)[-1] for one in features if one is not None}) > 1:
             raise CutisError(f"your extractor gave features of several lengths: {sorted(widths)}.")
         return features
 

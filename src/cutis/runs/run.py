@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.cells import column_key
+from cutis.data.dataset import SCREENING
 from cutis.data.export import to_csv
 from cutis.evaluation.results import Evaluation, Predictions
 from cutis.report import summary
@@ -65,7 +66,7 @@ class Run:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """Every held-out probability: the rows of predictions.csv."""
+        """Every held-out probability and decision: the rows of predictions.csv."""
         return pd.concat(map(self._frame, self.evaluation.predictions), ignore_index=True)
 
     @property
@@ -117,8 +118,10 @@ class Run:
                 f"p_{n}": p
                 for n, p in zip(dataset.labels, predictions.probabilities.T, strict=True)
             },
-            **trial.columns,
         }
+        if dataset.job == SCREENING:
+            columns["decision"] = "" if predictions.decisions is None else predictions.decisions
+        columns |= trial.columns
         if dataset.cases["source"][self.evaluation.tested].nunique() > 1:
             columns["source"] = cases["source"].to_numpy()
         return pd.DataFrame(columns, index=predictions.rows).sort_index()

@@ -61,6 +61,7 @@ def screened(model: Model, upload: bytes, thumbnail: bool) -> Screened:
         model=model.name,
         decision=decision(model, score),  # type: ignore[arg-type]
         probabilities=_by_label(model, score.probabilities),
+        thresholds=_by_label(model, np.broadcast_to(score.thresholds, len(model.labels))),
         reasons=np.array(model.labels)[referring & score.called].tolist(),
         urgency=score.probabilities[referring].sum() / max(referring.sum(), 1),
         note=note(model, score),

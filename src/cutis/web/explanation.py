@@ -56,7 +56,10 @@ def _heat_maps(
     assert model.extractor
     if model.method not in EXPLAINED:
         raise UnusableImage(f"{model.method} draws no heat maps")
-    heat = score_photo(model, upload, with_heat=True).heat
+    score = score_photo(model, upload, with_heat=True)
+    if score.problem:
+        raise score.problem
+    heat = score.heat
     assert heat is not None
     photo = read_image(upload, model.extractor.side_needed)
     scale = np.tile(np.divide(shown.size, photo.size), 2)

@@ -54,6 +54,8 @@ class Answer(Message):
 class Screened(Answer):
     decision: Decision
     """Never `error`: a file that cannot be read is refused with status 422."""
+    thresholds: dict[str, float | None]
+    """By label, those that this photo was judged by. Empty for a retake."""
     reasons: list[str]
     """The labels that lead to referral and have reached their thresholds."""
     urgency: float | None

@@ -49,8 +49,8 @@ function detail(item, model) {
   choices[labels.length ? Math.max(labels.indexOf(reasons[0]), 0) + 1 : 0].click();
 
   const bars = scores.map(([label, score]) => {
-    const threshold = model?.thresholds[label];
-    return scoreBar(label, score, threshold, model && `threshold ${formatted(threshold)}`);
+    const threshold = (item.answer.thresholds ?? model?.thresholds)?.[label];
+    return scoreBar(label, score, threshold, threshold === undefined ? undefined : `threshold ${formatted(threshold)}`);
   });
   const meaning = MEANING.flatMap(([title, text]) => [el("h3", {}, title), el("p", {}, text)]);
   const [title, advice] = VERDICTS[decision];
