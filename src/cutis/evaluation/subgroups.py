@@ -8,14 +8,14 @@ import pandas as pd
 
 from cutis.data.cells import column_key, is_blank
 from cutis.data.dataset import Dataset
-from cutis.data.groups import ID_LIKE
+from cutis.data.groups import holds_ids
 from cutis.errors import CutisError
 
 MOST_VALUES = 30
 MOST_NUMBERS = 8
 NOT_GIVEN = "not given"
 GRADES = ("low", "medium", "high")
-PERSONAL = re.compile("(first|last|full|sur|given|family)?name|dob|dateofbirth|birthdate|mask")
+PERSONAL = re.compile("dob|dateofbirth|birthdate|mask")
 
 
 def subgroup_columns(tested: Dataset, by: Sequence[str]) -> dict[str, pd.Series]:
@@ -26,8 +26,8 @@ def subgroup_columns(tested: Dataset, by: Sequence[str]) -> dict[str, pd.Series]
 
 def identifies(dataset: Dataset, column: str) -> bool:
     key = column_key(column)
-    private = key in map(column_key, dataset.private_columns)
-    return private or bool(ID_LIKE.search(key) or PERSONAL.fullmatch(key))
+    private = key in map(column_key, dataset.private_columns) or PERSONAL.fullmatch(key)
+    return bool(private) or holds_ids(dataset.table, str(dataset.column(column).name))
 
 
 def subgroups_of(dataset: Dataset, column: str) -> pd.Series:

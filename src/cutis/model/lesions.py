@@ -17,7 +17,7 @@ from cutis.model.scoring import Score
 def lesions_of(inputs: Sequence[Input], patient_column: str | None) -> list[list[int]]:
     """The inputs' positions, by lesion and visit. A photo with no lesion id is its own lesion."""
     table = table_of(inputs)
-    columns = group_columns(table, patient_column)
+    columns = group_columns(table, patient_column, pooling=True)
     if not columns.lesion:
         raise CutisError("--per-lesion needs a table with the columns image and lesion_id.")
     rows = zip(inputs, read_links(table, columns, scope="input"), strict=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cutis.data.images import Source, read_image
+from cutis.data.images import Source, read_photo
 from cutis.data.inputs import Input, joined
 from cutis.data.policies import refers_on
 from cutis.features.quality import Quality
@@ -54,7 +54,7 @@ def score_photo(
     """With `turns`, the mean over the photo's eight flips and quarter turns."""
     assert model.extractor
     assert model.triage
-    photo = read_image(source, model.extractor.side_needed)
+    photo = read_photo(source, model.extractor.side_needed)
     quality = Quality.of(photo)
     plain, heat = (
         features_and_heat(model, photo) if with_heat else (model.features(source, photo), None)

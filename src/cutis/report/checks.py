@@ -6,7 +6,6 @@ from collections import Counter
 from cutis.data.dataset import Dataset
 from cutis.evaluation.ledger import Ledger
 from cutis.evaluation.results import Evaluation
-from cutis.evaluation.subgroups import identifies
 from cutis.progress import counted
 
 
@@ -31,14 +30,11 @@ def _on_ledger(ledger: Ledger) -> str:
 
 
 def left_out(dataset: Dataset) -> list[str]:
-    reasons = Counter(_without_ids(row.reason, dataset) for row in dataset.left_out)
+    reasons = Counter(_without_values(row.reason) for row in dataset.left_out)
     return [f"{counted(count, 'row')} ({reason})" for reason, count in reasons.items()]
 
 
-def _without_ids(reason: str, dataset: Dataset) -> str:
-    """The reason for a row that `--where` dropped quotes the filter."""
+def _without_values(reason: str) -> str:
+    """The reason for a row that `--where` dropped quotes the filter, whose values may be ids."""
     match = re.match(r"not (.+?)!?=", reason)
-    if not match:
-        return reason
-    private = identifies(dataset, match[1])
-    return f"filtered by {match[1]}" if private else f"outside {reason.removeprefix('not ')}"
+    return f"filtered by {match[1]}" if match else reason

@@ -9,7 +9,7 @@ from PIL import Image
 
 from cutis.data.bags import Bag
 from cutis.data.dataset import SCREENING, Dataset
-from cutis.data.images import read_image
+from cutis.data.images import read_photo
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.learn.calibration import SENSITIVITY
@@ -38,7 +38,7 @@ class OwnPipeline(Pipeline):
 
     def _one(self, name: str, content: Any) -> np.ndarray | Bag:
         assert self.function
-        given = self.function(read_image(content))
+        given = self.function(read_photo(content))
         values = np.array(given, dtype=float)  # A copy, as the function may reuse its buffer.
         if values.ndim > 2 or not values.size or not np.isfinite(values).all():
             raise CutisError(

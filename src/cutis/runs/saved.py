@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -11,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from cutis.data.dataset import SCREENING
 from cutis.data.export import to_csv
 from cutis.errors import CutisError
 from cutis.progress import log
@@ -20,6 +22,10 @@ from cutis.runs.run import Run
 
 AnyRun = Run | str | PathLike[str]
 NEEDED = ("id", "arguments", "versions", "methods", "trials", "job", "policy", "labels", "images")
+OF_DECISIONS = (
+    "sensitivity", "specificity", "accuracy", "f1", "predictive_values", "referral", "per_lesion",
+)  # fmt: skip
+"""The figures of a screening run that rest on its decisions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +63,18 @@ class SavedRun:
     def is_edited(self) -> bool:
         return record_id(self.record) != self.id
 
+    @property
+    def repeatable_results(self) -> list[dict[str, Any]]:
+        """The results that a rerun should give again.
+
+        A screening run of 0.2.0 counted no retakes, and scored its thresholds where a run now
+        scores its decisions. Those figures answer another question, so they are not among these.
+        """
+        results = self.metrics["results"]
+        if self.record["job"] != SCREENING or "retakes" in results[0]["referral"]:
+            return results
+        return _without(results, OF_DECISIONS)
+
     @cached_property
     def images(self) -> pd.DataFrame:
         """The record's manifest."""
@@ -66,6 +84,13 @@ class SavedRun:
     def truth(self) -> pd.DataFrame:
         values = np.array(list(self.images["truth"]), dtype=float)
         return pd.DataFrame(values, columns=self.record["labels"])
+
+
+def _without(value: Any, names: Collection[str]) -> Any:
+    """JSON data less the named keys, at any depth."""
+    if isinstance(value, dict):
+        return {key: _without(item, names) for key, item in value.items() if key not in names}
+    return [_without(item, names) for item in value] if isinstance(value, list) else value
 
 
 def _answers(file: Path | io.StringIO, record: dict[str, Any]) -> pd.DataFrame:

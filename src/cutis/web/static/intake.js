@@ -72,6 +72,8 @@ const isNoImage = ({ file, path }) =>
 
 function failureOf(file, megabytes) {
   if (!file) return "it cannot be opened";
+  // The server knows other slides by their bytes, but this one's are those of its JPEG preview.
+  if (/\.mrxs$/i.test(file.name)) return "a whole slide: give its path to cutis annotate";
   return file.size > megabytes * 2 ** 20 ? `the file is over the limit of ${megabytes} MB` : null;
 }
 

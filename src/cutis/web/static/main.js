@@ -108,6 +108,6 @@ changes.addEventListener("change", () => {
 });
 
 byId("accepted").textContent =
-  `JPEG, PNG, HEIC, TIFF, WebP, BMP or DICOM, up to ${served.upload_mb} MB and ${served.megapixels} megapixels each.`;
+  `JPEG, PNG, HEIC, AVIF, TIFF, WebP, BMP or DICOM, up to ${served.upload_mb} MB and ${served.megapixels} megapixels each.`;
 showJob();
 scoreWaiting(JOBS);
