@@ -148,7 +148,67 @@ PAT_3,9,ACK,PAT_3_9_1.png
         "release_v0/images/NEL/Nel026.jpg": f"{C}.jpg",
         "release_v0/images/Ael/Ael001.jpg": f"{D}.jpg",
     },
+    "BCN20000": {
+        "bcn_20k_train.csv": f"""bcn_filename,age_approx,diagnosis,lesion_id,capture_date,split
+{A}.jpg,55.0,MEL,BCN_0000001,2012-05-16,train
+{B}.jpg,55.0,MEL,BCN_0000001,2012-05-16,train
+{C}.jpg,30.0,NV,BCN_0000002,2014-01-20,train
+{D}.jpg,70.0,BKL,BCN_0000003,2015-03-02,train
+""",
+        "bcn_20k_test.csv": "bcn_filename,age_approx,split\nBCN_9.jpg,40.0,test\n",
+        **photos("bcn_20k_train"),
+    },
+    "Derm12345": {
+        "derm12345_metadata_train.csv": (
+            "image_id,patient_id,super_class,malignancy,main_class_1,main_class_2,sub_class,label\n"
+            f"{A},PID_1,melanocytic,malignant,melanoma,melanoma,acral_nodular,anm\n"
+            f"{B},PID_1,melanocytic,malignant,melanoma,melanoma,lentigo_maligna,lm\n"
+            f"{C},PID_2,melanocytic,benign,banal,compound,acral,acb\n"
+            f"{D},PID_3,nonmelanocytic,indeterminate,keratinocytic,keratinocytic,actinic,ak\n"
+        ),
+        **photos("train"),
+    },
+    "MIDAS": {
+        "release_midas.csv": f""",midas_record_id,midas_file_name,midas_path,midas_melanoma
+0,1,{A}.jpg,malignant- melanoma,no
+1,1,{B}.jpg,malignant- melanoma,no
+2,2,{C}.jpg,malignant- ak,yes
+3,3,{D}.jpg,"other- non-neoplastic, inflammatory, infectious",no
+4,3,control.jpg,,no
+""",
+        **photos("."),
+    },
+    "DDI": {
+        "ddi_metadata.csv": f""",DDI_ID,DDI_file,skin_tone,malignant,disease
+0,1,{A}.jpg,56,True,melanoma-in-situ
+1,2,{B}.jpg,12,True,nodular-melanoma-(nm)
+2,3,{C}.jpg,34,False,eccrine-poroma
+3,4,{D}.jpg,56,True,leukemia-cutis
+""",
+        **photos("."),
+    },
+    "Fitzpatrick17k": {
+        "fitzpatrick17k.csv": f"""md5hash,label,nine_partition_label,three_partition_label
+{A},superficial spreading melanoma ssm,malignant melanoma,malignant
+{B},lentigo maligna,malignant melanoma,malignant
+{C},actinic keratosis,malignant epidermal,malignant
+{D},dariers disease,genodermatoses,non-neoplastic
+""",
+        **photos("images"),
+    },
+    "PH2": {
+        "PH2_dataset.csv": f"""Legend,,,,,
+,,Clinical Diagnosis,,,Colors
+Image Name,Histological Diagnosis,Common Nevus,Atypical Nevus,Melanoma,White
+{A},Nodular Melanoma,,,X,X
+{B},,,,X,
+{C},Blue Nevus,X,,,
+{D},,,X,,X
+""",
+        **photos("PH2 Dataset images"),
+    },
 }
+WITHOUT_IDS = ("ISIC 2017", "DDI", "Fitzpatrick17k", "PH2")
 
 
 def write(folder, files):
@@ -179,7 +239,7 @@ def test_a_release_loads_with_no_options(tmp_path, release, given):
     assert [path.read_text()[:-4] for path in dataset.cases["content"]] == [A, B, C, D]
     assert all(path.suffix != ".dcm" for path in dataset.cases["content"])
     assert list(dataset.truth["melanoma"]) == [1, 1, 0, 0]
-    assert list(dataset.groups) == ([0, 1, 2, 3] if release == "ISIC 2017" else [0, 0, 1, 2])
+    assert list(dataset.groups) == ([0, 1, 2, 3] if release in WITHOUT_IDS else [0, 0, 1, 2])
 
 
 def test_unreadable_metadata_does_not_silently_lose_the_groups(tmp_path):
@@ -232,11 +292,24 @@ def test_case_folders_are_groups_across_classes(tmp_path, pattern):
 
 
 @pytest.mark.parametrize(
-    ("other", "message"), [("nevus/MM", "name different diagnoses"), ("other", '"other"')]
+    ("other", "message"),
+    [
+        ("nevus/MM", "name different diagnoses"),
+        ("other", '"other"'),
+        ("malignant/benign 2019", '"benign 2019"'),
+        ("malignant/melanoma ruled out", '"melanoma ruled out"'),
+    ],
 )
 def test_an_unclear_class_folder_is_named(tmp_path, other, message):
     with pytest.raises(CutisError, match=message):
         load_dataset(write(tmp_path, {"melanoma/a.jpg": "", f"{other}/b.jpg": ""}))
+
+
+def test_numbered_folders_and_case_folders_may_mention_a_diagnosis(tmp_path):
+    batches = write(tmp_path / "batches", {"mel/melanoma 2/a.jpg": "", "nv/nevus_2019/a.jpg": ""})
+    assert list(load_dataset(batches).cases["diagnosis"]) == ["melanoma", "nevus"]
+    files = {f"{kind}/P{k} Bowen/a.jpg": "" for kind in ("mel", "nv") for k in range(5)}
+    assert load_dataset(write(tmp_path / "cases", files)).y.sum() == 5
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,9 @@
+import tomllib
+from collections import defaultdict
+
 import pytest
 
+from cutis.data.lexicon import LEXICON, listed, words_of
 from cutis.data.taxonomy import TAXONOMY, classify
 
 READINGS = {
@@ -28,7 +32,7 @@ READINGS = {
         "melanoma?|r/o melanoma|nevus vs melanoma|suspicious for melanoma|melanoma excluded"
         "|history of melanoma|melanoma-like nevus|pre-malignant|malignant blue nevus|melanomma"
         "|melanomma in a nevus|nevus with MIS|lentigo maligno|lentigo malin|BCC + MM|BCC + nevus"
-        "|adenocarcinoma in scar|benign juvenile melanoma|non-melanocytic|other|1|0|inf"
+        "|benign juvenile melanoma|non-melanocytic|other|1|0|inf"
     ),
 }
 
@@ -39,7 +43,80 @@ def test_diagnoses_as_clinics_write_them(name):
     assert {text: classify(text) for text in written} == dict.fromkeys(written, name)
 
 
-def test_every_name_phrase_and_code_reads_as_its_own_class():
-    for name, diagnosis in TAXONOMY.items():
-        for text in filter(None, [name, *f"{diagnosis.phrases}|{diagnosis.codes}".split("|")]):
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("DFSP in scar", "other malignant"),
+        ("adenocarcinoma in scar", "other malignant"),
+        ("Marjolin ulcer in burn scar", "squamous cell carcinoma"),
+        ("Basal cell epithelioma in nevus sebaceus", "basal cell carcinoma"),
+        ("Hutchinson lentigo", "melanoma"),
+        ("nicht Melanom", "non-melanoma"),
+        ("inflammatory", "other benign"),
+        ("C43.5 Malignant melanoma of trunk", "melanoma"),
+        ("SSM, Breslow 0,8 mm, Clark level III, pT1b, left upper back.", "melanoma"),
+        ("malignes Melanom", "melanoma"),
+        ("Carcinoma basocelular", "basal cell carcinoma"),
+        ("NMSC - BCC", "basal cell carcinoma"),
+        ("nodular-melanoma-(nm)", "melanoma"),
+        ("0_nevus", "nevus"),
+        ("Nevus, BAP-1 deficient", "nevus"),
+        ("dysplastic nevus with moderate atypia; no evidence of malignancy", "nevus"),
+        ("irritated SK, no melanoma", "benign keratosis"),
+        ("epidermal nevus", "other benign"),
+        ("graft-vs-host-disease", "other benign"),
+        ("Primary cutaneous CD30+ lymphoproliferative disease", "other malignant"),
+        ("Melanoma Invasive, Blue nevus-like", "melanoma"),
+        ("Flat melanotic pigmentations - not melanocytic nevus", "benign"),
+    ],
+)
+def test_known_words_give_the_class(text, name):
+    assert classify(text) == name
+
+
+UNREAD = {
+    "history": "h/o melanoma|FHx melanoma|s/p melanoma|ex melanoma|Z.n. Melanom|Z85.820 melanoma"
+    "|melanoma 2015|melanoma scar|scar of melanoma|melanoma re-excision|mother with melanoma",
+    "doubt": "V.a. Melanom|c/w melanoma|~melanoma|¿melanoma|melanoma*|melanoma +/-|melanoma 50%"
+    "|melanoma or other|melanoma/dysplastic|melanoma/Spitz|indeterminate melanoma|нет меланома",
+    "denial": "melanoma - nil|melanoma -|melanoma (-)|melanoma: 0|melanoma no|[ ] melanoma"
+    "|☐ melanoma|- melanoma|no, melanoma|no atypia/melanoma|negative for melanoma and BCC"
+    "|not malignant melanoma|no melanoma in situ|no melanoma skin cancer",
+    "something worse": "Paget disease with eczema|Insect bite, tinea, SCC|tumor in scar"
+    "|arising in a nevus|invasive nevus|atypical lentigo|atypical vascular lesion|lentigo in situ"
+    "|malignant poroma|nevus in melanoma|BCC in melanoma|BCC on back, nevus on arm",
+    "no diagnosis": "|left arm|4 mm|4-mm|invasive|D22|,",
+}
+
+
+@pytest.mark.parametrize("kind", UNREAD)
+def test_nothing_is_guessed(kind):
+    assert {text: name for text in UNREAD[kind].split("|") if (name := classify(text))} == {}
+
+
+@pytest.fixture(scope="module")
+def lexicon():
+    return tomllib.loads(LEXICON.read_text(encoding="utf-8"))
+
+
+def test_every_name_reads_as_its_class_but_not_beside_an_unknown_word(lexicon):
+    assert list(lexicon["names"]) == list(TAXONOMY)
+    for name, entry in [*lexicon["names"].items(), *lexicon["denied_diagnoses"].items()]:
+        for text in [name, *listed(entry)]:
             assert classify(text) == name, text
+            assert (classify(f"{text} zzz"), classify(f"zzz {text}")) == (None, None)
+
+
+def test_every_description_leaves_its_classes_standing(lexicon):
+    for group in lexicon["descriptions"]:
+        for name in group["of"]:
+            for text in listed(group["phrases"]):
+                assert classify(f"{name}, {text}") == name, text
+
+
+def test_no_phrase_is_listed_under_two_classes_or_as_both_neutral_and_telling(lexicon):
+    roles = defaultdict(set)
+    for role, entry in [*lexicon["names"].items(), ("neutral", lexicon["neutral"])]:
+        for text in listed(entry):
+            roles[words_of(text)].add(role)
+    assert {words: found for words, found in roles.items() if len(found) > 1} == {}

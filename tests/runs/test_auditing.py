@@ -170,3 +170,33 @@ def test_fields_of_one_lesion_may_differ_but_copies_may_not(tmp_path):
     rows = ["a.png,acanthosis,1", "b.png,papillomatosis,1", "a2.jpg,papillomatosis,1"]
     findings = cutis.audit(table(tmp_path / "t.csv", rows, "image,terms,lesion_id"))
     assert pairs(findings, "conflicting_labels") == {("a2.jpg", "a.png")}
+
+
+@pytest.mark.parametrize(
+    ("column", "first", "second", "conflict"),
+    [
+        ("diagnosis", "lump", "bump", True),
+        ("diagnosis", "lump", "nevus", True),
+        ("label", "0", "1.0", True),
+        ("label", "1", "1.0", False),
+        ("diagnosis", "lump", "", False),
+        ("sex", "f", "f", False),
+        ("terms", "acanthosis", "N/A", False),
+    ],
+)
+def test_no_diagnosis_need_be_known(tmp_path, column, first, second, conflict):
+    photo(tmp_path / "a.png", 0)
+    photo(tmp_path / "b.png", 1)
+    altered(tmp_path / "a.png", tmp_path / "a2.jpg")
+    rows = [f"a.png,{first},train", f"a2.jpg,{second},test", f"b.png,{first},test"]
+    labels = table(tmp_path / "t.csv", rows, f"image,{column},split")
+    kinds = list(cutis.audit(labels, fold_column="split", out=tmp_path / "out")["kind"])
+    assert kinds == ["duplicate", *["conflicting_labels"] * conflict, "straddle"]
+
+
+def test_a_row_that_contradicts_itself_is_a_finding(tmp_path):
+    photo(tmp_path / "a.png", 0)
+    photo(tmp_path / "b.png", 1)
+    labels = table(tmp_path / "t.csv", ["a.png,nevus,1", "b.png,nevus,0"], "image,dx,malignant")
+    for data in (labels, cutis.load_dataset(labels)):
+        assert pairs(cutis.audit(data), "conflicting_labels") == {("a.png", "")}

@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from cutis.data.cells import value_key
-from cutis.data.images import looks_like_image
+from cutis.data.images import images_among
+from cutis.data.lexicon import mentions_a_diagnosis
 from cutis.data.locating import NOT_PHOTOS, shared_start
 from cutis.data.options import DataOptions
 from cutis.data.tables import Table
@@ -36,24 +37,31 @@ def read_class_folders(root: Path, options: DataOptions) -> Table:
     # A folder that holds everything is the dataset's name, such as melanoma_study/.
     shared = len(shared_start(places))
     mapped = set(map(value_key, options.mapping))
-    classes, others = {}, {}
-    for place in places:
-        telling = [name for name in place[shared:] if not PLAIN_FOLDER.fullmatch(name)]
-        classes[place] = _class_of(telling, mapped, root.joinpath(*place))
-        others[place] = [n for n in telling if n != classes[place] and not classify(n)]
+    telling = {p: [name for name in p[shared:] if not PLAIN_FOLDER.fullmatch(name)] for p in places}
+    classes = {place: _class_of(telling[place], mapped, root.joinpath(*place)) for place in places}
+    cases = _cases(
+        {
+            p: [name for name in telling[p] if name != classes[p] and not classify(name)]
+            for p in places
+        }
+    )
+    for place, folders in telling.items():
+        if value_key(classes[place]) not in mapped:
+            rest = [name for name in folders if name != cases.get(place)]
+            classes[place] = _unread_below(rest, classes[place]) or classes[place]
     parents = [image.parts[:-1] for image in images]
     columns = {
         "image": [image.as_posix() for image in images],
         "diagnosis": [classes[place] for place in parents],
         "folder": ["".join(place[shared : shared + 1]) for place in parents],
     }
-    if options.group_column != "none" and (cases := _cases(others)):
+    if options.group_column != "none" and cases:
         columns["case_id"] = [cases.get(place, "") for place in parents]
     return Table(root, pd.DataFrame(columns, index=range(1, len(images) + 1), dtype=str))
 
 
 def _photos(root: Path) -> list[Path]:
-    images = [file.relative_to(root) for file in files_under(root) if looks_like_image(file)]
+    images = [file.relative_to(root) for file in images_among(files_under(root))]
     photos = [i for i in images if not any(map(NOT_PHOTOS.search, (*i.parts[:-1], i.stem)))]
     if derived := len(images) - len(photos):
         log.info("Passed over %s.", counted(derived, "mask or thumbnail", "masks or thumbnails"))
@@ -72,6 +80,18 @@ def _class_of(folders: list[str], mapped: Collection[str], path: Path) -> str:
                 "Rename one, or list the images in a table."
             )
     return next(reversed(named), folders[0] if folders else "")
+
+
+def _unread_below(folders: list[str], chosen: str) -> str | None:
+    """A deeper folder that speaks of a diagnosis in unknown words, as in melanoma/no melanoma yet/.
+
+    It takes the place of the `chosen` class, so that loading stops and lists it.
+    """
+    for name in folders[folders.index(chosen) + 1 :] if chosen else ():
+        numbered = classify(name.rstrip("0123456789 _-"))  # As in melanoma/melanoma 2/.
+        if mentions_a_diagnosis(name) and not (numbered and numbered == classify(chosen)):
+            return name
+    return None
 
 
 def _cases(others: dict[Folders, list[str]]) -> dict[Folders, str]:

@@ -1,17 +1,18 @@
 """Each row's diagnosis, from whichever truth columns its table has."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import pandas as pd
 
 from cutis.data.cells import column_key, is_blank, value_key, yes_or_no
-from cutis.data.layouts import FLAGS, Layout
-from cutis.data.options import DataOptions
-from cutis.data.policies import POLICIES, policy_name
-from cutis.data.tables import Table, rows_of
-from cutis.data.taxonomy import TAXONOMY, classify, contradict, plain
+from cutis.data.layouts import COARSE, FLAGS, Layout
+from cutis.data.tables import rows_of
+from cutis.data.taxonomy import TAXONOMY, classify, contradict
+from cutis.data.truth_columns import TruthColumns
 from cutis.errors import CutisError
+from cutis.progress import counted, log
 
 BLANK, SKIPPED, CONTRADICTED, UNMAPPED = (
     "no diagnosis",
@@ -19,93 +20,95 @@ BLANK, SKIPPED, CONTRADICTED, UNMAPPED = (
     "truth columns contradict each other",
     "diagnosis not in the taxonomy",
 )
+"""Each stands in the place of a diagnosis."""
 REASONS = (BLANK, SKIPPED, CONTRADICTED)
-"""These stand in the place of a diagnosis for rows that are to be left out."""
+"""For leaving a row out."""
+MOST_LISTED = 20
+VAGUE_FLAG = "target"
+"""What it means varies between datasets, so it counts only where nothing else speaks."""
 _FLAGS = {column_key(name): meanings for name, meanings in FLAGS.items()}
+_COARSE = {column_key(name) for name in COARSE} - {VAGUE_FLAG}
 
 
-def truth_columns(table: Table, layout: Layout, named: str | None) -> pd.DataFrame:
-    """The written truth, finest column first."""
-    if named:
-        return table.cells[[table.require(named)]]
-    if layout.one_hot:
-        return _from_marks(table, layout)
-    columns = [column for synonyms in layout.truth if (column := table.find(synonyms))]
-    if not columns:
-        raise CutisError(
-            f"{table.name} has no diagnosis, terms or report column among "
-            f"{', '.join(table.cells.columns)}. Name it with --label-column or --report-column."
-        )
-    return table.cells[columns]
+class Cell(NamedTuple):
+    column: str
+    text: str
+    reading: str
+    """A name in the taxonomy, or BLANK, SKIPPED or UNMAPPED."""
+
+    @property
+    def key(self) -> str:
+        return column_key(self.column)
+
+
+class Verdict(NamedTuple):
+    diagnosis: str
+    unread: Cell | None = None
+    """The cell that makes it UNMAPPED."""
 
 
 def read_diagnoses(
-    written: pd.DataFrame, file: str, layout: Layout, options: DataOptions
+    truth: TruthColumns, file: str, layout: Layout, mapping: Mapping[str, str], strict: bool
 ) -> list[str]:
-    """Names in the taxonomy, or one of REASONS."""
+    """Names in the taxonomy, or one of REASONS; also UNMAPPED, unless `strict` makes that stop."""
     meanings = {text: name or BLANK for text, name in layout.meanings.items()}
-    meanings |= {value_key(str(text)): _meaning(name) for text, name in options.mapping.items()}
-    rows = rows_of(written)
-    keys = [column_key(column) for column in written.columns]
-    readings = {
-        row: _read_row(dict(zip(keys, row, strict=True)), meanings, layout) for row in set(rows)
-    }
-    diagnoses = [readings[row] for row in rows]
-    if UNMAPPED in diagnoses and policy_name(options.target) in POLICIES:
-        unknown = Counter(first_said(row) for row in rows if readings[row] == UNMAPPED)
-        listed = ", ".join(f'"{text}" ({count})' for text, count in unknown.most_common(20))
-        raise CutisError(
-            f"{file} row {written.index[diagnoses.index(UNMAPPED)]}: cannot tell what these "
-            f"diagnoses are: {listed}. {_advice(list(unknown))}"
-        )
+    meanings |= {value_key(str(text)): _meaning(name) for text, name in mapping.items()}
+    columns, width = [*truth.written, *truth.checks], len(truth.written.columns)
+    rows = rows_of(pd.concat([truth.written, truth.checks], axis=1))
+    verdicts = {}
+    for row in set(rows):
+        cells = [_read_cell(column, row[k], k == 0, meanings) for k, column in enumerate(columns)]
+        verdicts[row] = _read_row(cells[:width], cells[width:], layout.complete)
+    diagnoses = [verdicts[row].diagnosis for row in rows]
+    if strict and UNMAPPED in diagnoses:
+        place = f"{file} row {truth.written.index[diagnoses.index(UNMAPPED)]}"
+        raise _refusal(place, [cell for row in rows if (cell := verdicts[row].unread)])
+    _warn_of_rivals(truth.rivals, diagnoses, file, meanings)
     return diagnoses
 
 
-def _advice(unknown: list[str]) -> str:
-    answers = {yes_or_no(text): text for text in unknown}
-    if None not in answers:
-        yes, no = answers.get(True, "1"), answers.get(False, "0")
-        return f"Say what they mean, as in --map {yes}=melanoma --map {no}=non-melanoma."
-    return f'Map each with --map "{unknown[0]}=NAME", to one of: {", ".join(TAXONOMY)}, skip.'
-
-
-def first_said(cells: tuple[str, ...]) -> str:
+def first_said(cells: Iterable[str]) -> str:
     return next((cell for cell in cells if not is_blank(cell)), "")
 
 
 def _meaning(name: str) -> str:
-    meaning = SKIPPED if plain(name) == "skip" else classify(name)
+    meaning = SKIPPED if value_key(name) == "skip" else classify(name)
     if meaning is None:
         raise CutisError(f'--map: "{name}" is not one of: {", ".join(TAXONOMY)}, skip.')
     return meaning
 
 
-def _read_cell(column: str, cell: str, meanings: Mapping[str, str]) -> str:
-    if value_key(cell) in meanings:
-        return meanings[value_key(cell)]
-    if is_blank(cell):
-        return BLANK
-    if column in _FLAGS and (answer := yes_or_no(cell)) is not None:
-        return _FLAGS[column][not answer]
-    return classify(cell) or UNMAPPED
-
-
-def _read_row(cells: dict[str, str], meanings: Mapping[str, str], layout: Layout) -> str:
+def _read_cell(column: str, text: str, first: bool, meanings: Mapping[str, str]) -> Cell:
+    flag, answer = _FLAGS.get(column_key(column)), yes_or_no(text)
+    answered = flag[not answer] if flag and answer is not None else None
+    meant = meanings.get(value_key(text))
     # The user's meaning of 0 or 1 is for the first column, not for a flag beside it.
-    read = {
-        column: _read_cell(column, cell, {} if k and column in _FLAGS else meanings)
-        for k, (column, cell) in enumerate(cells.items())
-    }
-    said = [name for name in read.values() if name != BLANK]
-    if not said or said[0] == SKIPPED:
-        return said[0] if said else BLANK
-    # What a bare `target` means varies, so it counts only where nothing else speaks.
-    known = [name for column, name in read.items() if name in TAXONOMY and column != "target"]
-    known = known or [name for name in said if name in TAXONOMY]
-    if not known or (said[0] == UNMAPPED and not layout.complete):
-        return UNMAPPED
-    if any(contradict(known[0], other) for other in known):
-        return CONTRADICTED
+    known = (meant or answered) if first else (answered or meant)
+    return Cell(column, text, known or (BLANK if is_blank(text) else classify(text) or UNMAPPED))
+
+
+def _read_row(written: list[Cell], checks: list[Cell], complete: bool) -> Verdict:
+    """If `complete`, coarser columns stand in for a finer one that is not understood."""
+    said = [cell for cell in written if cell.reading != BLANK]
+    if not said or said[0].reading == SKIPPED:
+        return Verdict(SKIPPED if said else BLANK)
+    known = _definite(said) or [cell.reading for cell in said if cell.reading in TAXONOMY]
+    if not known or (said[0].reading == UNMAPPED and not complete):
+        return Verdict(UNMAPPED, said[0])
+    for cell in (*said, *checks):
+        if cell.reading == UNMAPPED and cell.key in _COARSE:  # It may hide a contradiction.
+            return Verdict(UNMAPPED, cell)
+    if any(contradict(a, b) for a in known for b in (*known, *_definite(checks))):
+        return Verdict(CONTRADICTED)
+    return Verdict(_finest(known))
+
+
+def _definite(cells: list[Cell]) -> list[str]:
+    return [cell.reading for cell in cells if cell.reading in TAXONOMY and cell.key != VAGUE_FLAG]
+
+
+def _finest(known: list[str]) -> str:
+    """What names that do not contradict each other say together."""
     if "indeterminate" in known and not TAXONOMY[known[0]].referable:
         return "indeterminate"
     if set(known) == {"malignant", "non-melanoma"}:
@@ -113,17 +116,45 @@ def _read_row(cells: dict[str, str], meanings: Mapping[str, str], layout: Layout
     return min(known, key=lambda name: (TAXONOMY[name].coarse, name == "non-melanoma"))
 
 
-def _from_marks(table: Table, layout: Layout) -> pd.DataFrame:
-    columns = [column for name in layout.one_hot if (column := table.find([name]))]
-    rows = rows_of(table.cells[columns])
-    diagnoses = {}
-    for cells in dict.fromkeys(rows):
-        marks = [yes_or_no(cell) if cell else False for cell in cells]
-        if None in marks or marks.count(True) > 1:
-            raise CutisError(
-                f"{table.name} row {table.cells.index[rows.index(cells)]}: {', '.join(columns)} "
-                f"must hold 0 or 1, with at most one 1, but hold {', '.join(cells)}."
+def _refusal(place: str, unread: list[Cell]) -> CutisError:
+    """For the first column with cells that are not understood."""
+    first = unread[0]
+    counts = Counter(cell.text for cell in unread if cell.column == first.column)
+    listed = ", ".join(f'"{text}" ({count})' for text, count in counts.most_common(MOST_LISTED))
+    if len(counts) > MOST_LISTED:
+        listed += f" and {len(counts) - MOST_LISTED:,} more"
+    answers = {yes_or_no(text): text for text in counts}
+    if None in answers:
+        advice = f'Map each with --map "{first.text}=NAME", to one of: {", ".join(TAXONOMY)}, skip.'
+    else:
+        yes, no = FLAGS["malignant" if "malignant" in first.key else "melanoma"]
+        maps = f"--map {answers.get(True, '1')}={yes} --map {answers.get(False, '0')}={no}"
+        advice = f"Say what they mean, as in {maps}."
+    if first.key in _COARSE:
+        advice += " If that column is not the truth, rename it."
+    return CutisError(
+        f'{place}: cannot tell what these diagnoses are, in column "{first.column}": '
+        f"{listed}. {advice}"
+    )
+
+
+def _warn_of_rivals(
+    rivals: pd.DataFrame, diagnoses: list[str], file: str, meanings: Mapping[str, str]
+) -> None:
+    """The rows stay: leaving out those that a clinician got wrong would flatter every model."""
+    for column, cells in rivals.items():
+        pairs = list(zip(diagnoses, cells.tolist(), strict=True))
+        disputed = {
+            (ours, text)
+            for ours, text in set(pairs)
+            if (theirs := _read_cell(str(column), text, False, meanings).reading) in TAXONOMY
+            and ours in TAXONOMY
+            and contradict(ours, theirs)
+        }
+        if disputed:
+            rows = cells.index[[pair in disputed for pair in pairs]]
+            log.warning(
+                '%s: column "%s" contradicts the truth in %s (first: row %s), and is not used. '
+                "If it is the truth, name it with --label-column.",
+                *(file, column, counted(len(rows), "row"), rows[0]),
             )
-        unmarked = layout.unmarked if all(cells) else ""
-        diagnoses[cells] = columns[marks.index(True)] if any(marks) else unmarked
-    return pd.DataFrame({"diagnosis": [diagnoses[row] for row in rows]}, index=table.cells.index)

@@ -7,11 +7,12 @@ from cutis.data.tables import Table
 IMAGE = (
     "image", "image_path", "file_path", "img_path", "image_file", "image_filename", "file_name",
     "image_name", "image_id", "file", "photo", "photo_id", "picture", "img", "img_name", "img_id",
-    "path", "isic_id",
+    "path", "isic_id", "ddi_file", "bcn_filename", "midas_file_name", "md5hash",
 )  # fmt: skip
 DIAGNOSIS = (
     "diagnosis", "dx", "diagnostic", "final_diagnosis", "histological_diagnosis",
-    "pathology_diagnosis", "diagnose", "label", "class",
+    "pathology_diagnosis", "diagnose", "label", "class", "disease", "diagnostico", "diagnóstico",
+    "diagnosi",
 )  # fmt: skip
 TERMS = ("terms",)
 REPORT = ("report", "report_text", "pathology_report", "microscopy", "microscopic_description")
@@ -27,6 +28,8 @@ FLAGS = {
     "target": ("malignant", "benign"),
 }
 """Yes-or-no truth columns, with what yes and no mean."""
+COARSE = ("benign_malignant", *FLAGS)
+"""Truth columns that name no particular diagnosis."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Layout:
     name: str
     signature: tuple[str, ...]
     """Columns that together identify the truth table."""
-    truth: tuple[tuple[str, ...], ...] = (DIAGNOSIS, ("benign_malignant",), *zip(FLAGS))
+    truth: tuple[tuple[str, ...], ...] = (DIAGNOSIS, *zip(COARSE))
     """Truth columns, finest first, each with its synonyms. The first that says something counts."""
     complete: bool = False
     """Whether the coarser columns are reliable enough to stand in for an unfamiliar fine name."""
@@ -53,6 +56,16 @@ class Layout:
     aliases: dict[str, str] = field(default_factory=dict)
     """Plainer names for some columns."""
 
+
+DERM12345 = {
+    "melanoma": "anm",
+    "squamous cell carcinoma": "bd",
+    "other malignant": "ch ks mpd",
+    "nevus": "acb acd ajb ajd bdb cb ccb ccd cd cjb db jb jd mcb rd srjd",
+    "benign keratosis": "isl lk ls sl",
+    "vascular lesion": "angk ha la pg sa",
+}
+"""The codes that only that dataset uses. It counts a cutaneous horn, `ch`, as malignant."""
 
 PLAIN = Layout("plain table", ())
 LAYOUTS = (
@@ -115,6 +128,30 @@ LAYOUTS = (
         meanings={"miscellaneous": "non-melanoma"},
         views={"derm": "dermoscopic", "clinic": "clinical"},
         aliases={"level_of_diagnostic_difficulty": "difficulty", "case_num": "lesion_id"},
+    ),
+    Layout("PH2", ("image_name", "common_nevus", "atypical_nevus", "melanoma")),
+    Layout("BCN20000", ("bcn_filename", "diagnosis")),
+    Layout("DDI", ("ddi_file", "disease", "malignant")),
+    # Its coarser columns are not checked, as they count actinic keratosis as malignant.
+    Layout("Fitzpatrick17k", ("md5hash", "label", "three_partition_label")),
+    Layout(
+        "Derm12345",
+        ("image_id", "label", "malignancy", "main_class_1", "sub_class"),
+        truth=(("label",), ("malignancy",)),
+        meanings={code: name for name, codes in DERM12345.items() for code in codes.split()},
+    ),
+    Layout(
+        "MIDAS",
+        ("midas_file_name", "midas_path"),
+        truth=(("midas_path",),),
+        aliases={"midas_record_id": "patient_id"},
+        meanings={
+            "malignant- ak": "actinic keratosis",
+            "other- non-neoplastic, inflammatory, infectious": "other benign",
+            "other- melanocytic lesion, possible re-excision (severe, spitz, aimp)":
+                "indeterminate",
+            "melanocytic tumor, possible re-excision (severe, spitz, aimp)": "indeterminate",
+        },
     ),
 )  # fmt: skip
 

@@ -23,20 +23,25 @@ One: TypeAlias = str | PathLike[str] | pd.DataFrame
 Data: TypeAlias = One | Iterable[One]
 
 
-def load_dataset(*data: Data, **options: Any) -> Dataset:
+def load_dataset(*data: Data, labels: Sequence[str] = (), **options: Any) -> Dataset:
     """Read tables, dataset folders or data frames as one dataset, with the `DataOptions`.
 
     A data frame's paths start from `images`, or else from the working folder.
     No image is opened yet. Print the result to see what was understood.
-    """
-    return _not_empty(_without_repeats(load_listings(*data, **options)))
-
-
-def load_listings(*data: Data, labels: Sequence[str] = (), **options: Any) -> Dataset:
-    """Every labelled row, even where several name one image.
-
     `labels` are those that the `target` gave on other data, and need not all occur here.
     """
+    dataset = _not_empty(without_unlabelled(_read_all(data, options, labels, needs_truth=True)))
+    return _not_empty(_without_repeats(dataset))
+
+
+def load_listings(*data: Data, **options: Any) -> Dataset:
+    """Every row that names an image, even if another does too, or its truth is not understood."""
+    return _not_empty(_read_all(data, options, (), needs_truth=False))
+
+
+def _read_all(
+    data: Iterable[Data], options: dict[str, Any], labels: Sequence[str], needs_truth: bool
+) -> Dataset:
     for name in options:
         check_choice("option", name, [option.name for option in fields(DataOptions)])
     settings = DataOptions(**options)
@@ -44,13 +49,13 @@ def load_listings(*data: Data, labels: Sequence[str] = (), **options: Any) -> Da
     if not sources:
         raise CutisError("no dataset was given.")
     named = zip(sources, _source_names(sources), strict=True)
-    dataset = combine([read_source(source, name, settings) for source, name in named])
+    dataset = combine([read_source(source, name, settings, needs_truth) for source, name in named])
     for condition in settings.conditions:
         dataset = dataset.without(~_meets(dataset, condition), f"not {condition}")
     if dataset.job == SCREENING and len(dataset):
         policy = policy_name(str(settings.target))
         dataset = dataset.with_labels([*labels] or labels_for(dataset.cases, policy), policy)
-    return _not_empty(without_unlabelled(dataset))
+    return dataset
 
 
 def labelled_like(job: str, labels: list[str], policy: str) -> dict[str, Any]:

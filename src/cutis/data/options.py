@@ -18,7 +18,7 @@ class DataOptions:
     label_column: str | None = None
     report_column: str | None = None
     group_column: str | None = None
-    """A column of patient ids, or "none" to use only the columns that are recognised."""
+    """A column of patient ids, or "none" to say that no unrecognised column holds any."""
     bag_column: str | None = None
     """A column of specimen ids: a term need show in only one of a specimen's images."""
     mpp: float | None = None

@@ -37,8 +37,9 @@ class Shelf:
 
     @property
     def headers(self) -> list[Table]:
-        """Of all but cutis's own results, which repeat their input's columns."""
+        """Of all but bare lists of files and cutis's own results, which repeat their input."""
         tables = [item for item in self._headers.values() if isinstance(item, Table)]
+        tables = [table for table in tables if table.has_header or self.has_truth(table)]
         return [table for table in tables if not _is_result(table)]
 
     @property

@@ -1,6 +1,7 @@
 """Reading one source: a table, a dataset folder or a file of ready-made bags."""
 
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,53 +10,59 @@ import pandas as pd
 from cutis.data import layouts
 from cutis.data.cells import is_blank
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
-from cutis.data.diagnoses import REASONS, first_said, read_diagnoses, truth_columns
+from cutis.data.diagnoses import REASONS, SKIPPED, first_said, read_diagnoses
 from cutis.data.groups import GroupColumns, Link, group_columns, read_links
 from cutis.data.locating import ISIC_ID, ImageFinder, image_column
 from cutis.data.masks import MASK_COLUMNS, mask_paths
 from cutis.data.options import DataOptions
+from cutis.data.policies import POLICIES, policy_name
 from cutis.data.sheets import Sheet, open_sheet
 from cutis.data.specimens import shared_truth, specimen_names
 from cutis.data.tables import Table, rows_of
 from cutis.data.terms import read_reports, truth_from_reports, truth_from_terms
+from cutis.data.truth_columns import truth_columns
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
 
 
-def read_source(data: Path | pd.DataFrame, name: str, options: DataOptions) -> Dataset:
-    """A screening source's truth is left empty, as its labels depend on the other sources."""
+def read_source(
+    data: Path | pd.DataFrame, name: str, options: DataOptions, needs_truth: bool = True
+) -> Dataset:
+    """Read one source. In screening its truth is left empty, as labels depend on all the sources.
+
+    Unless it `needs_truth`, rows stay whose diagnosis is missing, unknown or contradicted.
+    """
     if isinstance(data, Path) and not data.exists():
         raise CutisError(f"{data}: no such file or folder.")
     if isinstance(data, Path) and data.suffix.lower() == ".arff":
         return _read_bags(data, name)
-    return _read_sheet(open_sheet(data, options, labelled=True), name, options)
+    return _read_sheet(open_sheet(data, options, labelled=True), name, options, needs_truth)
 
 
-def _read_sheet(sheet: Sheet, name: str, options: DataOptions) -> Dataset:
+def _read_sheet(sheet: Sheet, name: str, options: DataOptions, needs_truth: bool) -> Dataset:
     table = sheet.table
     image = image_column(table, options.image_column)
     if table.cells.empty:
         raise CutisError(f"{table.name} has a header but no rows.")
-    table.check_can_spell(options.conditions, "the condition")
-    grouping = group_columns(table, options.group_column, image, options.bag_column)
+    used = [*options.named_columns, *layouts.TRUTH, *chain(*sheet.layout.truth)]
+    grouping = group_columns(table, options.group_column, image, options.bag_column, used=used)
     finder = ImageFinder.of(options.images, sheet.root, table, image)
     cases = _located(sheet, finder, grouping, name)
     terms, report = _annotation_columns(table, options)
     columns = table.cells.reset_index(drop=True)
     if terms or report:
-        job, used = ANNOTATION, str(terms or report)
+        job, origin = ANNOTATION, str(terms or report)
         truth = _annotation_truth(table, terms, report, options, cases)
         truth = _add_specimens(cases, truth, finder, grouping, options)
     else:
-        job, used = SCREENING, _add_diagnoses(cases, sheet, options)
+        job, origin = SCREENING, _add_diagnoses(cases, sheet, options, needs_truth)
         truth = pd.DataFrame(index=cases.index)
         if not table.find(["diagnosis"]):
             columns["diagnosis"] = cases["diagnosis"]
-    reading = f"{name}: {_reading(sheet, image, used, grouping)}"
+    reading = f"{name}: {_reading(sheet, image, origin, grouping)}"
     private = frozenset(filter(None, [image, report, table.find(MASK_COLUMNS), *grouping.names]))
-    return _usable(
-        Dataset(job, cases, columns, truth, readings=(reading,), private_columns=private)
-    )
+    dataset = Dataset(job, cases, columns, truth, readings=(reading,), private_columns=private)
+    return _usable(dataset, REASONS if needs_truth else (SKIPPED,))
 
 
 def _located(sheet: Sheet, finder: ImageFinder, grouping: GroupColumns, name: str) -> pd.DataFrame:
@@ -71,15 +78,18 @@ def _located(sheet: Sheet, finder: ImageFinder, grouping: GroupColumns, name: st
     return cases
 
 
-def _add_diagnoses(cases: pd.DataFrame, sheet: Sheet, options: DataOptions) -> str:
+def _add_diagnoses(cases: pd.DataFrame, sheet: Sheet, options: DataOptions, needed: bool) -> str:
     """Returns the columns that they were read from, in words."""
     table = sheet.table
     if options.bag_column:
         raise CutisError(f"--bag-column is for biopsies, but {table.name} has no terms or reports.")
-    written = truth_columns(table, sheet.layout, options.label_column)
-    cases["written"] = list(map(cache(first_said), rows_of(written)))
-    cases["diagnosis"] = read_diagnoses(written, table.name, sheet.layout, options)
-    return "one-hot columns" if sheet.layout.one_hot else ", ".join(written.columns)
+    truth = truth_columns(table, sheet.layout, options.label_column, needed)
+    # A target of the user's own values matches text as it is written.
+    strict = needed and policy_name(options.target) in POLICIES
+    cases["written"] = list(map(cache(first_said), rows_of(truth.written)))
+    cases["diagnosis"] = read_diagnoses(truth, table.name, sheet.layout, options.mapping, strict)
+    checks = ", ".join(truth.checks.columns)
+    return ", ".join(truth.written.columns) + (f", checked against {checks}" if checks else "")
 
 
 def _add_specimens(
@@ -104,9 +114,9 @@ def _reading(sheet: Sheet, image: str, truth: str, grouping: GroupColumns) -> st
     return f"{layout}; images: {image}; truth: {truth}; groups: {groups}"
 
 
-def _usable(dataset: Dataset) -> Dataset:
+def _usable(dataset: Dataset, reasons: tuple[str, ...]) -> Dataset:
     dataset = dataset.without(dataset.cases["image"] == "", "no image named")
-    for reason in REASONS if dataset.job == SCREENING else ():
+    for reason in reasons if dataset.job == SCREENING else ():
         dataset = dataset.without(dataset.cases["diagnosis"] == reason, reason)
     return dataset
 

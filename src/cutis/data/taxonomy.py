@@ -1,9 +1,10 @@
 """One small taxonomy of lesions, and the reading of a written diagnosis into it."""
 
-import re
-import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import dropwhile
+
+from cutis.data.lexicon import Phrase, phrases_of
 
 
 @dataclass(frozen=True)
@@ -13,153 +14,79 @@ class Diagnosis:
     melanoma: bool | None
     malignant: bool | None
     referable: bool | None
-    phrases: str
-    codes: str = ""
-    """Abbreviations, which count only as the whole cell."""
     coarse: bool = False
 
 
 MELANOMA = "melanoma"
 TAXONOMY = {
-    MELANOMA: Diagnosis(
-        True, True, True,
-        "melanoma|melanomas|melanom|melanome|lentigo maligna", "mel|mm|mis|ssm|lm|lmm|alm",
-    ),
-    "basal cell carcinoma": Diagnosis(
-        False, True, True, "basal cell carcinoma|basal cell cancer|basalioma|basaliom|bcc"
-    ),
-    "squamous cell carcinoma": Diagnosis(
-        False, True, True,
-        "squamous cell carcinoma|squamous cell cancer|scc|sccis|bowen|bowens|keratoacanthoma"
-        "|intraepithelial carcinoma|intraepidermal carcinoma|verrucous carcinoma",
-        "sccka|bod|iec",
-    ),
-    "other malignant": Diagnosis(
-        False, True, True,
-        "other malignant|non melanoma skin cancer|nonmelanoma skin cancer|merkel cell carcinoma"
-        "|sarcoma|angiosarcoma|dermatofibrosarcoma|lymphoma|mycosis fungoides|sebaceous carcinoma"
-        "|porocarcinoma|atypical fibroxanthoma|malignant adnexal|malignant epidermal"
-        "|malignant soft tissue",
-        "mal oth|nmsc",
-    ),
-    "actinic keratosis": Diagnosis(
-        False, False, True, "actinic keratosis|solar or actinic keratosis|solar keratosis", "ak|ack"
-    ),
-    "nevus": Diagnosis(
-        False, False, False,
-        "nevus|nevi|nevo|navus|nevus cell|reed or spitz nevus|spitz or reed nevus|mole|moles",
-        "nv|nev",
-    ),
-    "benign keratosis": Diagnosis(
-        False, False, False,
-        "benign keratosis|benign keratosis like|seborrheic keratosis|lichenoid keratosis"
-        "|lichen planus like keratosis|seborrheic wart|seb k|seb ker|lentigo",
-        "bkl|sk|sek|lplk",
-    ),
-    "dermatofibroma": Diagnosis(False, False, False, "dermatofibroma", "df"),
-    "vascular lesion": Diagnosis(
-        False, False, False,
-        "vascular lesion|angioma|hemangioma|angiokeratoma|pyogenic granuloma", "vasc",
-    ),
-    "other benign": Diagnosis(
-        False, False, False,
-        "other benign|melanosis|melanotic macule|cafe au lait macule|porokeratosis|verruca|wart"
-        "|scar|acrochordon|skin tag|angiofibroma|angiofibroma or fibrous papule|neurofibroma"
-        "|sebaceous hyperplasia|clear cell acanthoma|inflammatory or infectious diseases"
-        "|cyst|lipoma|eczema|psoriasis|normal skin",
-        "ben oth",
-    ),
+    MELANOMA: Diagnosis(True, True, True),
+    "basal cell carcinoma": Diagnosis(False, True, True),
+    "squamous cell carcinoma": Diagnosis(False, True, True),
+    "other malignant": Diagnosis(False, True, True),
+    "actinic keratosis": Diagnosis(False, False, True),
+    "nevus": Diagnosis(False, False, False),
+    "benign keratosis": Diagnosis(False, False, False),
+    "dermatofibroma": Diagnosis(False, False, False),
+    "vascular lesion": Diagnosis(False, False, False),
+    "other benign": Diagnosis(False, False, False),
     # HAM10000 and MILK10k pool a precancer with a cancer in situ.
-    "actinic keratosis or carcinoma in situ": Diagnosis(
-        False, None, True,
-        "actinic keratosis and intraepithelial carcinoma"
-        "|actinic keratosis and intraepithelial carcinoma bowen",
-        "akiec",
-    ),
-    "malignant": Diagnosis(None, True, True, "malignant", "cancer|skin cancer", coarse=True),
-    "benign": Diagnosis(
-        False, False, False, "benign", "non malignant|nonmalignant|not malignant", coarse=True
-    ),
-    "non-melanoma": Diagnosis(
-        False, None, None, "",
-        "non melanoma|nonmelanoma|not melanoma|notmelanoma|no melanoma|negative for melanoma"
-        "|no evidence of melanoma|non mel",
-        coarse=True,
-    ),
-    "indeterminate": Diagnosis(
-        None, None, True,
-        "indeterminate|atypical melanocytic proliferation|atypical melanocytic neoplasm"
-        "|atypical intraepithelial melanocytic proliferation|atypical spitz tumor",
-        "aimp|meltump|indeterminate benign|indeterminate malignant", coarse=True,
-    ),
-}  # fmt: skip
-
-SPELLINGS = {
-    "naev": "nev",
-    "næv": "nev",
-    "seborrhoeic": "seborrheic",
-    "haem": "hem",
-    "tumour": "tumor",
-    "keratoses": "keratosis",
-    "lesions": "lesion",
-    "carcinomas": "carcinoma",
+    "actinic keratosis or carcinoma in situ": Diagnosis(False, None, True),
+    "malignant": Diagnosis(None, True, True, coarse=True),
+    "benign": Diagnosis(False, False, False, coarse=True),
+    "non-melanoma": Diagnosis(False, None, None, coarse=True),
+    "indeterminate": Diagnosis(None, None, True, coarse=True),
 }
-DOUBT = re.compile(
-    r"\?|\b(?:no|not|non|without|negative|free|rule|ruled|r o|exclud\w*|versus|vs|or|possib\w*"
-    r"|probab\w*|suspect\w*|suspici\w*|suggest\w*|query|\w*likely|favou?r\w*|like|mimic\w*"
-    r"|simulat\w*|pseudo|history|hx|previous|prior|family|risk|uncertain|differential|ddx|maybe"
-    r"|concern\w*|pending|absent|kein\w*|sin|sem|pas|geen|pre|neg|false|cannot"
-    r"|poss|prob|susp|unconfirmed|provisional|borderline)\b"
-)
-"""Words that stop a named disease from being the diagnosis."""
-INCIDENTAL = re.compile(
-    r"\b(?:(?:no|non|not|without)(?: evidence of| significant)? "
-    r"(?:atypia|dysplasia|dysplastic|ulcerat\w+|regression|pigmented|otherwise specified)"
-    r"|margins? (?:free|negative|not involved)|(?:free|negative) margins?)\b"
-)
-"""Denials that leave the diagnosis standing."""
-GRAVER = re.compile(r"\b(?:mel(?!anocyt|anot)\w*|malanom\w*|(?<!\d )mm|mis|ssm|lmm?|alm|breslow)\b")
-CANCER = re.compile(r"malig|\bmalin|carcin|sarcom|lymphom|cancer|metasta|\bsitu|invasi|recurrence")
-"""Left over beside a milder diagnosis, these hint at a misspelt or unfamiliar worse one."""
-
-_CODES = {code: name for name, d in TAXONOMY.items() for code in d.codes.split("|") if code}
-_PHRASES = {text: name for name, d in TAXONOMY.items() for text in d.phrases.split("|") if text}
-_PHRASE = re.compile(rf"\b(?:{'|'.join(sorted(_PHRASES, key=len, reverse=True))})\b")
-
-
-def plain(text: str) -> str:
-    """Lower-case words without accents, in American spelling."""
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    words = re.sub(r"[^\w?]+|_", " ", re.sub("[\u0300-\u036f]", "", letters))
-    for variant, usual in SPELLINGS.items():
-        words = words.replace(variant, usual)
-    return " ".join(words.split())
 
 
 @lru_cache(maxsize=4096)
 def classify(text: str) -> str | None:
-    """The taxonomy's name for a written diagnosis; None if it is unknown, hedged or mixed."""
-    words = plain(text)
-    if words in _CODES:
-        return _CODES[words]
-    if words in TAXONOMY:
-        return words
-    rest = _PHRASE.sub(" ", INCIDENTAL.sub(" ", words))
-    if DOUBT.search(rest):
+    """The taxonomy's name for a written diagnosis; None unless every word is known and agrees."""
+    phrases = phrases_of(text)
+    if phrases is None or _names_after_a_denial(phrases):
         return None
-    named = {_PHRASES[phrase] for phrase in _PHRASE.findall(words)}
-    if MELANOMA in named and re.search(r"melanoma\b.*\b(?:arising|associated) .*nevus", words):
-        named.discard("nevus")
-    fine = {name for name in named if not TAXONOMY[name].coarse}
-    if len(fine or named) != 1 or len({TAXONOMY[name].malignant for name in named}) != 1:
-        return None
-    name = (fine or named).pop()
-    understated = (TAXONOMY[name].melanoma is False and GRAVER.search(rest)) or (
-        TAXONOMY[name].malignant is False and CANCER.search(rest)
-    )
-    return None if understated else name
+    return _one_class(phrases) or _cancer_in_a_host(phrases)
 
 
 def contradict(first: str, second: str) -> bool:
+    """Whether one lesion cannot be both, as they disagree on melanoma or on malignancy."""
     a, b = TAXONOMY[first], TAXONOMY[second]
     return {a.melanoma, b.melanoma} == {True, False} or {a.malignant, b.malignant} == {True, False}
+
+
+def _names_after_a_denial(phrases: list[Phrase]) -> bool:
+    """Whether a denial might reach a later name, as in "negative for melanoma and BCC"."""
+    from_the_denial = dropwhile(lambda phrase: not phrase.denies, phrases)
+    return any(phrase.names and not phrase.denies for phrase in from_the_denial)
+
+
+def _one_class(phrases: list[Phrase]) -> str | None:
+    """The class that some phrase names and every phrase suits, if there is just one."""
+    named = {phrase.names for phrase in phrases if phrase.names}
+    suited = [name for name in named if all(_suits(phrase, name) for phrase in phrases)]
+    return suited[0] if len(suited) == 1 else None
+
+
+def _suits(phrase: Phrase, name: str) -> bool:
+    if phrase.neutral or name == phrase.names or name in phrase.describes:
+        return True
+    return phrase.names is not None and _includes(phrase.names, name)
+
+
+def _includes(wider: str, name: str) -> bool:
+    """Whether `name` is a kind of `wider`, as melanoma is of malignant."""
+    wide, fine = TAXONOMY[wider], TAXONOMY[name]
+    return (
+        wide.coarse
+        and wider != "indeterminate"
+        and wide.melanoma in (None, fine.melanoma)
+        and wide.malignant in (None, fine.malignant)
+    )
+
+
+def _cancer_in_a_host(phrases: list[Phrase]) -> str | None:
+    """The cancer in "melanoma arising in a nevus" or "SCC in a scar"."""
+    split = next((k for k, phrase in enumerate(phrases) if phrase.leads_to_host), 0)
+    cancer, host = _one_class(phrases[:split]), _one_class(phrases[split + 1 :])
+    if cancer is None or host is None or TAXONOMY[host].coarse:
+        return None
+    return cancer if TAXONOMY[cancer].malignant and TAXONOMY[host].malignant is False else None

@@ -1,5 +1,6 @@
 """Auditing a dataset, and writing down what was found."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -7,18 +8,22 @@ from typing import Any
 import pandas as pd
 
 from cutis.cluster import on_cluster
-from cutis.data.dataset import Dataset
+from cutis.data.cells import value_key
+from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.diagnoses import BLANK, CONTRADICTED, UNMAPPED
 from cutis.data.export import write_csv
 from cutis.data.loading import Data, load_listings
 from cutis.errors import CutisError
-from cutis.evaluation.audit import audit_of
-from cutis.evaluation.findings import UNREADABLE, Finding
+from cutis.evaluation.audit import Audit, audit_of
+from cutis.evaluation.findings import CONFLICT, UNREADABLE, Finding
 from cutis.files import check_writable
 from cutis.model.preparation import surveyed
 from cutis.model.training import as_dataset
-from cutis.progress import log
+from cutis.progress import counted, log
 
 FINDINGS, PAGE = "findings.csv", "report.html"
+MOST_UNMAPPED = 20
+"""How many diagnoses outside the taxonomy become labels. Free text could give one per row."""
 
 
 def audit(
@@ -34,13 +39,13 @@ def audit(
 
     One row per finding: `kind`, `image`, `other` and `detail`. The split is `fold_column`, and the
     datasets if there are several. The folder `out` gets findings.csv and report.html. The remaining
-    arguments go to `load_dataset`.
+    arguments go to `load_dataset`, but no diagnosis need be known or mapped.
     """
     if out:
         _check_destination(Path(out))
     # Every listing is kept: one image named on both sides of a split is the plainest leak.
     if not isinstance(data, Dataset):
-        data, options = load_listings(data, **options), {}
+        data, options = _with_written_labels(load_listings(data, **options)), {}
     given = as_dataset(data, options)
     if fold_column:
         given.column(fold_column)  # Refuses now, rather than after the images are read.
@@ -52,6 +57,7 @@ def audit(
         for row, why in failures.items()
     ]
     found = audit_of(dataset, fold_column, seed, sources_are_split=True, unreadable=unreadable)
+    found = _with_contradictions(found, given)
     for sentence in found.sentences:
         log.info("%s", sentence)
     if out:
@@ -62,6 +68,31 @@ def audit(
         write_csv(found.to_frame(), Path(out, FINDINGS))
         write_page(page, Path(out, PAGE))
     return found.to_frame()
+
+
+def _with_written_labels(dataset: Dataset) -> Dataset:
+    """Add a label for each diagnosis outside the taxonomy, and drop those that no row settles."""
+    if dataset.job != SCREENING:
+        return dataset
+    diagnoses, written = dataset.cases["diagnosis"], dataset.cases["written"].map(value_key)
+    unmapped = written[diagnoses == UNMAPPED].value_counts().index[:MOST_UNMAPPED]
+    unsaid = diagnoses.isin([BLANK, CONTRADICTED])
+    own = {f'"{text}"': (written == text).astype(float).mask(unsaid) for text in unmapped}
+    return replace(dataset, truth=dataset.truth.dropna(axis=1, how="all").assign(**own))
+
+
+def _with_contradictions(found: Audit, dataset: Dataset) -> Audit:
+    """Add the rows whose truth columns contradict each other, whether kept or left out."""
+    kept = dataset.cases.loc[dataset.cases["diagnosis"] == CONTRADICTED, ["image", "place"]]
+    left_out = [(row.image, row.place) for row in dataset.left_out if row.reason == CONTRADICTED]
+    rows = [*kept.itertuples(index=False, name=None), *left_out]
+    if not rows:
+        return found
+    findings = [Finding(CONFLICT, image, "", f"{CONTRADICTED} ({place})") for image, place in rows]
+    sentence = f"In {counted(len(rows), 'row')}, the {CONTRADICTED}."
+    return replace(
+        found, findings=[*found.findings, *findings], sentences=[*found.sentences, sentence]
+    )
 
 
 def _check_destination(folder: Path) -> None:
