@@ -10,8 +10,6 @@ from cutis.data.cells import yes_or_no
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
-from cutis.features.skin import is_skin
-from cutis.features.weights import check_published, is_local
 from cutis.learn.described import Described
 from cutis.learn.learner import Learner
 
@@ -159,11 +157,6 @@ def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
     extractor, describers = (
         (None, []) if dataset.has_bags else (extractor.pinned().suited_to(dataset), describers)
     )
-    for name in WEIGHTS:  # What pinning leaves as it was is neither a short name nor a path.
-        given = settings.get(name)
-        unchanged = given and given == getattr(extractor, name, None)
-        if unchanged and not is_local(str(given)) and not is_skin(str(given)):
-            check_published(str(given))
     # A learner that adapts the encoder must be given the one that the extractor settled on.
     shared = learner.get_params().keys() & vars(extractor or learner).keys()
     learner.set_params(**{name: getattr(extractor or learner, name) for name in shared})

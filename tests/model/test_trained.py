@@ -2,6 +2,7 @@ import json
 import random
 import shutil
 import zipfile
+from pathlib import Path, PurePath
 
 import numpy as np
 import pytest
@@ -128,3 +129,36 @@ def test_training_lists_every_unreadable_file_unless_told_to_skip(
     assert empty.name in refused.stderr
     assert cli(*command, "--skip-unreadable").status == 0
     assert cutis.load_model(tmp_path / "m.cutis").card.images == 46
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"where": "sex=female"}, {"target": "malignant"}, {"mpp": 0.5}, {"per_leison": True}],
+    ids=lambda option: next(iter(option)),
+)
+def test_screen_refuses_an_option_that_it_would_ignore(screener, lesions, option):
+    with pytest.raises(cutis.CutisError, match=f"screen does not use {next(iter(option))}"):
+        cutis.load_model(screener).screen(lesions, **option)
+
+
+def test_a_group_column_needs_per_lesion(cli, screener, lesions):
+    command = ["screen", lesions, "--model", screener, "--group-column", "patient_id"]
+    assert "--per-lesion" in cli(*command).stderr
+    assert cli(*command, "--per-lesion").status == 0
+
+
+@pytest.mark.parametrize("option", ["where", "group_column", "report_column", "vocabulary"])
+def test_annotate_refuses_an_option_that_it_would_ignore(biopsies, option):
+    model = cutis.load_model(Path(__file__).parents[1] / "stored/format-1/dd-svm.cutis")
+    with pytest.raises(cutis.CutisError, match=f"annotate does not use {option}"):
+        model.annotate(biopsies, **{option: "diagnosis"})
+
+
+def test_features_take_a_path_however_it_is_given(screener, photos):
+    model = cutis.load_model(screener)
+    right = model.features(photos[0])
+    for path in (str(photos[0]), PurePath(photos[0])):
+        np.testing.assert_array_equal(model.features(path), right)
+        np.testing.assert_array_equal(model.without_cache().features(path), right)
+    with pytest.raises(cutis.CutisError, match="no such file"):
+        model.features("absent.png")

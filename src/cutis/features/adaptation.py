@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from cutis.features.networks import Network, open_network
+from cutis.features.published import Published
 from cutis.stored import Stored
 
 if TYPE_CHECKING:
@@ -53,4 +54,5 @@ def open_tail(encoder: str, side: int, adaptation: Adaptation, precision: str) -
 
         return Tail(encoder, side).adapted(adaptation)
 
-    return open_network(("tail", encoder, side, adaptation.digest), precision, build)
+    identity = ("tail", str(Published.parse(encoder)), side, adaptation.digest)
+    return open_network(identity, precision, build)

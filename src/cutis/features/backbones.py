@@ -1,41 +1,18 @@
 """timm's pretrained networks, and what cutis reads from them."""
 
-import timm
 import torch
 from timm.models import VisionTransformer
 
 from cutis.errors import CutisError
-from cutis.features.weights import check_published, find_weights, is_local
+from cutis.features.pretrained import load_pretrained
 
 USUAL_BLOCKS = {"vit_small_patch14_dinov2": (4, 6, 8)}
 """By architecture. On lesions, DINOv2's middle blocks beat its last, which then need not run."""
 
-_VIRCHOW = {"mlp_layer": timm.layers.SwiGLUPacked, "act_layer": torch.nn.SiLU}
-BUILD_ARGUMENTS: dict[str, dict[str, object]] = {
-    "bioptimus/h-optimus-0": {"init_values": 1e-5},
-    "mahmoodlab/uni": {"init_values": 1e-5},
-    "paige-ai/virchow": _VIRCHOW,
-    "paige-ai/virchow2": _VIRCHOW,
-}
-"""What these pathology encoders' model cards ask for beyond their own config.json."""
-
 
 def load_backbone(name: str, side: int) -> torch.nn.Module:
     """A pinned name's network without its classifier, for pictures of this side."""
-    source = f"local-dir:{find_weights(name)}" if is_local(name) else name
-    if source == name:
-        check_published(name)
-    extra = BUILD_ARGUMENTS.get(name.partition(":")[2].lower(), {})
-    try:
-        backbone = timm.create_model(source, pretrained=True, num_classes=0, **extra).eval()
-    except Exception as error:  # The hub, timm and PyTorch each raise their own kinds.
-        cause = str(error).strip().partition("\n")[0]
-        raise CutisError(
-            f"cannot load the weights of {source}: {cause} Without a network, copy "
-            "~/.cache/huggingface from a machine that has used them, and set HF_HUB_OFFLINE=1. "
-            "For a new model, you can instead copy config.json and model.safetensors into a "
-            "folder, and give that as --encoder (for vgg-transfer, as --set backbone=FOLDER)."
-        ) from error
+    backbone = load_pretrained(name)
     native = backbone.pretrained_cfg["input_size"][-1]
     if hasattr(backbone, "set_input_size"):
         backbone.set_input_size(img_size=(side, side))

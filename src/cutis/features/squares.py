@@ -1,7 +1,7 @@
 """What the extractors that show a photo to a pretrained network share."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from PIL import Image
@@ -10,14 +10,10 @@ from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
 from cutis.features.networks import GPU_BATCH, HALF, PRECISIONS, default_precision, has_cuda
+from cutis.features.skin import is_skin
 from cutis.features.weights import pin_weights
 from cutis.workers import core_count
 
-SHORT_NAMES = {
-    "dinov2-small": "vit_small_patch14_dinov2.lvd142m",
-    "dinov2-base": "vit_base_patch14_dinov2.lvd142m",
-    "dinov2-large": "vit_large_patch14_dinov2.lvd142m",
-}
 FRAME_ALLOWANCE = 1.25
 """Decode this much more than the encoder's side, as cropping the frame takes some away."""
 
@@ -25,6 +21,9 @@ FRAME_ALLOWANCE = 1.25
 @dataclass(frozen=True)
 class SquareExtractor(Extractor):
     """The network sees the photo less its frame, squeezed to a square."""
+
+    revision: ClassVar[int] = 2
+    """Features and graphs of revision 1 came from weights that nothing had verified."""
 
     encoder: str = "dinov2-small"
     precision: str = "auto"
@@ -35,7 +34,7 @@ class SquareExtractor(Extractor):
         check_choice("precision", precision, PRECISIONS)
         if not 32 <= self.side <= 1024:
             raise CutisError(f"side={self.side} is outside 32 to 1024 pixels.")
-        encoder = SHORT_NAMES.get(self.encoder) or pin_weights(self.encoder)
+        encoder = self.encoder if is_skin(self.encoder) else pin_weights(self.encoder)
         return replace(self, encoder=encoder, precision=precision)
 
     @property

@@ -172,7 +172,7 @@ class TissueTiles(SquareExtractor):
 
     @cached_property
     def _network(self) -> Network:
-        identity = ("tokens", self.encoder, self.side, self.blocks)
+        identity = ("tokens", self.revision, self.encoder, self.side, self.blocks)
         return open_network(identity, self.precision, self._build, blank_square(self.side))
 
     def _build(self) -> "torch.nn.Module":

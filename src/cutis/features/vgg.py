@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from PIL import Image
@@ -27,13 +28,15 @@ class Vgg(Extractor):
     `backbone` is the path of imagenet-vgg-m.mat.
     """
 
+    revision: ClassVar[int] = 2
+    """Features and graphs of revision 1 came from weights that nothing had verified."""
+
     backbone: str = "vgg16.tv_in1k"
 
     def pinned(self) -> Self:
-        backbone = pin_weights(self.backbone)
-        if backbone.lower().endswith(".mat"):
-            raise CutisError(f"{backbone}: no such file. Give backbone the path of the model.")
-        return replace(self, backbone=backbone)
+        if self.backbone.lower().endswith(".mat") and not Path(self.backbone).expanduser().exists():
+            raise CutisError(f"{self.backbone}: no such file. Give backbone the path of the model.")
+        return replace(self, backbone=pin_weights(self.backbone))
 
     @property
     def side_needed(self) -> int:

@@ -1,4 +1,4 @@
-"""Weights on the user's disk, known by their content so that no path enters a model file."""
+"""Pinning weights. Those on the user's disk go by their content, so no path enters a model file."""
 
 import hashlib
 from contextlib import suppress
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cutis.errors import CutisError
 from cutis.features.cache import cache_section, writing_cache
+from cutis.features.published import Published, file_digest
 from cutis.files import replacing
 
 LOCAL = "local-"
@@ -16,33 +17,19 @@ _pinned_here: dict[Path, Path] = {}
 
 
 def pin_weights(name: str) -> str:
-    """A published name as it is; a file or folder as its digest, with its place remembered."""
+    """The name by which a model knows these weights, and no others.
+
+    A published name gains its revision and digest. A file or folder becomes its digest, and its
+    place is remembered.
+    """
     path = Path(name).expanduser()
     if not name or not path.exists():
-        return name
+        return name if is_local(name) else str(Published.parse(name).pinned())
     pinned = _digest_name(path)
     _pinned_here[_record(pinned)] = path.resolve()
     with writing_cache(), replacing(_record(pinned)) as scratch:
         scratch.write_text(str(path.resolve()), encoding="utf-8")
     return pinned
-
-
-def check_published(name: str) -> None:
-    """Refuses a name that timm does not list. Nothing is downloaded."""
-    import timm
-
-    if name.startswith(("hf-hub:", "hf_hub:")):
-        return
-    if not timm.is_model(name):
-        raise CutisError(
-            f'"{name}" is neither a folder nor a timm model. Give dinov2-small, a name such as '
-            "resnet50.a1_in1k or hf-hub:owner/model, or a folder with config.json and weights."
-        )
-    try:
-        timm.models.get_pretrained_cfg(name)
-    except RuntimeError as error:
-        known = timm.list_pretrained(f"{name.partition('.')[0]}.*")
-        raise CutisError(f'unknown weights "{name}". Choose from: {", ".join(known)}.') from error
 
 
 def is_local(pinned: str) -> bool:
@@ -68,8 +55,5 @@ def _record(pinned: str) -> Path:
 
 def _digest_name(path: Path) -> str:
     files = [path] if path.is_file() else [f for f in path.iterdir() if f.suffix in WEIGHT_FILES]
-    digest = hashlib.sha256()
-    for file in sorted(files):
-        with file.open("rb") as content:
-            digest.update(hashlib.file_digest(content, "sha256").digest())
+    digest = hashlib.sha256(b"".join(map(file_digest, sorted(files))))
     return LOCAL + digest.hexdigest()[:16]

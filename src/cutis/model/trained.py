@@ -19,22 +19,26 @@ from cutis.data.options import DataOptions
 from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extraction import CachedExtractor, UncachedExtractor
 from cutis.features.extractor import Extractor, Features
+from cutis.features.published import Published
 from cutis.features.skin import ASSETS
-from cutis.features.squares import SHORT_NAMES
 from cutis.features.weights import pin_weights
 from cutis.files import check_size, check_writable, replacing
 from cutis.learn import blend  # noqa: F401  Makes the starter's learner known to `unpack`.
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
-from cutis.methods import METHODS
+from cutis.methods import METHODS, WEIGHTS
 from cutis.model.card import ModelCard
+from cutis.model.migration import FORMAT, migrate, unverifiable_weights
 from cutis.model.prefetching import prefetch
 from cutis.model.triage import Triage
+from cutis.progress import log
 from cutis.stored import DAMAGE, Stored, read_archive, unpack, write_archive
 
-FORMAT = 1
 STARTER = ASSETS / "starter.cutis"
 LARGEST_MODEL = 4 << 30
+SCREEN_OPTIONS = ("images", "image_column", "group_column")
+ANNOTATE_OPTIONS = ("images", "image_column", "bag_column", "mpp")
+"""Those of `DataOptions` that bear on scoring. The others choose or label training data."""
 
 
 @dataclass(eq=False, repr=False)
@@ -81,14 +85,20 @@ class Model(Stored):
 
         Inputs are paths of images, folders or tables, PIL images or arrays. `images` and
         `image_column` say how to read a table. `per_lesion` gives a row per lesion instead, `turns`
-        averages over flips and turns, and `explain` is a folder for heat maps.
+        averages over flips and turns, and `explain` is a folder for heat maps. With `per_lesion`,
+        `group_column` names the patients. Any other option is refused.
         """
         from cutis.model.lesions import lesions_of
         from cutis.model.screening import screen
 
         self._check_job(SCREENING, "annotate")
-        photos = gather(inputs, DataOptions(**options))
-        lesions = lesions_of(photos, options.get("group_column")) if per_lesion else None
+        reading = _reading_options("screen", options, SCREEN_OPTIONS)
+        if reading.group_column and not per_lesion:
+            raise CutisError(
+                "--group-column only tells apart the lesions of --per-lesion. Add that, or drop it."
+            )
+        photos = gather(inputs, reading)
+        lesions = lesions_of(photos, reading.group_column) if per_lesion else None
         if scheduler:
             prefetch(self._extract, photos, None, scheduler)
         return screen(self, photos, lesions, turns, Path(explain) if explain else None)
@@ -105,19 +115,26 @@ class Model(Stored):
 
         `diagnoses` is a table of term rates; `explain` is a folder for the evidence pages.
         `bag_column` gives a row per specimen, and `mpp` the scale of images that state none.
+        `images` and `image_column` say how to read a table. Any other option is refused.
         """
         from cutis.model.annotation import annotate
 
         self._check_job(ANNOTATION, "screen")
-        reading = DataOptions(**options)
+        reading = _reading_options("annotate", options, ANNOTATE_OPTIONS)
         images = gather(inputs, reading)
         if scheduler and self.extractor:
             prefetch(self._extract, images, reading.mpp, scheduler)
         return annotate(self, images, diagnoses, explain, reading)
 
     def features(
-        self, source: Source, picture: Image.Image | None = None, mpp: float | None = None
+        self,
+        source: Source | str | PathLike[str],
+        picture: Image.Image | None = None,
+        mpp: float | None = None,
     ) -> Features:
+        """What the learner is given for one image. `picture` is the source, if already decoded."""
+        if isinstance(source, str | PathLike):
+            source = Path(source)
         if self.extractor:
             return self._extract(source, picture=picture, mpp=mpp)
         if not isinstance(source, np.ndarray) or source.ndim != 2:
@@ -163,9 +180,8 @@ def load_model(
         raise
     except DAMAGE as error:
         raise CutisError(f"{path} is not a cutis model, or is damaged ({error}).") from error
-    weights = encoder and (SHORT_NAMES.get(str(encoder)) or pin_weights(str(encoder)))
-    if weights and weights not in vars(model.extractor or model).values():
-        raise CutisError(f"{encoder} does not hold the weights that {path.name} was trained on.")
+    if encoder:
+        _check_weights(model, str(encoder), path)
     model._name = _name_of(path)
     return model
 
@@ -180,6 +196,26 @@ def check_model_destination(path: Path, force: bool) -> None:
     check_writable(path)
 
 
+def _reading_options(verb: str, options: dict[str, Any], used: tuple[str, ...]) -> DataOptions:
+    """Refuses an option that would be ignored, as the results would not be those asked for."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if unused := [name for name in given if name not in used]:
+        raise CutisError(
+            f"{verb} does not use {', '.join(unused)}. For reading its inputs it takes "
+            f"{', '.join(used)}. To score only some rows, give it a data frame of those."
+        )
+    return DataOptions(**given)
+
+
+def _check_weights(model: Model, encoder: str, path: Path) -> None:
+    """Refuses weights that are not the model's. Pinning a folder also records where it lies."""
+    own = {getattr(model.extractor, setting, "") for setting in WEIGHTS}
+    # A published name with no revision leaves the choice of that to the model.
+    names = {Published.parse(weights).name for weights in own}
+    if encoder not in own | names and pin_weights(encoder) not in own:
+        raise CutisError(f"{encoder} does not hold the weights that {path.name} was trained on.")
+
+
 def _unpacked(path: Path) -> Model:
     document, arrays = read_archive(path)
     if document["format"] > FORMAT or document["method"] not in METHODS:
@@ -188,6 +224,12 @@ def _unpacked(path: Path) -> Model:
     model = unpack(document["content"], arrays)
     if not isinstance(model, Model) or not model.card.text() or not model.learner.get_params():
         raise TypeError("it holds no model")
+    migrate(model, document["format"])
+    for weights in unverifiable_weights(model):
+        log.warning(
+            "%s records no digest of %s, so a change to those weights would go unnoticed. "
+            "Train it again to record one.", path.name, weights,
+        )  # fmt: skip
     return model
 
 
