@@ -8,20 +8,33 @@ from cutis.data.synthetic_lesions import write_lesions
 from cutis.errors import CutisError
 from cutis.model.training import train
 from cutis.progress import log
+from cutis.receipts import check_replaceable, keep_receipt
 from cutis.runs.evaluating import evaluate
 
 NOTICE = "SYNTHETIC.txt"
+GUARDED = ("scores.csv", "terms.csv", "lesions.cutis", "biopsies.cutis", "*synthetic-*/labels.csv")
+"""What a user may have changed while trying things out."""
 WARNING = "Every picture and report here is generated. The scores say nothing about real skin."
 
 
-def run_demo(folder: Path) -> dict[str, Path]:
+def run_demo(folder: Path, force: bool = False) -> dict[str, Path]:
     """Returns what there is to look at."""
     if folder.exists() and not (folder / NOTICE).exists() and any(folder.iterdir()):
         raise CutisError(f"{folder} exists and is not an earlier demo. Choose another with --out.")
+    for path in _guarded(folder):
+        check_replaceable(path, force)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / NOTICE).write_text(WARNING + "\n")
     log.info(WARNING)
-    return _screening(folder) | _annotation(folder)
+    try:
+        return _screening(folder) | _annotation(folder)
+    finally:
+        for path in _guarded(folder):
+            keep_receipt(path)
+
+
+def _guarded(folder: Path) -> list[Path]:
+    return [path for pattern in GUARDED for path in folder.glob(pattern)]
 
 
 def _screening(folder: Path) -> dict[str, Path]:

@@ -7,7 +7,7 @@ import pytest
 import cutis
 from cutis.data import delimited, workbooks
 from cutis.data.delimited import read_text
-from cutis.data.export import made_distinct, to_csv
+from cutis.data.export import made_distinct, to_csv, write_csv
 from cutis.data.tables import read_table
 from cutis.errors import CutisError
 
@@ -46,7 +46,7 @@ def test_one_accented_word_decodes_rightly(tmp_path, encoding, words):
 def test_a_code_page_is_named_with_a_word_to_check(tmp_path, caplog):
     (tmp_path / "t.csv").write_bytes("image\nспина.jpg".encode("cp1251"))
     read_text(tmp_path / "t.csv")
-    assert 'read as cp1252. If "ñïèíà" is garbled' in caplog.text
+    assert 'read as cp1251. If "спина" is garbled' in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,46 @@ def test_other_code_pages_can_be_named(tmp_path, monkeypatch, page, word):
         for encoding in (page, "utf-8"):
             (tmp_path / "t.csv").write_bytes(text.encode(encoding))
             assert read_text(tmp_path / "t.csv") == text
+
+
+@pytest.mark.parametrize(
+    ("page", "words"),
+    [
+        ("cp1252", "López,Jesús,Sánchez,Inés,Iñaki"),
+        ("cp1252", "Mosè,già,Noè,però,unità,è un nevo"),
+        ("cp1250", "Wałęsa,znamię,głowa"),
+        ("cp1250", "Dvořák,Jiří,paže"),
+        ("cp1251", "Пациент 1,спина"),
+        ("cp1253", "πλάτη,σπίλος"),
+        ("cp1254", "Yılmaz,sırt,kadın"),
+        ("gbk", "黑色素瘤,背部,色素痣"),
+        ("cp950", "黑色素瘤,背部,陳志明"),
+        ("cp932", "山田太郎,背中,ほくろ"),
+        ("cp949", "김민수,흑색종"),
+    ],
+)
+def test_common_code_pages_are_recognised(tmp_path, page, words):
+    for text in tables_with(words):
+        (tmp_path / "t.csv").write_bytes(text.encode(page))
+        assert read_text(tmp_path / "t.csv") == text
+
+
+def test_damaged_unicode_and_unknown_code_pages_are_refused(tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_bytes("image\nИванов\nспина".encode()[:-1] + b"\n")
+    with pytest.raises(CutisError, match="not text in a known encoding"):
+        read_text(tmp_path / "t.csv")
+    monkeypatch.setenv("CUTIS_CODE_PAGE", "russian")
+    with pytest.raises(CutisError, match="is not a code page"):
+        read_text(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "marked"), [("image", "a", False), ("image", "Zoë", True), ("ID", "a", True)]
+)
+def test_a_written_table_is_marked_as_utf8_where_excel_needs_it(tmp_path, name, cell, marked):
+    write_csv(pd.DataFrame({name: [cell]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_bytes().startswith(b"\xef\xbb\xbf") == marked
+    assert read_table(tmp_path / "t.csv").cells.to_dict("list") == {name: [cell]}
 
 
 def test_a_western_table_may_name_a_missing_file(tmp_path, caplog):

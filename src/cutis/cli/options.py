@@ -15,6 +15,9 @@ def _option(name: str, metavar: str, text: str) -> Any:
 Data = Annotated[list[Path], Argument(metavar="DATA...", help="Tables or dataset folders.")]
 Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="Images, folders or tables.")]
 Force = Annotated[bool, Option("--force", help="Replace an earlier model or run.")]
+Overwrite = Annotated[
+    bool, Option("--force", help="Replace --out even if it was edited, or is not from cutis.")
+]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="Seeds the splits and the learners.")]
 Skip = Annotated[bool, Option("--skip-unreadable", help="Leave out missing and damaged images.")]
 Csv = Annotated[Path | None, _option("--out", "CSV", "Write the results here.")]

@@ -12,26 +12,30 @@ if TYPE_CHECKING:
 STYLES = {"refer": "bold red", "retake": "yellow", "error": "magenta"}
 
 
-def check_destination(out: Path | None, inputs: list) -> None:
+def check_destination(out: Path | None, inputs: list, force: bool) -> None:
     from cutis.data.export import check_table_destination
 
     if out:
-        check_table_destination(out, inputs)
+        check_table_destination(out, inputs, force)
 
 
 def show(
-    results: "pd.DataFrame", out: Path | None = None, columns: list[str] | None = None
+    results: "pd.DataFrame",
+    out: Path | None = None,
+    columns: list[str] | None = None,
+    force: bool = False,
 ) -> None:
     """`columns` are the ones worth a terminal's width."""
-    from cutis.data.export import to_csv, write_csv
+    from cutis.data.export import UTF8_MARK, to_csv, write_results
 
     if out:
-        write_csv(results, out)
+        write_results(results, out, force)
         log.info("Wrote %s to %s", counted(len(results), "row"), out)
     elif sys.stdout.isatty():
         _print_table(results[columns] if columns else results)
     else:
-        sys.stdout.buffer.write(to_csv(results).encode(errors="backslashreplace"))
+        text = to_csv(results).removeprefix(UTF8_MARK)
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
         sys.stdout.flush()
 
 

@@ -10,6 +10,7 @@ from cutis.cli import options as o
 from cutis.cli.output import check_destination, show
 from cutis.errors import CutisError
 from cutis.progress import counted, log
+from cutis.receipts import check_replaceable, keep_receipt
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,9 +37,10 @@ def screen(
     group_column: o.GroupColumn = None,
     encoder: o.Weights = None,
     scheduler: o.Scheduler = None,
+    force: o.Overwrite = False,
 ) -> None:
     """Score lesion photos: refer, routine, retake or error."""
-    check_destination(out, [*inputs, model])
+    check_destination(out, [*inputs, model, images], force)
     trained = cutis.load_model(model, encoder)
     results = trained.screen(
         inputs,
@@ -50,7 +52,12 @@ def screen(
         image_column=image_column,
         group_column=group_column,
     )
-    show(results, out, ["image", "decision", *(f"p_{label}" for label in trained.labels), "note"])
+    show(
+        results,
+        out,
+        ["image", "decision", *(f"p_{label}" for label in trained.labels), "note"],
+        force,
+    )
     counts = ", ".join(f"{n:,} {name}" for name, n in results["decision"].value_counts().items())
     log.info("%s: %s. Triage support, never a diagnosis.", trained.name, counts)
     if explain:
@@ -74,9 +81,10 @@ def annotate(
     image_column: o.ImageColumn = None,
     encoder: o.Weights = None,
     scheduler: o.Scheduler = None,
+    force: o.Overwrite = False,
 ) -> None:
     """Give biopsy images their pathology terms."""
-    check_destination(out, [*inputs, model, diagnoses])
+    check_destination(out, [*inputs, model, diagnoses, images], force)
     trained = cutis.load_model(model, encoder)
     results = trained.annotate(
         inputs,
@@ -89,7 +97,10 @@ def annotate(
         mpp=mpp,
     )
     show(
-        results, out, [name for name in ("image", "terms", "diagnoses", "note") if name in results]
+        results,
+        out,
+        [name for name in ("image", "terms", "diagnoses", "note") if name in results],
+        force,
     )
     log.info("Scored by %s. Research support, never a diagnosis.", trained.name)
     if explain:
@@ -106,14 +117,20 @@ def terms(
     ] = None,
     report_column: o.ReportColumn = None,
     vocabulary: o.Vocabulary = None,
+    force: o.Overwrite = False,
 ) -> None:
     """Read free-text pathology reports into terms."""
-    check_destination(out, [reports, vocabulary])
-    page = page or (out.with_suffix(".html") if out else None)
+    check_destination(out, [reports, vocabulary], force)
+    beside = out.with_suffix(".html") if out and not page else None
+    page = page or beside
     if page and out and page.resolve() == out.resolve():
         raise CutisError(f"{out} cannot be both the table and the page. End --out in .csv.")
+    if beside:
+        check_replaceable(beside, force)
     results = cutis.terms(reports, report_column=report_column, vocabulary=vocabulary, page=page)
-    show(results, out, list(dict.fromkeys([results.columns[0], "terms", "uncertain"])))
+    if page:
+        keep_receipt(page)
+    show(results, out, list(dict.fromkeys([results.columns[0], "terms", "uncertain"])), force)
     if page:
         log.info("Check the matches in %s", page)
     if out and out.resolve().parent != reports.resolve().parent:

@@ -55,7 +55,8 @@ def rerun(
 def compare(
     runs: Annotated[list[Path], Argument(metavar="RUN RUN...", help="Run folders.")],
     out: o.Csv = None,
+    force: o.Overwrite = False,
 ) -> None:
     """Set saved runs side by side, with paired tests on the images that they share."""
-    check_destination(out, runs)
-    show(cutis.compare(*runs), out)
+    check_destination(out, runs, force)
+    show(cutis.compare(*runs), out, force=force)

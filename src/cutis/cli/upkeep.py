@@ -5,14 +5,17 @@ from typing import Annotated
 
 from typer import Option
 
+from cutis.cli import options as o
+
 
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("cutis-demo"),
+    force: o.Overwrite = False,
 ) -> None:
     """Try both jobs on generated pictures; needs no data."""
     from cutis.demo import run_demo
 
-    for title, path in run_demo(out).items():
+    for title, path in run_demo(out, force).items():
         print(f"{title} (synthetic): {path}")
 
 

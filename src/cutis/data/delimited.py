@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cutis.data.code_pages import likeliest_code_page
 from cutis.errors import CutisError
 from cutis.files import check_size
 from cutis.progress import log
@@ -17,45 +18,39 @@ MOST_ROWS = 2_000_000
 MOST_COLUMNS = 16_384
 MOST_CELLS = 40_000_000
 SEPARATORS = ",;\t|"
-CODE_PAGE = "cp1252"
 ADVICE = "save it as UTF-8, or name its code page, as in CUTIS_CODE_PAGE=cp1251"
 
 
 def read_text(path: Path, quiet: bool = False) -> str:
-    """UTF-8, UTF-16 with its mark, or the Windows code page that CUTIS_CODE_PAGE names."""
-    from charset_normalizer import from_bytes
-
+    """UTF-8, UTF-16 with its mark, or else a code page, of which it warns unless `quiet`."""
     check_size(path, LARGEST_TABLE)
     try:
         content = path.read_bytes()
     except OSError as error:
         raise CutisError(f"{path} cannot be read: {error.strerror}.") from error
-    named = os.environ.get("CUTIS_CODE_PAGE")
-    code_page = _code_page(named or CODE_PAGE)
-    # With no sample to judge, the first encoding that fits wins. A table holds too few words for
-    # a guess by language, which misreads even valid UTF-8.
-    encodings = ["utf_8", "utf_16", code_page]
-    match = from_bytes(
-        content, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise CutisError(f"{path.name} is not text in a known encoding: {ADVICE}.")
-    text = str(match)
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:  # Unicode is not left to chardet, which is slow to start.
+        text = _in_code_page(path.name, content, quiet)
     if "\0" in text:
         raise CutisError(f"{path.name} is not text: it holds NUL characters. Save it as UTF-8.")
-    word = match.encoding == code_page and re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
-    if word and not quiet:
-        log.warning(
-            '%s was read as %s. If "%s" is garbled, %s.', path.name, code_page, word[0], ADVICE
-        )
     return text
 
 
-def _code_page(name: str) -> str:
+def _in_code_page(name: str, content: bytes, quiet: bool) -> str:
+    code_page = os.environ.get("CUTIS_CODE_PAGE") or likeliest_code_page(content)
     try:
-        return codecs.lookup(name).name.replace("-", "_")
+        text = content.decode(code_page)
+    except UnicodeError as error:
+        raise CutisError(f"{name} is not text in a known encoding: {ADVICE}.") from error
     except LookupError as error:
-        raise CutisError(f'CUTIS_CODE_PAGE: "{name}" is not a code page such as cp1251.') from error
+        raise CutisError(
+            f'CUTIS_CODE_PAGE: "{code_page}" is not a code page such as cp1251.'
+        ) from error
+    if not quiet and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
+        log.warning('%s was read as %s. If "%s" is garbled, %s.', name, code_page, word[0], ADVICE)
+    return text
 
 
 def check_extent(name: str, rows: int, columns: int) -> None:

@@ -11,31 +11,53 @@ from cutis.data.images import SUFFIXES, looks_like_image
 from cutis.data.tables import WORKBOOKS
 from cutis.errors import CutisError
 from cutis.files import check_not_input, check_writable, replacing
+from cutis.receipts import check_replaceable, keep_receipt
 
+UTF8_MARK = "\ufeff"
 FORMULA = re.compile(r"\s*[=@]|\s*[+-](?![\d.,]*(?:[eE][+-]?\d+)?$)|[\t\r]")
 """What a spreadsheet would run. A signed number is only a number."""
 RESULTS_HEADER = re.compile(
-    rb"[,\t]note[,\t](diagnoses[,\t])?model\b|^run[,\t]method[,\t]other_run"
+    rb"\bnote[,;\t](diagnoses[,;\t])?model\b|\brun[,;\t]method[,;\t]other_run"
+    rb"|\bterms[,;\t]uncertain\b"
 )
-"""Of `screen` and `annotate`, or of `compare`."""
+"""Of `screen` and `annotate`, of `compare`, or of `terms`."""
 
 
 def to_csv(frame: pd.DataFrame, separator: str = ",") -> str:
-    """Text that starts like a formula gets an apostrophe in front, and so stays text."""
+    """The text of a file for a spreadsheet. What starts like a formula gets an apostrophe.
+
+    It starts with a byte-order mark where Excel would else read it as a code page, or, if it
+    starts with "ID", as a SYLK file.
+    """
     safe = frame.rename(columns=_as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(_as_text)
-    return safe.to_csv(index=False, sep=separator, lineterminator="\n", float_format="%.8g")
+    text = safe.to_csv(index=False, sep=separator, lineterminator="\n", float_format="%.8g")
+    return text if text.isascii() and not text.startswith("ID") else UTF8_MARK + text
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    text = to_csv(frame, "\t" if path.suffix.lower() == ".tsv" else ",")
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+        _write(frame, scratch, path.suffix)
 
 
-def check_table_destination(path: Path, inputs: Iterable[Path | str | None]) -> None:
-    """Inside a folder that is an input, only earlier results are replaced."""
+def write_results(frame: pd.DataFrame, path: Path, force: bool = False) -> None:
+    """Write a table that a later command may replace, for as long as nobody edits it."""
+    with replacing(path) as scratch:
+        _write(frame, scratch, path.suffix)
+        keep_receipt(scratch)
+        check_replaceable(path, force)  # It may have been edited while the command ran.
+
+
+def _write(frame: pd.DataFrame, path: Path, suffix: str) -> None:
+    text = to_csv(frame, "\t" if suffix.lower() == ".tsv" else ",")
+    path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def check_table_destination(
+    path: Path, inputs: Iterable[Path | str | None], force: bool = False
+) -> None:
+    """Even `force` replaces no input and, in a folder that is an input, only earlier results."""
     inputs = list(inputs)
     check_not_input(path, inputs)
     is_other = path.exists() and (not path.is_file() or looks_like_image(path))
@@ -48,6 +70,7 @@ def check_table_destination(path: Path, inputs: Iterable[Path | str | None]) -> 
                     f"{path} is part of the input {folder}, and would be overwritten. "
                     "Choose another name."
                 )
+    check_replaceable(path, force)
     check_writable(path)
 
 

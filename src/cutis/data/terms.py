@@ -8,7 +8,8 @@ import pandas as pd
 from cutis.data.cells import is_blank
 from cutis.data.reports import Findings, read_report
 from cutis.data.tables import Table
-from cutis.data.vocabulary import Vocabulary
+from cutis.data.term_lists import separated
+from cutis.data.vocabulary import Vocabulary, load_vocabulary
 from cutis.errors import CutisError
 
 SEPARATOR = ";"
@@ -39,11 +40,8 @@ def truth_from_reports(findings: Sequence[Findings | None], terms: Sequence[str]
 
 def truth_from_terms(table: Table, column: str, report: str | None) -> pd.DataFrame:
     """An empty cell is an image with no term, unless its report is blank too."""
-    present = [_split(cell) for cell in table.cells[column]]
-    masked = table.find(["uncertain"])
-    uncertain = [_split(cell) for cell in table.cells[masked]] if masked else [[]] * len(present)
+    present, uncertain = _present_and_uncertain(table, column)
     terms = sorted({term for row in present for term in row})
-    _check_terms(terms, f'{table.name}, column "{column}"')
     # "none" says that there is no term; "N/A" or "unknown" says nothing.
     unknown = [is_blank(cell) and cell.casefold() not in NO_TERM for cell in table.cells[column]]
     uncertain = [terms if u else doubt for u, doubt in zip(unknown, uncertain, strict=True)]
@@ -54,20 +52,21 @@ def truth_from_terms(table: Table, column: str, report: str | None) -> pd.DataFr
     return _truth(terms, present, uncertain)
 
 
-def _split(cell: str) -> list[str]:
-    return [" ".join(term.lower().split()) for term in cell.split(SEPARATOR) if not is_blank(term)]
-
-
-def _check_terms(terms: list[str], where: str) -> None:
-    if len(terms) > MOST_TERMS:
+def _present_and_uncertain(table: Table, column: str) -> tuple[list[list[str]], list[list[str]]]:
+    """Each row's terms in `column`, and those in the column `uncertain` if there is one."""
+    present, masked = table.cells[column].tolist(), table.find(["uncertain"])
+    uncertain = table.cells[masked].tolist() if masked else [""] * len(present)
+    try:
+        lists = separated({*present, *uncertain}, load_vocabulary(None).terms)
+    except CutisError as error:
+        advice = "If the column holds free text, name it with --report-column."
+        raise CutisError(f'{table.name}, column "{column}": {error} {advice}') from error
+    if (count := len({term for cell in set(present) for term in lists[cell]})) > MOST_TERMS:
         raise CutisError(
-            f"{where} has {len(terms):,} different terms, over the limit of {MOST_TERMS}. "
-            "If it holds free text, name it with --report-column."
+            f'{table.name}, column "{column}" has {count:,} different terms, over the limit of '
+            f"{MOST_TERMS}. If it holds free text, name it with --report-column."
         )
-    for term in terms:
-        pieces = [piece.strip() for piece in term.replace("|", ",").split(",")]
-        if len(pieces) > 1 and set(pieces) & set(terms):
-            raise CutisError(f'{where}: "{term}" looks like several terms. Separate them with ";".')
+    return [lists[cell] for cell in present], [lists[cell] for cell in uncertain]
 
 
 def _truth(

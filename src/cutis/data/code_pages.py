@@ -1,0 +1,34 @@
+"""Choosing the Windows code page of text that is not Unicode."""
+
+import io
+import re
+from itertools import islice
+
+WESTERN = "cp1252"
+CODE_PAGES = (
+    WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "gb18030", "cp950", "cp932", "cp949",
+    "utf-8",  # So that a damaged UTF-8 file is refused rather than garbled.
+)  # fmt: skip
+WESTERN_WEIGHT = 2
+WESTERN_WORDS = b" image patient diagnosis\n"
+"""With the weight, these keep text Western where it is ambiguous, as "Iñaki" or "è" alone is."""
+MOST_PHRASES = 10_000
+PHRASE = re.compile(rb"[ @-\xff]+")
+"""Ends at a digit or a separator, which is never the second byte of a Windows character."""
+
+
+def likeliest_code_page(content: bytes) -> str:
+    """Judged on the phrases beyond ASCII, which a table's ids and numbers would drown."""
+    import chardet
+
+    lines = (line for line in io.BytesIO(content) if not line.isascii())
+    phrases = (m[0] for line in lines for m in PHRASE.finditer(line) if not m[0].isascii())
+    sample = b" ".join([b"", *dict.fromkeys(islice(phrases, MOST_PHRASES))]) + WESTERN_WORDS
+    readings = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=CODE_PAGES, compat_names=False
+    )
+    best = max(
+        readings,
+        key=lambda r: r["confidence"] * (WESTERN_WEIGHT if r["encoding"] == WESTERN else 1),
+    )
+    return best["encoding"] or "utf-8"
