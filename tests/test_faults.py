@@ -174,10 +174,11 @@ def test_a_full_disk_is_named_and_spares_what_was_there(child, training, undistu
     assert child("command(*arguments)", arguments=[*training, out.parent / "m.cutis"]).status == 0
     assert scores(out.parent / "m.cutis") == undisturbed
     assert refusal(*training, out / "m.cutis").endswith(f"too large: '{out / 'm.cutis'}'")
-    terms = ["terms", out / "reports.csv", "--page", out / "terms.html", "--out", out / "terms.csv"]
+    results = ["--force", "--out", out / "terms.csv"]
+    terms = ["terms", out / "reports.csv", "--page", out / "terms.html", *results]
     assert refusal(*terms).endswith(f"too large: '{out / 'terms.html'}'")
     photos = [table.parent / "images"] * 3
-    screen = ["screen", *photos, "--model", out.parent / "m.cutis", "--out", out / "terms.csv"]
+    screen = ["screen", *photos, "--model", out.parent / "m.cutis", *results]
     assert refusal(*screen).endswith(f"too large: '{out / 'terms.csv'}'")
     evaluate = ["evaluate", *training[1:], out / "run", "--folds", 4]
     assert "run, which stays as it was: [Errno 27] File too large" in refusal(*evaluate)

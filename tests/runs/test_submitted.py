@@ -104,3 +104,65 @@ def test_a_row_per_lesion_counts_once_under_its_first_photo():
     names = pd.Series(["a;b", "new/c.jpg;new/d.jpg", "e;f.jpg"])
     images = ["a", "b", "c.jpg", "d.jpg", "e;f.jpg"]
     assert matching_lines(images, names, "scores.csv") == [0, None, 1, None, 2]
+
+
+CLASSES = ["MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC"]
+
+
+@pytest.fixture
+def isic(tmp_path):
+    """ISIC 2018's truth, and a submission that is right about everything."""
+    marks = pd.DataFrame(np.tile(np.eye(7), (4, 1)), columns=CLASSES)
+    marks.index = pd.Index([f"ISIC_{9000000 + k}" for k in range(28)], name="image")
+    marks.to_csv(tmp_path / "truth.csv")
+    return tmp_path / "truth.csv", (0.1 + 0.3 * marks).reset_index()
+
+
+@pytest.mark.parametrize("form", ["{}", "p_{}", "{}_prob"])
+def test_every_class_of_an_isic_submission_is_scored(isic, form):
+    truth, frame = isic
+    frame = frame.rename(columns={name: form.format(name) for name in CLASSES})
+    (result,) = scored(truth, frame, target="diagnosis").evaluation.results
+    assert [label.auc.value for label in result.labels.values()] == [1] * 7
+
+
+@pytest.mark.parametrize(
+    ("target", "scale", "label", "expected"),
+    [
+        ("default", 1, "malignant", [0.5, 0.2, 0.5]),
+        ("default", 2, "malignant", [0.8, 0.2, 0.8]),
+        ("default", 1, "melanoma", [0.4, 0.1, 0.1]),
+        ("referable", 1, "referable", [0.6, 0.3, 0.6]),
+        ("bcc", 1, "target", [0.1, 0.1, 0.4]),
+    ],
+)
+def test_a_label_is_scored_by_all_its_classes(isic, target, scale, label, expected):
+    truth, frame = isic
+    frame[CLASSES] *= scale
+    run = scored(truth, frame, target=target)
+    assert list(run.predictions[f"p_{label}"][:3]) == pytest.approx(expected)
+
+
+def test_a_class_without_scores_is_refused(isic):
+    truth, frame = isic
+    for target in ("default", "diagnosis"):
+        with pytest.raises(CutisError, match="no scores for basal cell carcinoma"):
+            scored(truth, frame.drop(columns="BCC"), target=target)
+    with pytest.raises(CutisError, match=r"no scores for .*nevus"):
+        scored(truth, frame[["image"]].assign(p_melanoma=0.5), target="diagnosis")
+
+
+def test_a_submission_without_a_header_is_scored(isic):
+    truth, frame = isic
+    frame[["image", "MEL"]].to_csv(truth.with_name("2016.csv"), index=False, header=False)
+    run = cutis.evaluate(truth, predictions=truth.with_name("2016.csv"))
+    assert (len(run.predictions), run.summary["auc"][0]) == (28, 1)
+
+
+def test_a_submission_by_lesion_counts_each_once(isic):
+    truth, frame = isic
+    lesions = [f"IL_{k}" for k in range(28)]
+    photos = pd.read_csv(truth).assign(lesion_id=lesions)
+    pd.concat([photos, photos.assign(image=photos["image"] + "b")]).to_csv(truth, index=False)
+    run = scored(truth, frame.drop(columns="image").assign(lesion_id=lesions))
+    assert (len(run.predictions), list(run.summary["auc"])) == (28, [1, 1])

@@ -76,6 +76,7 @@ def annotate(
         Path | None, Option(metavar="DIR", help="Write each term's evidence: pages and GeoJSON.")
     ] = None,
     bag_column: o.BagColumn = None,
+    group_column: o.GroupColumn = None,
     mpp: o.Mpp = None,
     images: o.Images = None,
     image_column: o.ImageColumn = None,
@@ -94,6 +95,7 @@ def annotate(
         images=images,
         image_column=image_column,
         bag_column=bag_column,
+        group_column=group_column,
         mpp=mpp,
     )
     show(

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import column_key, is_blank
+from cutis.data.cells import column_key
 from cutis.data.dataset import SCREENING, Dataset
-from cutis.data.layouts import IMAGE
+from cutis.data.layouts import IMAGE, LESION
 from cutis.data.loading import without_unlabelled
 from cutis.data.specimens import by_specimen
 from cutis.data.tables import Table, read_table
@@ -21,10 +21,8 @@ from cutis.progress import counted, log
 from cutis.runs.folds import Experiment, Outcome
 from cutis.runs.matching import matching_lines
 from cutis.runs.request import Request
+from cutis.runs.submitted_scores import SCORE, label_scores
 
-SCORE = ("score", "probability", "prob", "p", "prediction", "pred", "y_score", "y_prob")
-SCORE_FORMS = ("p_{}", "prob_{}", "score_{}", "{}_probability", "{}_prob", "{}_score")
-SYNONYMS = {"melanoma": ("MEL",)}
 RUN_HEADER = ["image", "method", "fold"]
 UNSCORED = "the file of predictions gives it no score"
 
@@ -32,13 +30,12 @@ UNSCORED = "the file of predictions gives it no score"
 def submitted_experiment(request: Request) -> Experiment:
     """The images need not be at hand. Where they are, their copies are linked as usual."""
     assert request.predictions
-    table = read_table(request.predictions, [*IMAGE, *SCORE])
+    table = read_table(request.predictions, [*IMAGE, *LESION, *SCORE])
     dataset, _ = by_specimen(as_dataset(request.data, request.options), [])
-    columns = _score_columns(table, dataset)
-    dataset = without_unlabelled(dataset.with_labels(list(columns), dataset.policy))
-    scores = _numbers(table, list(columns.values()))
+    scores = label_scores(table, dataset)
+    dataset = without_unlabelled(dataset.with_labels(list(scores.columns), dataset.policy))
     dataset, lines = _scored_part(dataset, table, scores, request.skip_unreadable)
-    names = table.cells["fold"][lines.iloc[:, 0]] if _is_run(table) else ["test"] * len(lines)
+    names = table.cells["fold"].loc[lines.iloc[:, 0]] if _is_run(table) else ["test"] * len(lines)
     folds, fold_names = pd.factorize(np.array(names), sort=True)
     rows = np.arange(len(dataset))
     parts = [Fold(name, rows[:0], rows[folds == k]) for k, name in enumerate(fold_names)]
@@ -46,7 +43,7 @@ def submitted_experiment(request: Request) -> Experiment:
     for method in lines.columns:
         p = scores.loc[lines[method]].to_numpy()
         called, threshold, note = _calls(table.cells.loc[lines[method]], p, dataset, request)
-        thresholds = np.full((1, len(columns)), threshold)
+        thresholds = np.full((1, len(dataset.labels)), threshold)
         methods[method] = MethodDescription([], [note], {}, SUBMITTED)
         outcomes.append(
             Outcome(Predictions(method, "", rows, folds, p, called, thresholds), [], [])
@@ -69,55 +66,39 @@ def _scored_part(
     dataset = dataset.without(unscored, UNSCORED)
     if dataset.has_bags or any(content.is_file() for content in dataset.cases["content"]):
         dataset = checked(dataset, skip_unreadable)
-    return dataset, lines.loc[dataset.cases["row"]].astype(int)
-
-
-def _score_columns(table: Table, dataset: Dataset) -> dict[str, str]:
-    """By label. A label's bare name comes last, as such a column may be the truth."""
-
-    def named(*forms: str) -> dict[str, str | None]:
-        names = {label: (label, *SYNONYMS.get(label, ())) for label in dataset.labels}
-        return {k: table.find(f.format(n) for n in names[k] for f in forms) for k in names}
-
-    def general(*names: str) -> dict[str, str | None]:
-        return {dataset.labels[0]: table.find(names)} if dataset.job == SCREENING else {}
-
-    readings = [named(*SCORE_FORMS), general(*SCORE)]
-    if not any(name.startswith("p_") for name in table.cells.columns):
-        readings += [named("{}"), general("target")]
-    for reading in readings:
-        if columns := {label: column for label, column in reading.items() if column}:
-            log.info("Scores: %s", "; ".join(f"{c} for {label}" for label, c in columns.items()))
-            return columns
-    raise CutisError(
-        f"{table.name} needs a column such as p_{dataset.labels[0]}, or --target to match its "
-        f"scores. Its columns: {', '.join(table.cells.columns)}."
-    )
+    return dataset, lines.loc[dataset.cases["row"]]
 
 
 def _lines_by_method(table: Table, dataset: Dataset) -> pd.DataFrame:
     """A column per method, of each image's row in the file."""
-    column = table.find(IMAGE) or table.require("id" if table.find(["id"]) else "image")
-    methods = table.cells["method"] if _is_run(table) else lambda _: "predictions"
-    images = list(dataset.cases["image"])
-    return pd.DataFrame(
-        {
-            method: matching_lines(images, names, table.name)
-            for method, names in table.cells[column].groupby(methods, sort=False)
-        },
-        index=dataset.cases.index,
-        dtype=float,
-    )
+    column, images = _names(table, dataset)
+    cells = _without_own_repeats(table, column)
+    methods = cells["method"] if _is_run(table) else lambda _: "predictions"
+    lines = {
+        method: pd.Series(matching_lines(list(images), names, table.name), images.index, object)
+        for method, names in cells[column].groupby(methods, sort=False)
+    }
+    return pd.DataFrame(lines, index=dataset.cases.index)
 
 
-def _numbers(table: Table, columns: list[str]) -> pd.DataFrame:
-    cells = table.cells[columns]
-    numbers = cells.apply(lambda c: pd.to_numeric(c.str.replace(",", "."), errors="coerce"))
-    wrong = (~np.isfinite(numbers.astype(float)) & ~cells.map(is_blank).astype(bool)).stack()
-    if wrong.any():
-        line, column = wrong.idxmax()
-        raise CutisError(f'{table.name} row {line}: {column} "{cells[column][line]}" is no number.')
-    return numbers.astype(float)
+def _names(table: Table, dataset: Dataset) -> tuple[str, pd.Series]:
+    """The file's column of names, and the truth's names that it refers to.
+
+    A row for a lesion, as in a MILK10k submission, counts once, under the lesion's first photo.
+    """
+    if column := table.find([*IMAGE, "id"]):
+        return column, dataset.cases["image"]
+    if column := table.find(LESION):
+        return column, dataset.column(column)[~pd.Series(dataset.lesions).duplicated()]
+    return table.require("image"), dataset.cases["image"]
+
+
+def _without_own_repeats(table: Table, column: str) -> pd.DataFrame:
+    """`screen` and `annotate` answer twice for an image that is listed twice, as in derm7pt."""
+    if not {"note", "model"} <= set(table.cells.columns):
+        return table.cells
+    answers = [name for name in table.cells if name.startswith("p_") or name == "decision"]
+    return table.cells.drop_duplicates([column, *answers])
 
 
 def _calls(
