@@ -3,16 +3,16 @@
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cutis.data import layouts
-from cutis.data.cells import column_key, is_blank, value_key
-from cutis.data.ids.evidence import Column
-from cutis.data.ids.names import Naming, naming_of, word_kinds
+from cutis.data.cells import column_key
+from cutis.data.ids.evidence import Column, as_id, as_ids
+from cutis.data.ids.names import Naming
+from cutis.data.ids.strays import KnownGroups, find_strays, refuse_strays
 from cutis.data.tables import Table
 from cutis.errors import CutisError
 
@@ -24,15 +24,10 @@ ID_LIKE = re.compile(
     r"|^(patient|pat|pt|subject|participant)(name|initials|hash)$"
     r"|^(id|anon|anonymi[sz]ed|pseudo)(patient|paciente)(id)?$"
 )
-NO_ID = ("-1", "anon", "anonymous", "anonymized", "anonymised", "redacted", "x", "xx", "xxx")
-"""Placeholders that only a column of ids has."""
 PUBLIC_ID = re.compile(r"(isic|ip|il|ham|bcn|msk\d?)_\d+(_downsampled)?")
 """Ids of the public archives, which mean the same in every dataset."""
 ROUNDED_ID = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
 """What Excel saves of a number with twelve digits or more."""
-
-FIRST_LESIONS = 0.2
-"""The least share of rows that lesion 1 has, where each patient's lesions are numbered anew."""
 
 SPECIMEN = "bag column"
 """The kind of link between the images of one specimen."""
@@ -97,29 +92,24 @@ def group_columns(
     )
     for column in columns.names:
         _refuse_rounded_ids(table, column)
-    if named:
+    if named or (columns.patient and all(_ids(table, columns.patient))):
         return columns
-    taken = [column for name in (image, *used) if name and (column := table.find([name]))]
-    strays = _stray_ids(table, columns, taken)
-    _refuse_stray_ids(table, columns, strays, pooling)
-    if columns.names:
-        return columns
-    # These link no rows here, but may name the same people as a separate test set does.
-    sure = (stray for stray in strays if stray.naming in (Naming.PERSON, Naming.CASE))
-    return replace(columns, others=tuple(stray.name for stray in sure))
+    taken = [found for name in (image, *used) if name and (found := table.find([name]))]
+    strays = find_strays(table, taken, known=(columns.patient, columns.lesion, columns.specimen))
+    if strays:
+        refuse_strays(table.name, strays, _known_groups(table, columns), pooling)
+    # Any that are left link no rows here, but may name the same people as a test set does.
+    sure = tuple(stray.name for stray in strays if stray.naming in (Naming.PERSON, Naming.CASE))
+    return columns if columns.names else replace(columns, others=sure)
 
 
 def holds_ids(cells: pd.DataFrame, name: str) -> bool:
     """Whether the column's name and values mark it as one of ids, recognised or not."""
-    return _column(cells, name).holds_ids()
+    return Column.of(cells, name).holds_ids()
 
 
 def _is_filled(table: Table, column: str) -> bool:
-    return any(map(_id, table.cells[column]))
-
-
-def _id(cell: str) -> str:
-    return "" if is_blank(cell) or cell.casefold() in NO_ID else value_key(cell)
+    return any(map(as_id, table.cells[column]))
 
 
 def _refuse_rounded_ids(table: Table, column: str) -> None:
@@ -130,96 +120,21 @@ def _refuse_rounded_ids(table: Table, column: str) -> None:
         )
 
 
-def _stray_ids(table: Table, columns: GroupColumns, taken: list[str]) -> list[Column]:
-    """The columns of ids that are not known to be the patient's, the lesion's or the specimen's."""
-    if columns.patient and all(_ids(table, columns.patient)):
-        return []
-    known = {*taken, columns.patient, columns.lesion, columns.specimen}
-    names = [name for name in table.cells if name not in known]
-    possible = (_column(table.cells, n) for n in names if naming_of(n) is not Naming.ATTRIBUTE)
-    found = (column for column in possible if column.holds_ids())
-    return [column for column in found if not any(_echoes(table, column, t) for t in taken)]
-
-
-def _column(cells: pd.DataFrame, name: str) -> Column:
-    ids = pd.Series(_as_ids(cells[name].tolist()), dtype=object)
-    return Column(name, cells, ids[ids != ""])
-
-
-def _echoes(table: Table, column: Column, other: str) -> bool:
-    """Whether it only repeats another column, as a `Name` may repeat the image's."""
-    pairs = zip(table.cells[column.name], table.cells[other], strict=True)
-    return all(cell in (whole, PurePath(whole).stem) for cell, whole in pairs)
-
-
-def _refuse_stray_ids(
-    table: Table, columns: GroupColumns, strays: list[Column], pooling: bool
-) -> None:
-    if not strays:
-        return
+def _known_groups(table: Table, columns: GroupColumns) -> KnownGroups:
     links = read_links(table, columns, scope="")
-    groups = pd.Series(connect([own.values() for own in links]))
-    ownerless = pd.Series(_ids(table, columns.patient)) == ""
-    wholes = {
-        kind: pd.Series([own[kind].id if kind in own else None for own in links]).dropna()
-        for kind in ("lesion", SPECIMEN)
-    }
-    effects = {}
-    for stray in sorted(strays, key=lambda stray: stray.naming.value):
-        joins = _joins(stray, groups, ownerless)
-        if joins and not pooling:
-            effects[stray.name] = "rows that share one could fall on both sides of a split"
-        for kind, ids in wholes.items():
-            if _divides(stray, ids, joins, pooling):
-                whole = columns.lesion if kind == "lesion" else columns.specimen
-                effects[stray.name] = f'rows with the same "{whole}" may be of different patients'
-    if effects:
-        first, *more = effects
-        listed = ", ".join(f'"{name}"' for name in more)
-        raise CutisError(
-            f'{table.name}: column "{first}" looks like a patient or case id, so {effects[first]}. '
-            + (f"These look like ids too: {listed}. " if more else "")
-            + f'If it tells patients or cases apart, give --group-column "{first}". '
-            f"If {'none of them does' if more else 'it does not'}, give --group-column none."
-        )
-
-
-def _joins(stray: Column, groups: pd.Series, ownerless: pd.Series) -> bool:
-    """Whether an id spans groups. Rows that name their patients are trusted: namesakes exist."""
-    if not stray.repeats:
-        return False
-    rows = stray.ids.index
-    spans = groups[rows].groupby(stray.ids).nunique() > 1
-    return bool((spans & ownerless[rows].groupby(stray.ids).any()).any())
-
-
-def _divides(stray: Column, wholes: pd.Series, joins: bool, pooling: bool) -> bool:
-    """Whether it shows that one id, such as lesion 1, stands for those of several patients.
-
-    A lesion's photos, visits and slides have ids of their own too, so differing is not enough.
-    """
-    if wholes.empty or not (stray.ids.groupby(wholes).nunique() > 1).any():
-        return False
-    if stray.naming is Naming.PERSON:
-        return True
-    if "slide" in word_kinds(stray.name):
-        return False
-    return joins or ((pooling or stray.repeats) and _restart_per_patient(wholes))
-
-
-def _restart_per_patient(ids: pd.Series) -> bool:
-    """Whether the commonest id is as short and as common as every patient's lesion 1 would be."""
-    shares = ids.value_counts(normalize=True)
-    return shares.iloc[0] >= FIRST_LESIONS and sum(map(str.isdecimal, shares.index[0])) <= 2
+    return KnownGroups(
+        groups=pd.Series(connect([own.values() for own in links])),
+        ownerless=pd.Series(_ids(table, columns.patient)) == "",
+        wholes={
+            column: pd.Series({row: own[kind].id for row, own in enumerate(links) if kind in own})
+            for kind, column in (("lesion", columns.lesion), (SPECIMEN, columns.specimen))
+            if column
+        },
+    )
 
 
 def _ids(table: Table, column: str | None) -> list[str]:
-    return _as_ids(table.cells[column].tolist()) if column else [""] * len(table.cells)
-
-
-def _as_ids(cells: list[str]) -> list[str]:
-    ids = {cell: _id(cell) for cell in set(cells)}
-    return [ids[cell] for cell in cells]
+    return as_ids(table.cells[column].tolist()) if column else [""] * len(table.cells)
 
 
 def read_links(table: Table, columns: GroupColumns, scope: str) -> list[dict[str, Link]]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cutis.data.images import Source, looks_like_image
+from cutis.data.images import Source, images_among
 from cutis.data.layouts import IMAGE
 from cutis.data.options import DataOptions
 from cutis.data.tables import Table, is_table, read_table
@@ -86,7 +86,7 @@ def joined(rows: Sequence[Input]) -> Input:
 
 def _in_folder(folder: Path) -> list[Input]:
     files = files_under(folder)
-    images = [file for file in files if looks_like_image(file)]
+    images = images_among(files)
     if not images:
         raise CutisError(f"{folder} holds no images.")
     if others := sorted(set(files) - set(images)):

@@ -9,6 +9,7 @@ import numpy as np
 
 from cutis.cluster import on_cluster
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
+from cutis.data.free_text import names_a_class, remarks_in_target, without_remarks
 from cutis.data.loading import Data, load_dataset
 from cutis.data.specimens import by_specimen
 from cutis.data.taxonomy import TAXONOMY
@@ -24,7 +25,7 @@ from cutis.model.memory import new_to_encoders
 from cutis.model.preparation import checked, extracted, learnable
 from cutis.model.trained import Model
 from cutis.model.triage import Triage
-from cutis.progress import log
+from cutis.progress import counted, log
 
 
 def train(
@@ -41,7 +42,8 @@ def train(
     **options: Any,
 ) -> Model:
     """Fit a method on a dataset, or on paths read with the options of `load_dataset`."""
-    given = as_dataset(data, options)
+    given = without_remarks(as_dataset(data, options))
+    _check_target_can_be_stored(given)
     dataset = with_learnable_labels(given)
     chosen = gather_settings(
         settings, encoder=encoder, precision=precision, sensitivity=sensitivity
@@ -116,15 +118,30 @@ def with_learnable_labels(dataset: Dataset) -> Dataset:
     return dataset.with_labels(labels, dataset.policy) if rare else dataset
 
 
+def _check_target_can_be_stored(dataset: Dataset) -> None:
+    if remarks := remarks_in_target(dataset):
+        raise CutisError(
+            f'the model would store --target "{remarks[0]}", which could be free text about a '
+            "patient. Write a plain diagnosis on those rows, and name that instead."
+        )
+
+
 def _term_rates(dataset: Dataset) -> DiagnosisRates | None:
     """Counted once per group and diagnosis, as a patient's images repeat one report."""
     diagnoses = dataset.cases["diagnosis"]
     if dataset.job != ANNOTATION or len(set(diagnoses) - {""}) < 2:
         return None
-    cases = dataset.truth.groupby([dataset.groups, diagnoses.to_numpy()]).max()
-    names = cases.index.get_level_values(1)
-    # A diagnosis written only once may be free text about that one patient.
-    shared = np.where(names.duplicated(keep=False), names, "")
-    if len(set(shared) - {""}) < 2:
+    rows = diagnoses.groupby(diagnoses).indices
+    kept = [name for name in rows if name and names_a_class(name, dataset, rows[name])]
+    if others := len(rows.keys() - {"", *kept}):
+        log.warning(
+            "Not in the model, as free text about a patient could look the same: %s in few "
+            "patients or unfamiliar words. To rank them, give annotate a table of rates with "
+            "--diagnoses.",
+            counted(others, "diagnosis", "diagnoses"),
+        )
+    if len(kept) < 2:
         return None
-    return DiagnosisRates.learn(cases.to_numpy(), list(shared))
+    learnt = diagnoses.where(diagnoses.isin(kept), "").to_numpy()
+    cases = dataset.truth.groupby([dataset.groups, learnt]).max()
+    return DiagnosisRates.learn(cases.to_numpy(), list(cases.index.get_level_values(1)))

@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from cutis.data.dataset import SCREENING
+from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.free_text import remarks_in_target
 from cutis.evaluation.results import Evaluation
 from cutis.report import summary
 from cutis.report.checks import checks
@@ -20,7 +21,7 @@ def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
     trials, results = evaluation.main_trials, evaluation.main_results
     return render(
         f"{evaluation.dataset.job}.html",
-        dataset=evaluation.dataset,
+        dataset=_shareable(evaluation.dataset),
         evaluation=evaluation,
         run={name: record[name] for name in ("id", "created", "supersedes", "versions")},
         results=results,
@@ -38,6 +39,12 @@ def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
         loss_names=LOSS_NAMES,
         paragraph=methods_paragraph(evaluation, record["versions"]),
     )
+
+
+def _shareable(dataset: Dataset) -> Dataset:
+    """The page names the label policy, which may quote the table."""
+    private = remarks_in_target(dataset)
+    return replace(dataset, policy="chosen diagnoses, listed in run.json") if private else dataset
 
 
 def _plots(evaluation: Evaluation) -> list[tuple[str, list[Plot]]]:

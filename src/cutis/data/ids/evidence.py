@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import yes_or_no
+from cutis.data.cells import is_blank, value_key, yes_or_no
 from cutis.data.ids.names import Naming, naming_of
 from cutis.data.ids.shapes import Shape, usual_shape
 
+NO_ID = ("-1", "anon", "anonymous", "anonymized", "anonymised", "redacted", "x", "xx", "xxx")
+"""Placeholders that only a column of ids has."""
 FEW_ROWS = 12
 """That share a value, as a patient's photos do."""
 MANY_VALUES = 20
@@ -25,6 +28,16 @@ PAIRS, WITNESSES = 1000, 40
 """The most pairs of rows, and other columns, in which agreement is looked for."""
 
 
+def as_id(cell: str) -> str:
+    """Equal for cells that mean the same id, and empty for a placeholder."""
+    return "" if is_blank(cell) or cell.casefold() in NO_ID else value_key(cell)
+
+
+def as_ids(cells: list[str]) -> list[str]:
+    ids = {cell: as_id(cell) for cell in set(cells)}
+    return [ids[cell] for cell in cells]
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """A column that may hold ids."""
@@ -33,7 +46,12 @@ class Column:
     cells: pd.DataFrame
     """The whole table."""
     ids: pd.Series
-    """Of the rows that have one, by position, and equal where they mean the same."""
+    """Of the rows that have one, by position."""
+
+    @classmethod
+    def of(cls, cells: pd.DataFrame, name: str) -> Self:
+        ids = pd.Series(as_ids(cells[name].tolist()), dtype=object)
+        return cls(name, cells, ids[ids != ""])
 
     @cached_property
     def naming(self) -> Naming:
