@@ -135,6 +135,11 @@ def test_a_hospitals_number_for_a_patient_is_an_id(name):
         load_dataset(visits({name: [7_301_442, 7_301_977, 8_100_513]}))
 
 
+def test_a_measurement_may_repeat_by_chance():
+    sizes = np.random.default_rng(0).integers(0, 999, (30, 200))
+    assert count_groups(visits(pd.DataFrame(sizes).add_prefix("f"), photos=1)) == 30
+
+
 def test_every_column_that_none_would_pass_is_named():
     frame = visits({"tunnus": ["a81f3302", "77c01b4e"], "Name": ["Berg", "Silva"]})
     with pytest.raises(CutisError, match=r'column "Name" .* too: "tunnus"'):

@@ -95,7 +95,8 @@ def group_columns(
     if named or (columns.patient and all(_ids(table, columns.patient))):
         return columns
     taken = [found for name in (image, *used) if name and (found := table.find([name]))]
-    strays = find_strays(table, taken, known=(columns.patient, columns.lesion, columns.specimen))
+    known = (columns.patient, columns.lesion, columns.specimen)
+    strays = find_strays(table, taken, known, pooling)
     if strays:
         refuse_strays(table.name, strays, _known_groups(table, columns), pooling)
     # Any that are left link no rows here, but may name the same people as a test set does.
@@ -105,7 +106,7 @@ def group_columns(
 
 def holds_ids(cells: pd.DataFrame, name: str) -> bool:
     """Whether the column's name and values mark it as one of ids, recognised or not."""
-    return Column.of(cells, name).holds_ids()
+    return Column(name, cells).holds_ids()
 
 
 def _is_filled(table: Table, column: str) -> bool:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,8 @@ LARGEST_MEASURE = 250
 YEARS = range(1900, 2100)
 SPREADSHEET_DAYS = range(32_874, 51_136)
 """The years 1990 to 2039, as a spreadsheet numbers their days."""
+SAMPLE = 100
+"""Distinct values whose shape is looked at."""
 PAIRS, WITNESSES = 1000, 40
 """The most pairs of rows, and other columns, in which agreement is looked for."""
 
@@ -45,13 +46,12 @@ class Column:
     name: str
     cells: pd.DataFrame
     """The whole table."""
-    ids: pd.Series
-    """Of the rows that have one, by position."""
 
-    @classmethod
-    def of(cls, cells: pd.DataFrame, name: str) -> Self:
-        ids = pd.Series(as_ids(cells[name].tolist()), dtype=object)
-        return cls(name, cells, ids[ids != ""])
+    @cached_property
+    def ids(self) -> pd.Series:
+        """Of the rows that have one, by position."""
+        ids = pd.Series(as_ids(self.cells[self.name].tolist()), dtype=object)
+        return ids[ids != ""]
 
     @cached_property
     def naming(self) -> Naming:
@@ -63,7 +63,7 @@ class Column:
 
     def holds_ids(self) -> bool:
         """The less its name says, the more its values must."""
-        if self.ids.empty or self.naming is Naming.ATTRIBUTE or self._shape is Shape.DESCRIPTION:
+        if self.naming is Naming.ATTRIBUTE or self._shape is Shape.DESCRIPTION:
             return False
         if self._shape is Shape.FILE:  # Such as the scan that tiles were cut from.
             return self.naming is Naming.CASE and self.repeats
@@ -83,7 +83,7 @@ class Column:
     def _values_tell(self) -> bool:
         values = len(self._counts)
         if self._shape is Shape.LONG_CODE:
-            return True
+            return values > 2 or self._is_fine_grained()
         if len(self.ids) < len(self.cells) / 2 and not self._are_long_numbers():
             return False  # So few cells are a remark on some rows.
         if self._shape is Shape.WHOLE_NUMBER:
@@ -142,7 +142,8 @@ class Column:
         return sharing <= max(FEW_ROWS, len(self.ids) / MANY_VALUES)
 
     def _rows_belong_together(self) -> bool:
-        return self._lie_in_runs() or self._agree_elsewhere()
+        by_chance = 0 < len(self.ids) - len(self._counts) < 3
+        return not by_chance and (self._lie_in_runs() or self._agree_elsewhere())
 
     def _lie_in_runs(self) -> bool:
         """Whether a value, once the table has moved on from it, hardly ever comes back."""
@@ -173,4 +174,6 @@ class Column:
 
     @cached_property
     def _shape(self) -> Shape:
-        return usual_shape(self.cells[self.name].iloc[self.ids.index].unique().tolist())
+        values = self.cells[self.name].unique()
+        sample = [value for value in values[:: len(values) // SAMPLE + 1] if as_id(value)]
+        return usual_shape(sample) if sample else Shape.DESCRIPTION

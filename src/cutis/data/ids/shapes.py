@@ -9,7 +9,6 @@ from cutis.data.cells import ANSWERS, number_id
 from cutis.data.ids.names import word_kinds
 from cutis.data.taxonomy import classify
 
-SAMPLE = 100
 LONGEST_ID = 130
 """Characters: a SHA-512 in hexadecimal fits."""
 MOST_NAME_WORDS = 5
@@ -56,8 +55,8 @@ class Shape(Enum):
 
 
 def usual_shape(values: Sequence[str]) -> Shape:
-    """The commonest shape among distinct values, judged from an even sample."""
-    return Counter(map(shape_of, values[:: len(values) // SAMPLE + 1])).most_common(1)[0][0]
+    """The commonest shape among the values."""
+    return Counter(map(shape_of, values)).most_common(1)[0][0]
 
 
 def shape_of(value: str) -> Shape:

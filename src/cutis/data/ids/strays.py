@@ -7,7 +7,7 @@ from pathlib import PurePath
 import pandas as pd
 
 from cutis.data.ids.evidence import Column
-from cutis.data.ids.names import Naming, naming_of, word_kinds
+from cutis.data.ids.names import Naming, word_kinds
 from cutis.data.tables import Table
 from cutis.errors import CutisError
 
@@ -27,15 +27,16 @@ class KnownGroups:
 
 
 def find_strays(
-    table: Table, taken: Collection[str], known: Collection[str | None]
+    table: Table, taken: Collection[str], known: Collection[str | None], pooling: bool
 ) -> list[Column]:
     """The columns of ids, surest first, but for those `known` or `taken` for another role."""
-    names = (name for name in table.cells if name not in taken and name not in known)
-    columns = (Column.of(table.cells, n) for n in names if naming_of(n) is not Naming.ATTRIBUTE)
+    others = (Column(name, table.cells) for name in table.cells if name not in (*taken, *known))
     strays = (
         column
-        for column in columns
-        if column.holds_ids() and not any(_echoes(table, column.name, other) for other in taken)
+        for column in others
+        if _may_matter(column, pooling)
+        and column.holds_ids()
+        and not any(_echoes(table, column.name, other) for other in taken)
     )
     return sorted(strays, key=lambda stray: stray.naming.value)
 
@@ -53,6 +54,14 @@ def refuse_strays(file: str, strays: list[Column], known: KnownGroups, pooling: 
         + f'If it tells patients or cases apart, give --group-column "{first}", or rename it '
         f"patient_id. If {'none does' if more else 'it does not'}, give --group-column none."
     )
+
+
+def _may_matter(column: Column, pooling: bool) -> bool:
+    """A quick test, which spares a large table's measurements and row ids a closer look."""
+    if column.naming is Naming.ATTRIBUTE:
+        return False
+    named = column.naming in (Naming.PERSON, Naming.CASE)
+    return named or pooling or not column.cells[column.name].is_unique
 
 
 def _echoes(table: Table, column: str, other: str) -> bool:
