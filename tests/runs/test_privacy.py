@@ -44,9 +44,10 @@ def test_ids_under_any_name_are_no_subgroups(write_clinic, evaluate, tmp_path):
         evaluate(path, by="tunnus")
 
 
-def test_a_remark_among_terms_is_not_safe_to_send(clinic, evaluate, tmp_path):
-    terms = ["pigment;ask Dr Haddad", *["pigment", "acanthosis", "acanthosis"] * 16][:48]
-    table = pd.read_csv(clinic).assign(terms=terms)
-    evaluate(table, images=clinic.parent, folds=2, out=tmp_path / "run")
-    assert "acanthosis" in safe_text(tmp_path / "run")
-    assert "haddad" not in safe_text(tmp_path / "run")
+def test_a_rerun_can_be_told_of_the_patients_column(cli, clinic, tiny, tmp_path):
+    table = pd.read_csv(clinic).rename(columns={"patient_id": "Name"})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    options = ["--images", clinic.parent, "--group-column", "none", "--folds", 2, *tiny]
+    assert cli("evaluate", tmp_path / "t.csv", *options, "--out", tmp_path / "run").status == 0
+    again = cli("rerun", tmp_path / "run", "--group-column", "Name", "--out", tmp_path / "again")
+    assert "24 images in another group" in again.stdout

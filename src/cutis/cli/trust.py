@@ -40,6 +40,7 @@ def rerun(
     model: MovedFile = None,
     predictions: MovedFile = None,
     images: o.Images = None,
+    group_column: o.GroupColumn = None,
     encoder: o.Weights = None,
     scheduler: o.Scheduler = None,
     force: o.Force = False,

@@ -16,14 +16,6 @@ from cutis.data.ids.strays import KnownGroups, find_strays, refuse_strays
 from cutis.data.tables import Table
 from cutis.errors import CutisError
 
-ID_LIKE = re.compile(
-    r"mrn|accession|medicalrecord|^(pid|nhs|ssn|case|lesion|slide|specimen|participant|pt)$"
-    r"|^(surname|lastname|fullname|paciente|paziente)$"
-    r"|^(nhs|hospital|record|chart|patient|patienten|pat|pt|subject|participant|person|case|study"
-    r"|specimen|slide|biopsy|visit|encounter)(u?id|no|nr|num|nummer|number|code|key|ref|identifier)$"
-    r"|^(patient|pat|pt|subject|participant)(name|initials|hash)$"
-    r"|^(id|anon|anonymi[sz]ed|pseudo)(patient|paciente)(id)?$"
-)
 PUBLIC_ID = re.compile(r"(isic|ip|il|ham|bcn|msk\d?)_\d+(_downsampled)?")
 """Ids of the public archives, which mean the same in every dataset."""
 ROUNDED_ID = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")

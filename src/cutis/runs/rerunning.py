@@ -140,6 +140,10 @@ def _results(before: SavedRun, after: SavedRun) -> Iterator[str]:
     old, new = old.align(new, join="inner")
     if moved := (old.pop("fold") != new.pop("fold")).sum():
         yield f"{counted(moved, 'prediction')} from another fold"
+    retaken = old.isna().all(axis=1) != new.isna().all(axis=1)
+    if retaken.any():
+        yield f"{counted(retaken.sum(), 'image')} scored in one run and a retake in the other"
+    old, new = old[~retaken], new[~retaken]
     same = np.isclose(old, new, equal_nan=True, **SAME_PROBABILITY)
     if not same.all():
         changed, gap = (~same.all(axis=1)).sum(), (old - new).abs().max(axis=None)
@@ -147,7 +151,7 @@ def _results(before: SavedRun, after: SavedRun) -> Iterator[str]:
     figures = dict(_figures(after.metrics["results"]))
     changed = [
         f"{name} was {was:.4f}, and is {figures[name]:.4f}"
-        for name, was in _figures(before.metrics["results"])
+        for name, was in _figures(before.repeatable_results)
         if abs(was - figures.get(name, was)) > SAME_FIGURE
     ]
     if changed:

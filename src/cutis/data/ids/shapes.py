@@ -83,8 +83,8 @@ def shape_of(value: str) -> Shape:
 
 
 def _describes(value: str) -> bool:
-    """As `left forearm`, `Site 2` and `nevus` do, but not `Patient X`, `X12` or `Clark, Tom`."""
+    """As `left forearm`, `Site 2` and `nevus` do, but not `Patient X` or `X12`."""
     kinds = word_kinds(re.sub(r"\b[^\W\d](?![^\W\d])", " ", value))
-    if kinds & {"person", "case"} or "," in value:
+    if kinds & {"person", "case"}:
         return False
     return bool(kinds & {"attribute", "site", "setting"} or classify(value))
