@@ -200,3 +200,14 @@ def test_a_row_that_contradicts_itself_is_a_finding(tmp_path):
     labels = table(tmp_path / "t.csv", ["a.png,nevus,1", "b.png,nevus,0"], "image,dx,malignant")
     for data in (labels, cutis.load_dataset(labels)):
         assert pairs(cutis.audit(data), "conflicting_labels") == {("a.png", "")}
+
+
+def test_edited_findings_are_replaced_only_by_force(cli, faulty, tmp_path):
+    findings = tmp_path / "out" / "findings.csv"
+    cli("audit", faulty, "--out", findings.parent)
+    original = findings.read_bytes()
+    findings.write_bytes(original + b"checked,,,\n")
+    assert cli("audit", faulty, "--out", findings.parent).status == 2
+    assert b"checked" in findings.read_bytes()
+    assert cli("audit", faulty, "--out", findings.parent, "--force").status == 0
+    assert findings.read_bytes() == original

@@ -28,6 +28,7 @@ def audit(
     vocabulary: o.Vocabulary = None,
     seed: o.Seed = 0,
     scheduler: o.Scheduler = None,
+    force: o.Overwrite = False,
 ) -> None:
     """Find duplicates, conflicts, leaks and shortcuts in datasets."""
     findings = cutis.audit(**o.api_arguments(locals()))

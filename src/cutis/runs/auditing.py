@@ -1,5 +1,6 @@
 """Auditing a dataset, and writing down what was found."""
 
+import re
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ from cutis.cluster import on_cluster
 from cutis.data.cells import value_key
 from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.diagnoses import BLANK, CONTRADICTED, UNMAPPED
-from cutis.data.export import write_csv
+from cutis.data.export import write_results
 from cutis.data.loading import Data, load_listings
 from cutis.errors import CutisError
 from cutis.evaluation.audit import Audit, audit_of
@@ -20,8 +21,11 @@ from cutis.files import check_writable
 from cutis.model.preparation import surveyed
 from cutis.model.training import as_dataset
 from cutis.progress import counted, log
+from cutis.receipts import check_replaceable, keep_receipt
 
 FINDINGS, PAGE = "findings.csv", "report.html"
+FINDINGS_HEADER = re.compile(rb"\W*kind\W+image\W+other\W+detail")
+"""Also as a spreadsheet saves it, with a byte-order mark or another separator."""
 MOST_UNMAPPED = 20
 """How many diagnoses outside the taxonomy become labels. Free text could give one per row."""
 
@@ -33,16 +37,18 @@ def audit(
     seed: int = 0,
     scheduler: str | None = None,
     out: str | PathLike[str] | None = None,
+    force: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """Duplicates, conflicts, leaks across a split, unreadable files and shortcuts.
 
     One row per finding: `kind`, `image`, `other` and `detail`. The split is `fold_column`, and the
-    datasets if there are several. The folder `out` gets findings.csv and report.html. The remaining
-    arguments go to `load_dataset`, but no diagnosis need be known or mapped.
+    datasets if there are several. The folder `out` gets findings.csv and report.html, and `force`
+    replaces an earlier audit's even if they were edited. The remaining arguments go to
+    `load_dataset`, but no diagnosis need be known or mapped.
     """
     if out:
-        _check_destination(Path(out))
+        _check_destination(Path(out), force)
     # Every listing is kept: one image named on both sides of a split is the plainest leak.
     if not isinstance(data, Dataset):
         data, options = _with_written_labels(load_listings(data, **options)), {}
@@ -65,8 +71,9 @@ def audit(
         from cutis.report.pages import write_page
 
         page = audit_page(given.name, dataset, found)
-        write_csv(found.to_frame(), Path(out, FINDINGS))
+        write_results(found.to_frame(), Path(out, FINDINGS), force)
         write_page(page, Path(out, PAGE))
+        keep_receipt(Path(out, PAGE))
     return found.to_frame()
 
 
@@ -95,13 +102,14 @@ def _with_contradictions(found: Audit, dataset: Dataset) -> Audit:
     )
 
 
-def _check_destination(folder: Path) -> None:
+def _check_destination(folder: Path, force: bool) -> None:
     """Only an earlier audit is replaced. A run folder has a report.html too."""
     table = folder / FINDINGS
-    earlier = table.is_file() and table.read_bytes().startswith(b"kind,image,other,detail")
+    earlier = table.is_file() and FINDINGS_HEADER.match(table.read_bytes())
     for path in (table, folder / PAGE):
         if path.exists() and not earlier:
             raise CutisError(
                 f"{path} is not from an audit, and would be lost. Name another folder."
             )
+        check_replaceable(path, force)
     check_writable(table)
