@@ -1,5 +1,7 @@
 """From a table's truth columns to each row's diagnosis."""
 
+import shlex
+
 import pandas as pd
 import pytest
 
@@ -60,6 +62,18 @@ def test_a_flag_that_is_not_understood_stops_loading_until_it_is_mapped(named):
     with pytest.raises(CutisError, match=r'row 1: .*column "malignant": "M" \(2\).*rename it'):
         load_dataset(table, label_column=named)
     assert diagnoses(table, label_column=named, mapping={"M": "malignant"}) == ["nevus", "melanoma"]
+
+
+def test_the_advised_option_holds_a_cell_as_text():
+    with pytest.raises(CutisError) as error:
+        load_dataset(frame(diagnosis='a "$big"\nlump'))
+    advised = str(error.value).split("Map each with ")[1].split(", to one of")[0]
+    assert shlex.split(advised) == ["--map", 'a "$big" lump=NAME']
+
+
+def test_one_of_the_ticked_columns_can_be_named():
+    table = frame(Nevus="X||", Melanoma="|X|")
+    assert diagnoses(table, label_column="melanoma") == ["non-melanoma", "melanoma"]
 
 
 def test_a_long_list_of_unknown_diagnoses_is_cut_short():

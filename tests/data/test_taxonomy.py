@@ -60,6 +60,8 @@ def test_diagnoses_as_clinics_write_them(name):
         ("NMSC - BCC", "basal cell carcinoma"),
         ("nodular-melanoma-(nm)", "melanoma"),
         ("0_nevus", "nevus"),
+        ("BasalCellCarcinoma\u200b", "basal cell carcinoma"),
+        ("Actinic keratoses (akiec)", "actinic keratosis or carcinoma in situ"),
         ("Nevus, BAP-1 deficient", "nevus"),
         ("dysplastic nevus with moderate atypia; no evidence of malignancy", "nevus"),
         ("irritated SK, no melanoma", "benign keratosis"),

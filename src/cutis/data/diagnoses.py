@@ -1,5 +1,7 @@
 """Each row's diagnosis, from whichever truth columns its table has."""
 
+import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -26,6 +28,7 @@ REASONS = (BLANK, SKIPPED, CONTRADICTED)
 MOST_LISTED = 20
 VAGUE_FLAG = "target"
 """What it means varies between datasets, so it counts only where nothing else speaks."""
+_CHOICES = ", ".join([*TAXONOMY, "skip"])
 _FLAGS = {column_key(name): meanings for name, meanings in FLAGS.items()}
 _COARSE = {column_key(name) for name in COARSE} - {VAGUE_FLAG}
 
@@ -74,7 +77,7 @@ def first_said(cells: Iterable[str]) -> str:
 def _meaning(name: str) -> str:
     meaning = SKIPPED if value_key(name) == "skip" else classify(name)
     if meaning is None:
-        raise CutisError(f'--map: "{name}" is not one of: {", ".join(TAXONOMY)}, skip.')
+        raise CutisError(f'--map: "{name}" is not one of: {_CHOICES}.')
     return meaning
 
 
@@ -125,7 +128,7 @@ def _refusal(place: str, unread: list[Cell]) -> CutisError:
         listed += f" and {len(counts) - MOST_LISTED:,} more"
     answers = {yes_or_no(text): text for text in counts}
     if None in answers:
-        advice = f'Map each with --map "{first.text}=NAME", to one of: {", ".join(TAXONOMY)}, skip.'
+        advice = f"Map each with --map {_argument(first.text)}, to one of: {_CHOICES}."
     else:
         yes, no = FLAGS["malignant" if "malignant" in first.key else "melanoma"]
         maps = f"--map {answers.get(True, '1')}={yes} --map {answers.get(False, '0')}={no}"
@@ -136,6 +139,12 @@ def _refusal(place: str, unread: list[Cell]) -> CutisError:
         f'{place}: cannot tell what these diagnoses are, in column "{first.column}": '
         f"{listed}. {advice}"
     )
+
+
+def _argument(text: str) -> str:
+    """`TEXT=NAME`, safe to paste into a shell. Double quotes suit Windows too, where they do."""
+    argument = " ".join(f"{text}=NAME".split())
+    return shlex.quote(argument) if re.search(r'["$`\\!]', argument) else f'"{argument}"'
 
 
 def _warn_of_rivals(

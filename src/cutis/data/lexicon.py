@@ -20,8 +20,8 @@ SPELLINGS = {
     "oses": "osis",
 }
 REWRITES = (
-    # Accents and possessives.
-    (r"[\u0300-\u036f]|['’`]s\b", ""),
+    # Accents, invisible characters and possessives.
+    (r"[\u0300-\u036f\xad\u200b-\u200f\ufeff]|['’`]s\b", ""),
     # A class's number, as in the folder 0_nevus, but not a size, as in 4-mm.
     (r"^\d{1,2}[-_.)] *(?![cm]m\b)(?=[^\W\d])", ""),
     # A dash joins two words or parts two clauses. Any other may be a minus sign, and stays.
@@ -34,6 +34,8 @@ REWRITES = (
     (r"[.;:/\n]", ","),
 )
 """Applied in turn to lower-case text. Afterwards a comma stands for every kind of break."""
+WORD_GAP = re.compile(r" +|(?<=[a-z]{2})(?=[A-Z][a-z])")
+"""Spaces, or the place for one in SolarLentigo."""
 WORD = re.compile(r"\w+|\S")
 
 Words = tuple[str, ...]
@@ -79,7 +81,7 @@ def mentions_a_diagnosis(text: str) -> bool:
 
 def words_of(text: str) -> Words:
     """Words and signs, without capitals, accents or a plural's s, in American spelling."""
-    text = " ".join(filter(None, unicodedata.normalize("NFKD", text.casefold()).split(" ")))
+    text = WORD_GAP.sub(" ", unicodedata.normalize("NFKD", text)).casefold().strip()
     for pattern, replacement in REWRITES:
         text = re.sub(pattern, replacement, text)
     for variant, usual in SPELLINGS.items():

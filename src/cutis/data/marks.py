@@ -10,6 +10,7 @@ from cutis.data.taxonomy import TAXONOMY, classify, contradict
 from cutis.errors import CutisError
 
 TICKS = ("x", "×", "✓", "✔", "√", "☑", "☒", "+")
+UNTICKED = ("", "-")
 
 
 def marked_columns(table: Table) -> list[str]:
@@ -62,9 +63,16 @@ def marked_diagnoses(table: Table, columns: Sequence[str], unmarked: str = "") -
     return pd.Series([diagnoses[row] for row in rows], index=table.cells.index, dtype=str)
 
 
+def ticks_as_answers(table: Table, column: str, diagnoses: pd.Series) -> pd.Series:
+    """One of the marked columns as 1 and 0, where an empty cell beside another's tick is 0."""
+    cells = table.cells[column]
+    ticked = cells.str.casefold().isin(TICKS)
+    return cells.mask(cells.isin(UNTICKED) & (diagnoses != ""), "0").mask(ticked, "1")
+
+
 def _mark(cell: str) -> bool | None:
     """Whether the cell is marked; None if it holds something else."""
-    if cell in ("", "-"):
+    if cell in UNTICKED:
         return False
     return cell.casefold() in TICKS or yes_or_no(cell)
 

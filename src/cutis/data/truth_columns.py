@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from cutis.data.layouts import DIAGNOSIS, Layout
-from cutis.data.marks import check_marks, marked_columns, marked_diagnoses
+from cutis.data.marks import check_marks, marked_columns, marked_diagnoses, ticks_as_answers
 from cutis.data.tables import Table
 from cutis.errors import CutisError
 
@@ -25,12 +25,20 @@ class TruthColumns:
 
 def truth_columns(table: Table, layout: Layout, named: str | None, needed: bool) -> TruthColumns:
     """The truth as written. Unless it is `needed`, a table may have none, or unclear marks."""
-    found = _recognised(table, layout, strict=needed and not named)
+    marked = [column for name in layout.one_hot if (column := table.find([name]))]
+    marked = marked or marked_columns(table)
+    if needed and not named:
+        check_marks(table, marked)
+    found = _recognised(table, layout, marked)
     if named:
         column = table.require(named)
         # A named column of diagnoses takes the place of the recognised one. A flag does not.
-        replaced = None if column in found or not layout.truth else table.find(layout.truth[0])
+        replaced = (
+            None if column in (*found, *marked) or not layout.truth else table.find(layout.truth[0])
+        )
         written = table.cells[[column]]
+        if column in marked:
+            written = ticks_as_answers(table, column, found[MARKS]).to_frame()
         checks = found[[name for name in found if name not in (column, replaced)]]
     elif not found.columns.empty:
         written, checks = found, found[[]]
@@ -47,15 +55,11 @@ def truth_columns(table: Table, layout: Layout, named: str | None, needed: bool)
     return TruthColumns(written, checks, table.cells[rivals])
 
 
-def _recognised(table: Table, layout: Layout, strict: bool) -> pd.DataFrame:
+def _recognised(table: Table, layout: Layout, marked: list[str]) -> pd.DataFrame:
     """The layout's truth columns, with any marked ones as a single column after the finest."""
-    marked = [column for name in layout.one_hot if (column := table.find([name]))]
-    marked = marked or marked_columns(table)
     levels = [] if layout.one_hot else [table.find(synonyms) for synonyms in layout.truth]
     found = table.cells[[column for column in levels if column and column not in marked]].copy()
     if marked:
-        if strict:
-            check_marks(table, marked)
         position = 1 if levels and levels[0] else 0
         found.insert(position, MARKS, marked_diagnoses(table, marked, layout.unmarked))
     return found
