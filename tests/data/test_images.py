@@ -41,7 +41,7 @@ def saved(picture, path, **options):
     return path
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "tif", "png", "webp", "heic"])
+@pytest.mark.parametrize("suffix", ["jpg", "tif", "png", "webp", "heic", "avif"])
 def test_every_orientation(tmp_path, suffix):
     for orientation, pixels in STORED.items():
         exif = Image.Exif()
@@ -107,7 +107,11 @@ def swapped_profile():
 
 @pytest.mark.parametrize(
     ("mode", "suffix"),
-    [*(("RGB", s) for s in ("jpg", "png", "tif", "webp", "heic")), ("RGBA", "png"), ("P", "png")],
+    [
+        *(("RGB", s) for s in ("jpg", "png", "tif", "webp", "heic", "avif")),
+        ("RGBA", "png"),
+        ("P", "png"),
+    ],
 )
 def test_colour_profiles(tmp_path, mode, suffix):
     picture = Image.fromarray(SEEN[..., ::-1]).convert(mode, palette=Image.Palette.ADAPTIVE)
@@ -186,7 +190,9 @@ def test_dicom_in_grey(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "bmp", "webp", "heic", "dcm", "dicom"])
+@pytest.mark.parametrize(
+    "suffix", ["jpg", "png", "tif", "bmp", "webp", "heic", "avif", "dcm", "dicom"]
+)
 def test_truncated_files_are_errors(tmp_path, suffix):
     noise = np.random.default_rng(0).integers(256, size=SEEN.shape, dtype=np.uint8)
     path = tmp_path / f"a.{suffix}"

@@ -15,6 +15,8 @@ def eight_bit(pixels: np.ndarray) -> np.ndarray:
     peak = pixels.max()
     # Resampling overshoots 1 a little.
     white = 65535 if peak > 255 else 1 if peak < 2 and pixels.dtype.kind in "fb" else 255
+    if pixels.dtype == np.uint32 and peak > white:
+        white = 2**32 - 1
     return np.rint(np.clip(pixels.astype(np.float32) * (255 / white), 0, 255)).astype(np.uint8)
 
 

@@ -49,6 +49,7 @@ def with_end_marker(content: bytes) -> bytes:
     A decoder fills in what is missing without a word. So the data is decoded with and without
     noise after it: if every pixel was there, the noise is never read.
     """
+    content = content.removesuffix(END[:1])
     if not _has_every_scan(content) or _pixels(content + END) != _pixels(content + NOISE + END):
         raise UnreadableImage("damaged or truncated image (the JPEG ends before its last pixel)")
     return content + END

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ ALPHAS: dict[int, str] = {EXTRASAMPLE.ASSOCALPHA: "a", EXTRASAMPLE.UNASSALPHA: "
 """As Pillow's modes spell them."""
 MOST_CHANNELS = 8
 LARGEST_UNPACKED = 1 << 30
+DESCRIPTION = 270
+ENDS_EARLY = "damaged or truncated image (the TIFF ends too early)"
 EXPORT = "Export it as an RGB picture"
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # Our errors name what matters.
@@ -59,17 +62,15 @@ def main_series(file: tifffile.TiffFile) -> tifffile.TiffPageSeries:
 
 
 def pictures_in(file: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
-    """Labels and previews are left out, unless there is nothing else."""
+    """Labels are left out. So are previews, unless there is nothing else: a photo can be a macro."""
+    _check_directories(file)
     with decoding():
-        found = [(one, one.name, one.keyframe) for one in file.series]
-    if not found:
-        raise UnreadableImage("damaged or truncated image (a TIFF without a picture)")
-    wanted = [
-        series
-        for series, name, page in found
-        if not (page.is_reduced or ASIDE.search(name) or ASIDE.match(page.description))
-    ]
-    return wanted or [series for series, _, _ in found]
+        found = file.series
+    roles = [(series, _role(series)) for series in found]
+    others = [series for series, role in roles if role != "label"]
+    if not others:
+        raise UnreadableImage("the TIFF holds no picture, or only a slide's label")
+    return [series for series, role in roles if not role] or others
 
 
 def size_of(series: tifffile.TiffPageSeries) -> tuple[int, int]:
@@ -100,7 +101,7 @@ class Planes:
         for page in pages:
             ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
             if max(ends, default=0) > file.filehandle.size and not _pillow_suits(first):
-                raise UnreadableImage("damaged or truncated image (the TIFF ends too early)")
+                raise UnreadableImage(ENDS_EARLY)
         return cls(pages, first)
 
     @property
@@ -158,6 +159,28 @@ def read_tiff(source: BinaryIO) -> Image.Image:
         picture = Image.open(source, formats=["TIFF"])
         picture.seek(number)
     return picture
+
+
+def _role(series: tifffile.TiffPageSeries) -> str:
+    """Such as `label` for a picture that is stored beside a scan. Empty for any other."""
+    page = series.keyframe
+    named = ASIDE.search(series.name) or ASIDE.match(page.description)
+    return named[2].lower() if named else "thumbnail" if page.is_reduced else ""
+
+
+def _check_directories(file: tifffile.TiffFile) -> None:
+    """tifffile passes over lost pages and tags, which could leave a label or one channel."""
+    handle, form = file.filehandle, file.tiff
+    with decoding():
+        first, last_link = file.pages.first, file.pages.next_page_offset
+        handle.seek(last_link or 0)
+        (next_page,) = struct.unpack(form.offsetformat, handle.read(form.offsetsize))
+        handle.seek(first.offset)
+        (count,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
+        tags = struct.iter_unpack(form.tagheaderformat, handle.read(count * form.tagsize))
+        described = any(code == DESCRIPTION for code, *_ in tags)
+    if next_page >= handle.size or (described and DESCRIPTION not in first.tags):
+        raise UnreadableImage(ENDS_EARLY)
 
 
 def _assembled(planes: Planes, channels: Channels) -> Image.Image:

@@ -14,7 +14,7 @@ from cutis.data.channels import Channels
 from cutis.data.colours import as_seen
 from cutis.data.decoding import decoding
 from cutis.data.slides import LEVEL_SLACK, Box, resample
-from cutis.data.tiff import Planes, channels_of, size_of
+from cutis.data.tiff import ENDS_EARLY, Planes, channels_of, size_of
 from cutis.errors import UnreadableImage
 
 HELD_BYTES = 384 << 20
@@ -124,7 +124,7 @@ class _Level:
     def _bytes(self, start: int, length: int) -> bytes:
         handle = self._planes.first.parent.filehandle
         if start + length > handle.size:
-            raise UnreadableImage("damaged or truncated slide (the TIFF ends too early)")
+            raise UnreadableImage(ENDS_EARLY)
         with self._file_lock, decoding("slide"):
             handle.seek(start)
             return handle.read(length)
