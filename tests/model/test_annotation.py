@@ -1,8 +1,10 @@
 """deep-miml as it is used: fields, specimens, slides, evidence and masks."""
 
+import html
 import io
 import json
 import shutil
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +16,7 @@ from PIL import Image
 
 import cutis
 from cutis.data.synthetic_biopsies import draw_section
+from cutis.features.survey import survey
 from cutis.report.geojson import outlines
 
 SPOT = 96
@@ -115,6 +118,57 @@ def test_a_slide_is_resampled_and_its_finding_outlined(model, tmp_path):
     assert any(ring.contains_point((1320, 808)) for ring in rings)
     assert not any(ring.contains_point((1070, 980)) for ring in rings)
     assert "Evidence for nodule" in (tmp_path / "0001-s.html").read_text()
+
+
+def test_outlines_count_from_a_slides_bounds(model, tmp_path):
+    """The nodule is from (1224, 712) to (1416, 904), and only tiles around it were scanned."""
+    pixels = tifffile.imread(write_slide(tmp_path / "s.tif"))
+    tiles = (
+        zlib.compress(pixels[y : y + 256, x : x + 256].tobytes())
+        if 1024 <= x < 1536 and 512 <= y < 1024
+        else b""
+        for y in range(0, 2000, 256)
+        for x in range(0, 3000, 256)
+    )
+    layout = {"shape": pixels.shape, "dtype": "u1", "tile": (256, 256), "compression": "zlib"}
+    tifffile.imwrite(tmp_path / "s.tif", tiles, **layout)
+    model.annotate(tmp_path / "s.tif", explain=tmp_path, mpp=0.25)
+    (feature,) = json.loads((tmp_path / "0001-s.geojson").read_text())["features"]
+    rings = [Outline(polygon[0]) for polygon in feature["geometry"]["coordinates"]]
+    assert any(ring.contains_point((1320 - 1024, 808 - 512)) for ring in rings)
+
+
+def test_features_take_a_path_as_text_and_the_files_own_scale(model, tmp_path):
+    path = write_slide(tmp_path / "s.tif", resolution=(40_000,) * 2, resolutionunit="CENTIMETER")
+    for one in (model, model.without_cache()):
+        np.testing.assert_array_equal(one.features(str(path)), model.features(path, mpp=0.25))
+
+
+def test_what_an_earlier_reader_cached_is_not_used(model, archive, monkeypatch, tmp_path):
+    field(np.random.default_rng(77))[0].save(path := tmp_path / "a.png")
+    with monkeypatch.context() as earlier:
+        for module in ("cache", "survey"):
+            earlier.setattr(f"cutis.features.{module}.READING", 1)
+        earlier.setattr("cutis.data.images.as_seen", lambda picture: picture.rotate(90))
+        misread = survey([path]), replace(model).features(path, mpp=0.5)
+    assert survey([path])[0].digest == misread[0][0].digest
+    assert survey([path]) != misread[0]
+    assert not np.array_equal(replace(model).features(path, mpp=0.5), misread[1])
+
+
+def test_diagnoses_need_a_called_term(model, archive, tmp_path):
+    (rates := tmp_path / "rates.csv").write_text("diagnosis,nodule\na,.9\nb,.2\n")
+    images = [archive.with_name("0.png"), archive.with_name("1.png"), Image.new("RGB", (99, 99))]
+    rows = model.annotate(images, rates, explain=tmp_path, mpp=0.5)
+    assert [ranked[:1] for ranked in rows["diagnoses"]] == ["", "a", ""]
+    assert "Diagnoses" not in (tmp_path / "0001-0.html").read_text()
+
+
+def test_an_evidence_page_shows_its_rows_caution(model, archive, tmp_path):
+    unscaled = replace(model, extractor=replace(model.extractor, working_mpp=0.0))
+    (note,) = unscaled.annotate(archive.with_name("1.png"), explain=tmp_path, mpp=0.5)["note"]
+    assert note.startswith("read unchanged")
+    assert note in html.unescape((tmp_path / "0001-1.html").read_text())
 
 
 def test_an_unknown_scale_is_asked_for(model, archive, tiny, tmp_path, cli):

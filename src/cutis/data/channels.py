@@ -49,8 +49,9 @@ def ome_pixels(series: "tifffile.TiffPageSeries") -> ElementTree.Element:
     described = (
         pixels
         for image in root.iterfind("{*}Image")
+        if series.name in ("", image.get("Name"))
         for pixels in image.iterfind("{*}Pixels")
-        if image.get("Name", "") == series.name and pixels.get("SizeX") == str(page.imagewidth)
+        if pixels.get("SizeX") == str(page.imagewidth)
     )
     return next(described, ElementTree.Element("Pixels"))
 

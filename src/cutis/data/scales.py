@@ -84,7 +84,7 @@ def recorded_scale(source: object) -> float | None:
 def _tiff_scale(series: "tifffile.TiffPageSeries") -> float | None:
     """Aperio and OME write it in the description, and the rest in the resolution."""
     page = series.keyframe
-    if series.kind == "ome" and (size := (pixels := ome_pixels(series)).get("PhysicalSizeX")):
+    if page.parent.is_ome and (size := (pixels := ome_pixels(series)).get("PhysicalSizeX")):
         with decoding():
             length = float(size)
         return length * MICRONS_PER_NAMED_UNIT.get(pixels.get("PhysicalSizeXUnit", "µm"), 0)

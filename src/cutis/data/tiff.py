@@ -62,10 +62,12 @@ def main_series(file: tifffile.TiffFile) -> tifffile.TiffPageSeries:
 
 
 def pictures_in(file: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
-    """Labels are left out. So are previews, unless there is nothing else: a photo can be a macro."""
+    """All but labels. Previews count only where there is nothing else: a photo can be a macro."""
     _check_directories(file)
     with decoding():
         found = file.series
+    for level in (level for series in found for level in series.levels):
+        _check_layout(level.keyframe)
     roles = [(series, _role(series)) for series in found]
     others = [series for series, role in roles if role != "label"]
     if not others:
@@ -98,10 +100,6 @@ class Planes:
             undescribed = (file.is_ome or file.is_imagej) and series.kind in ("generic", "uniform")
         if any(page is None for page in pages) or (grey and undescribed):
             raise UnreadableImage(f"its channels are truncated, or lie in other files. {EXPORT}")
-        for page in pages:
-            ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
-            if max(ends, default=0) > file.filehandle.size and not _pillow_suits(first):
-                raise UnreadableImage(ENDS_EARLY)
         return cls(pages, first)
 
     @property
@@ -183,6 +181,15 @@ def _check_directories(file: tifffile.TiffFile) -> None:
         raise UnreadableImage(ENDS_EARLY)
 
 
+def _check_layout(page: tifffile.TiffPage) -> None:
+    """tifffile hands on whatever a damaged tag holds, and OpenSlide trusts a tile's size."""
+    counts = (page.imagewidth, page.imagelength, page.imagedepth, page.samplesperpixel)
+    pieces = (page.tilewidth, page.tilelength, page.tiledepth, page.rowsperstrip)
+    if not all(isinstance(number, int) for number in counts + pieces) or min(counts) < 1:
+        raise UnreadableImage("damaged or truncated image (a TIFF with impossible sizes)")
+    check_pixels(page.tilewidth, page.tilelength)
+
+
 def _assembled(planes: Planes, channels: Channels) -> Image.Image:
     if len(planes.pages) * planes.first.nbytes > LARGEST_UNPACKED:
         raise UnreadableImage(f"TIFF unpacks to over the limit of {LARGEST_UNPACKED >> 20:,} MB")
@@ -191,7 +198,13 @@ def _assembled(planes: Planes, channels: Channels) -> Image.Image:
         stored = [page.asarray(squeeze=False, maxworkers=1) for page in planes.pages]
         profile = planes.first.tags.valueof("InterColorProfile")
         orientation = int(planes.first.tags.valueof("Orientation", 1))
-    picture = channels.picture(np.dstack([plane[0] for page in stored for plane in page]))
+        samples = np.dstack([plane[0] for page in stored for plane in page])
+        ends = [np.add(page.dataoffsets, page.databytecounts).max() for page in planes.pages]
+    if max(ends) > planes.first.parent.filehandle.size:  # Some decoders would fill the rest in.
+        raise UnreadableImage(ENDS_EARLY)
+    if samples.shape[2] != planes.count:
+        raise UnreadableImage("damaged or truncated image (a TIFF whose channels do not match)")
+    picture = channels.picture(samples)
     picture.info["icc_profile"] = profile
     picture.getexif()[ExifTags.Base.Orientation] = orientation
     return picture

@@ -66,7 +66,9 @@ class _Level:
         self._is_raw = page.is_final and not page.is_tiled
         self._rows = page.tilelength or (RAW_ROWS if self._is_raw else page.rowsperstrip)
         self._columns = page.tilewidth or page.imagewidth
-        piece_bytes = self._rows * self._columns * max(planes.count * page.bitspersample // 8, 4)
+        piece_bytes = (
+            self._rows * self._columns * max(planes.count * np.dtype(page.dtype).itemsize, 4)
+        )
         if not 0 < piece_bytes <= HELD_BYTES // 2:
             raise UnreadableImage(f"its strips are too large to stream. {CONVERT}")
         held = HELD_BYTES // piece_bytes
@@ -105,7 +107,7 @@ class _Level:
         across, down = ceil(self.size[0] / self._columns), ceil(self.size[1] / self._rows)
         index = (plane * down + row) * across + column
         with decoding("slide"):
-            start, length = page.dataoffsets[index], page.databytecounts[index]
+            start, length = int(page.dataoffsets[index]), int(page.databytecounts[index])
         packed = self._bytes(start, length) if start and length else None
         with decoding("slide"):
             pixels = page.keyframe.decode(packed, index, jpegtables=page.jpegtables)[0]

@@ -41,7 +41,8 @@ def annotate(
     options: DataOptions,
 ) -> pd.DataFrame:
     rates = _lab_rates(model, Path(rates_table)) if rates_table else model.diagnoses
-    specimens = specimens_of(inputs, options.bag_column) if options.bag_column else None
+    column = options.bag_column
+    specimens = specimens_of(inputs, column, options.group_column) if column else None
     folder = None
     if explain:
         from cutis.report.evidence import EvidenceFolder

@@ -17,11 +17,11 @@ Members = tuple[str, list[int]]
 """A specimen's name, and its inputs' positions."""
 
 
-def specimens_of(inputs: Sequence[Input], column: str) -> list[Members]:
+def specimens_of(inputs: Sequence[Input], column: str, patient_column: str | None) -> list[Members]:
     table = table_of(inputs)
     if table.cells.empty:
         raise CutisError(f'--bag-column needs a table with the columns image and "{column}".')
-    columns = group_columns(table, "none", specimen=column)
+    columns = group_columns(table, patient_column, specimen=column, pooling=True)
     links = read_links(table, columns, "")
     names = specimen_names(table, columns, links)
     members = rows_by_specimen(links, [item.origin for item in inputs])
