@@ -1,9 +1,13 @@
 """On a generated release with the layout of derm7pt, and fold lists like the published ones."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
+import cutis
 from cutis.errors import CutisError
 
 CASES, HAIRY = 54, 6
@@ -82,3 +86,18 @@ def test_wrong_lists_are_refused(evaluate, atlas, clinic, lists, tmp_path):
         evaluate(atlas, fold_lists=tmp_path)
     with pytest.raises(CutisError, match="no image has a fold"):
         evaluate(clinic, fold_lists=lists)
+
+
+def test_screens_own_output_is_scored_as_its_model_is(cli, atlas, clinic, tiny, tmp_path):
+    root = shutil.copytree(atlas, tmp_path / "release")
+    assert cli("train", clinic, *tiny, "--out", tmp_path / "m.cutis").status == 0
+    meta = pd.read_csv(root / "meta/meta.csv")
+    meta.loc[0, "clinic"] = meta.loc[0, "derm"]
+    meta.to_csv(root / "meta/meta.csv", index=False)
+    Image.new("RGB", (128, 128)).save(root / "images" / meta.loc[3, "derm"])
+    scores = tmp_path / "scores.csv"
+    cli("screen", root / "meta/meta.csv", "--model", tmp_path / "m.cutis", "--out", scores)
+    submitted = cutis.evaluate(root, predictions=scores).predictions["decision"]
+    direct = cutis.evaluate(root, model=tmp_path / "m.cutis").predictions["decision"]
+    assert list(submitted) == list(direct)
+    assert (len(submitted), submitted[5]) == (2 * CASES - 1, "retake")

@@ -166,3 +166,32 @@ def test_a_submission_by_lesion_counts_each_once(isic):
     pd.concat([photos, photos.assign(image=photos["image"] + "b")]).to_csv(truth, index=False)
     run = scored(truth, frame.drop(columns="image").assign(lesion_id=lesions))
     assert (len(run.predictions), list(run.summary["auc"])) == (28, [1, 1])
+
+
+@pytest.mark.parametrize("threshold", [None, 0.4])
+def test_a_retake_is_counted_and_not_left_out(truth, answers, threshold):
+    frame, positive = answers
+    frame = frame.assign(decision=np.where(frame["p_melanoma"] > 0.4, "refer", "routine"))
+    frame.loc[0, ["decision", "p_melanoma"]] = "retake", np.nan
+    run = scored(truth, frame, threshold=threshold)
+    assert list(run.predictions["decision"]) == list(frame["decision"])
+    assert run.evaluation.results[0].referral.cancer_retakes == 1
+    expected = (frame["decision"][positive] == "refer").mean()
+    assert run.summary["sensitivity"][0] == pytest.approx(expected)
+
+
+def test_a_run_on_diagnoses_gives_its_figures_again(isic):
+    truth, frame = isic
+    frame[CLASSES] = 2.5 * frame[CLASSES] - 0.25
+    run = scored(truth, frame, target="diagnosis")
+    again = scored(truth, run.predictions, target="diagnosis")
+    pd.testing.assert_frame_equal(again.summary, run.summary)
+
+
+def test_names_beyond_ascii_survive_a_run_folder(isic, tmp_path):
+    truth, frame = isic
+    truth.write_text(truth.read_text().replace("ISIC", "Пациент"), encoding="utf-8")
+    frame["image"] = frame["image"].str.replace("ISIC", "Пациент")
+    run = scored(truth, frame, out=tmp_path / "run")
+    assert (tmp_path / "run/predictions.csv").read_bytes().startswith(b"\xef\xbb\xbfimage,")
+    assert set(cutis.compare(run, tmp_path / "run")["images"]) == {28}

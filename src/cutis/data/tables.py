@@ -56,9 +56,6 @@ class Table:
             raise CutisError(f'{self.name} has no column "{name}". Its columns: {listed}.')
         return column
 
-    def check_can_spell(self, texts: Iterable[str], what: str) -> None:
-        """To be removed with its last caller."""
-
     @cached_property
     def _columns(self) -> dict[str, str]:
         return {column_key(column): column for column in reversed(self.cells.columns)}

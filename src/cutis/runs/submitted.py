@@ -7,8 +7,10 @@ import pandas as pd
 
 from cutis.data.cells import column_key
 from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.layouts import IMAGE, LESION
 from cutis.data.loading import without_unlabelled
+from cutis.data.policies import EVERY_DIAGNOSIS, refers_on
 from cutis.data.specimens import by_specimen
 from cutis.data.tables import Table, read_table
 from cutis.errors import CutisError
@@ -42,21 +44,23 @@ def submitted_experiment(request: Request) -> Experiment:
     methods, outcomes = {}, []
     for method in lines.columns:
         p = scores.loc[lines[method]].to_numpy()
-        called, threshold, note = _calls(table.cells.loc[lines[method]], p, dataset, request)
+        cells = table.cells.loc[lines[method]]
+        called, threshold, note = _calls(cells, p, dataset, request)
+        decisions = _decisions(cells, called, dataset, request)
         thresholds = np.full((1, len(dataset.labels)), threshold)
         methods[method] = MethodDescription([], [note], {}, SUBMITTED)
-        outcomes.append(
-            Outcome(Predictions(method, "", rows, folds, p, called, thresholds), [], [])
-        )
+        predictions = Predictions(method, "", rows, folds, p, called, thresholds, decisions)
+        outcomes.append(Outcome(predictions, [], []))
     return Experiment(dataset, [Trial("a file of predictions", parts)], methods, outcomes, dataset)
 
 
 def _scored_part(
     dataset: Dataset, table: Table, scores: pd.DataFrame, skip_unreadable: bool
 ) -> tuple[Dataset, pd.DataFrame]:
-    """The images that every method in the file scores, and their rows there."""
+    """The images that every method in the file scores or calls a retake, and their rows there."""
     lines = _lines_by_method(table, dataset)
-    unscored = ~lines.isin(scores.dropna(how="all").index).all(axis=1)
+    answered = scores.notna().any(axis=1) | (_said(table.cells, dataset) == RETAKE)
+    unscored = ~lines.isin(scores.index[answered]).all(axis=1)
     if lines.empty or unscored.all():
         example = "".join(f', such as "{image}"' for image in dataset.cases["image"][:1])
         raise CutisError(f"{table.name} scores no image of the truth table{example}.")
@@ -106,11 +110,11 @@ def _calls(
 ) -> tuple[np.ndarray, float, str]:
     """Which labels are called, from what threshold, and a sentence that says so."""
     threshold = request.threshold
-    if threshold is None and "decision" in cells and dataset.job == SCREENING:
-        decisions = cells["decision"].str.casefold().map({"refer": 1.0, "routine": 0.0})
-        if not decisions.hasnans:
-            called = np.broadcast_to(decisions.to_numpy()[:, None], scores.shape)
-            return called, np.nan, "Every label counts as called where the file says “refer”."
+    said = _said(cells, dataset)
+    # A referral says nothing of which diagnosis is called.
+    if threshold is None and said.all() and dataset.policy != EVERY_DIAGNOSIS:
+        called = np.broadcast_to((said == REFER).to_numpy(float)[:, None], scores.shape)
+        return called, np.nan, "Every label counts as called where the file says “refer”."
     if threshold is None and list(cells.columns[:2]) == ["image", "terms"] and "model" in cells:
         # As `annotate` writes it. In another file, such a column may be the truth.
         named = [set(map(column_key, cell.split(";"))) for cell in cells["terms"]]
@@ -121,6 +125,27 @@ def _calls(
         return np.full(scores.shape, np.nan), np.nan, note
     threshold = 0.5 if threshold is None else threshold
     return scores >= threshold, threshold, f"A label counts as called from {threshold:g} upwards."
+
+
+def _decisions(
+    cells: pd.DataFrame, called: np.ndarray, dataset: Dataset, request: Request
+) -> np.ndarray | None:
+    """The file's own, or else those that follow from the calls. A retake always stands."""
+    said = _said(cells, dataset)
+    if request.threshold is None and said.all():
+        return said.to_numpy(str)
+    if dataset.job != SCREENING or np.isnan(called).any():
+        return None
+    referred = called[:, refers_on(dataset.labels, dataset.policy)].any(axis=1)
+    return np.where(said == RETAKE, RETAKE, np.where(referred, REFER, ROUTINE))
+
+
+def _said(cells: pd.DataFrame, dataset: Dataset) -> pd.Series:
+    """Each row's screening decision, or "" where it has none."""
+    if dataset.job != SCREENING or "decision" not in cells:
+        return pd.Series("", cells.index, object)
+    said = cells["decision"].str.casefold().astype(object)
+    return said.where(said.isin([REFER, ROUTINE, RETAKE]), "")
 
 
 def _is_run(table: Table) -> bool:
