@@ -1,5 +1,6 @@
 """Annotation truth, from a column of terms or of free-text reports."""
 
+import tomllib
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from cutis.data.cells import is_blank
 from cutis.data.reports import Findings, read_report
 from cutis.data.tables import Table
 from cutis.data.term_lists import separated
-from cutis.data.vocabulary import Vocabulary, load_vocabulary
+from cutis.data.vocabulary import ENGLISH, Vocabulary
 from cutis.errors import CutisError
 
 SEPARATOR = ";"
@@ -57,7 +58,7 @@ def _present_and_uncertain(table: Table, column: str) -> tuple[list[list[str]], 
     present, masked = table.cells[column].tolist(), table.find(["uncertain"])
     uncertain = table.cells[masked].tolist() if masked else [""] * len(present)
     try:
-        lists = separated({*present, *uncertain}, load_vocabulary(None).terms)
+        lists = separated({*present, *uncertain}, _usual_terms())
     except CutisError as error:
         advice = "If the column holds free text, name it with --report-column."
         raise CutisError(f'{table.name}, column "{column}": {error} {advice}') from error
@@ -67,6 +68,11 @@ def _present_and_uncertain(table: Table, column: str) -> tuple[list[list[str]], 
             f"{MOST_TERMS}. If it holds free text, name it with --report-column."
         )
     return [lists[cell] for cell in present], [lists[cell] for cell in uncertain]
+
+
+def _usual_terms() -> list[str]:
+    """The names in the built-in vocabulary, without the cost of compiling its phrases."""
+    return [name.lower() for name in tomllib.loads(ENGLISH.read_text("utf-8"))["terms"]]
 
 
 def _truth(
