@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import uuid
 from pathlib import Path
@@ -16,6 +17,8 @@ SITES = ["back", "left forearm", "Upper Back", "scalp", "right shin", "nose", "S
 IDS = {
     "hash": lambda k: hashlib.sha256(bytes(k)).hexdigest(),
     "short hash": lambda k: hashlib.sha256(bytes(k)).hexdigest()[:8],
+    "base64": lambda k: base64.b64encode(hashlib.sha256(bytes(k)).digest()).decode()[:16],
+    "signed hash": lambda k: str(-48_102_331 - 977 * k),
     "uuid": lambda k: str(uuid.uuid5(uuid.NAMESPACE_OID, str(k))),
     "code": lambda k: f"P{k + 1:02}",
     "accession": lambda k: f"S21-{4000 + 7 * k}",
@@ -42,6 +45,9 @@ ORDINARY = {
     "year": lambda r: str(r.integers(1995, 2025)),
     "height": lambda r: str(r.integers(150, 200)),
     "decimal": lambda r: f"{r.uniform(1, 20):.1f}".replace(".", ","),
+    "exponent": lambda r: f"{r.uniform(1, 9000):.4E}",
+    "thousands": lambda r: f"{r.uniform(1000, 9000):,.1f}",
+    "spaced thousands": lambda r: f"{r.uniform(1000, 9000):,.1f}".replace(",", " "),
     "with a unit": lambda r: f"{r.integers(2, 30)} mm",
     "dimensions": lambda r: f"{r.integers(2, 30)}x{r.integers(2, 30)}",
     "skin type": lambda r: str(r.integers(1, 7)),
@@ -76,7 +82,7 @@ def pooled(named=None, specimen=None, **columns):
     [
         "midas_record_id", "patient_id_hash", "Name", "PatientName", "last_name", "Patientennummer",
         "id_paciente", "N° dossier", "Пациент", "Номер пациента", "ФИО", "患者编号", "환자번호",
-        "SUBJID", "pt #", "ID", "Accession", "hasta_no", "anonPatientKey",
+        "SUBJID", "pt #", "ID", "Accession", "hasta_no", "anonPatientKey", "study_id",
     ],
 )  # fmt: skip
 def test_an_id_is_told_by_its_name(name):
@@ -133,6 +139,11 @@ def test_a_category_may_be_named_like_an_id(name, values):
 def test_a_hospitals_number_for_a_patient_is_an_id(name):
     with pytest.raises(CutisError, match=name):
         load_dataset(visits({name: [7_301_442, 7_301_977, 8_100_513]}))
+
+
+def test_a_slide_may_have_many_tiles():
+    with pytest.raises(CutisError, match='"tunnus"'):
+        load_dataset(visits({"tunnus": [f"P{k}" for k in range(12)]}, photos=50))
 
 
 def test_a_measurement_may_repeat_by_chance():

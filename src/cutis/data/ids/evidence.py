@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -110,7 +111,8 @@ class Column:
             if values <= LONGEST_SCALE:
                 return values > 3 and numbers == sorted(numbers) and self._lie_in_runs()
             return self._counts.nunique() == 1 or self._rows_belong_together()
-        if last <= LARGEST_MEASURE:  # What is left of such a count, if it is still in order.
+        if median(numbers) <= LARGEST_MEASURE:
+            # What is left of such a count, if it is still in order.
             in_order = first <= 10 and numbers == sorted(numbers)
             return values > LONGEST_SCALE and in_order and self.repeats and self._lie_in_runs()
         return not self._are_days_or_grid() and self._rows_belong_together()
@@ -122,10 +124,9 @@ class Column:
     def _are_days_or_grid(self) -> bool:
         """Years, a spreadsheet's dates, or round figures such as the places of tiles."""
         numbers = self._numbers
-        scattered = max(numbers) - min(numbers) > 2 * len(numbers)
         return (
             all(number in YEARS for number in numbers)
-            or (scattered and all(number in SPREADSHEET_DAYS for number in numbers))
+            or (min(numbers) % 1000 > 1 and all(number in SPREADSHEET_DAYS for number in numbers))
             or any(all(number % step == 0 for number in numbers) for step in (8, 10))
         )
 
@@ -139,7 +140,9 @@ class Column:
     def _is_fine_grained(self) -> bool:
         """Whether a typical row shares its value with few rows, or with a small part of them."""
         sharing = (self._counts**2).sum() / len(self.ids)
-        return sharing <= max(FEW_ROWS, len(self.ids) / MANY_VALUES)
+        values = len(self.ids) / sharing  # As many as there would be, were all equally common.
+        enough = values >= MANY_VALUES or (values >= MANY_VALUES / 2 and self._lie_in_runs())
+        return sharing <= FEW_ROWS or enough
 
     def _rows_belong_together(self) -> bool:
         by_chance = 0 < len(self.ids) - len(self._counts) < 3

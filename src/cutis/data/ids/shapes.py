@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from cutis.data.cells import ANSWERS, number_id
-from cutis.data.ids.names import word_kinds
+from cutis.data.ids.names import CAMEL_HUMP, UNKNOWN_WORD, word_kinds
 from cutis.data.taxonomy import classify
 
 LONGEST_ID = 130
 """Characters: a SHA-512 in hexadecimal fits."""
 MOST_NAME_WORDS = 5
-LONG_CODE_DIGITS = 4
+LONG_CODE_MARKS = 4
+"""Digits, or capitals inside a word, from which text is no word."""
 
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 DATE = re.compile(
@@ -26,7 +27,8 @@ _UNIT = (
     r"([mcµμu]m[2²]?|мм|см|in|ft|px|kg|x|%|\+|s|y|yo|yrs?|years?|months?|weeks?|days?|лет|岁|歳)"
 )
 MEASUREMENT = re.compile(
-    rf"[-+]?\d*[.,]\d+(e-\d+)?|-\d+|[<>≤≥~]=? ?\d.*|x(4|5|10|20|40)"
+    r"[-+]?(\d*|\d{1,3}(\s\d{3})+|\d{1,3}([.,]\d{3})+(?=[.,]\d\d?$))[.,]\d+(e-\d+|e\+?0?\d)?"
+    rf"|-\d{{1,4}}|[<>≤≥~]=? ?\d.*|x(4|5|10|20|40)"
     rf"|0*{_AMOUNT} ?{_UNIT}"
     rf"|{_AMOUNT}( ?{_UNIT}? ?[x×*] ?{_AMOUNT})+ ?{_UNIT}?"
     rf"|[(\[]?[1-9]?\d([.,]\d+)? ?([-–/,]|to) ?[1-9]\d?\d?([.,]\d+)?[)\]]? ?{_UNIT}?"
@@ -72,9 +74,10 @@ def shape_of(value: str) -> Shape:
     if MEASUREMENT.fullmatch(text) or CLINICAL_CODE.fullmatch(text):
         return Shape.QUANTITY
     digits = sum(map(str.isdecimal, text))
-    if " " not in text and (digits >= LONG_CODE_DIGITS or "@" in text):
+    humps = len(CAMEL_HUMP.findall(value))
+    if " " not in text and (digits + humps >= LONG_CODE_MARKS or "@" in text):
         return Shape.LONG_CODE
-    if _describes(value):
+    if _describes(value, may_be_code=" " not in text and digits + humps > 0):
         return Shape.DESCRIPTION
     if digits:
         return Shape.SHORT_CODE
@@ -82,9 +85,10 @@ def shape_of(value: str) -> Shape:
     return Shape.FULL_NAME if capitalised >= 2 else Shape.WORDS
 
 
-def _describes(value: str) -> bool:
+def _describes(value: str, may_be_code: bool) -> bool:
     """As `left forearm`, `Site 2` and `nevus` do, but not `Patient X` or `X12`."""
     kinds = word_kinds(re.sub(r"\b[^\W\d](?![^\W\d])", " ", value))
-    if kinds & {"person", "case"}:
+    # A random code holds a short word now and then.
+    if kinds & {"person", "case"} or (may_be_code and UNKNOWN_WORD in kinds):
         return False
     return bool(kinds & {"attribute", "site", "setting"} or classify(value))
