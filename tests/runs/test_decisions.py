@@ -135,6 +135,32 @@ def test_a_run_with_retakes_reruns_and_compares(folder, model):
     assert "without 4 images" in row["note"]
 
 
+def test_a_run_from_before_decisions_is_rerun_on_its_scores(model, clinic, tmp_path):
+    cutis.evaluate(clinic, model=model, out=tmp_path)
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    (result,) = metrics["results"]
+
+    def matches():
+        (tmp_path / "metrics.json").write_text(json.dumps(metrics))
+        return cutis.rerun(tmp_path, model=model).matches
+
+    result["labels"]["melanoma"]["specificity"]["value"] += 0.1
+    assert not matches()
+    result["referral"] = {name: result["referral"][name] for name in ("referred", "routine")}
+    assert matches()
+    result["labels"]["melanoma"]["auc"]["value"] -= 0.1
+    assert not matches()
+
+
+def test_predictive_values_are_those_of_the_decisions(model, mixed):
+    run = cutis.evaluate(mixed, model=model, prevalence=1 / 3)
+    (values,) = run.metrics["results"][0]["labels"]["melanoma"]["predictive_values"]
+    melanoma = pd.read_csv(mixed)["diagnosis"].eq("melanoma")
+    share = melanoma.groupby(run.predictions["decision"]).mean()
+    assert values["positive"] == pytest.approx(share["refer"])
+    assert values["negative"] == pytest.approx(1 - share["routine"])
+
+
 def test_a_cancer_that_no_label_looks_for_counts_among_the_retakes(model, mixed):
     rows = pd.read_csv(mixed)
     rows.loc[[4, 5], "diagnosis"] = "basal cell carcinoma"

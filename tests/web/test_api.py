@@ -89,7 +89,9 @@ def test_annotation_agrees_with_python_and_lights_up_regions(models, biopsies, s
 def test_an_upload_has_the_scale_of_its_file_and_a_slide_is_refused(scaled, sections, tmp_path):
     section, stated = np.asarray(Image.open(sections[0])), tmp_path / "stated.tif"
     tifffile.imwrite(stated, section, resolution=(40_000, 40_000), resolutionunit="CENTIMETER")
-    tifffile.imwrite(slide := io.BytesIO(), np.stack([section] * 2), tile=(64, 64))
+    with tifffile.TiffWriter(slide := io.BytesIO()) as pyramid:
+        pyramid.write(section, tile=(64, 64), subifds=1)
+        pyramid.write(section[::2, ::2], tile=(64, 64), subfiletype=1)
     with in_process(scaled) as client:
         for file, mpp in [(sections[0], 1.0), (stated, 0.25)]:
             answer = client.post("/api/annotate?mpp=1", content=file.read_bytes()).json()

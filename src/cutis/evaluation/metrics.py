@@ -4,6 +4,8 @@ The weighted forms take (draws, rows) weights and give one value per draw, so th
 scores many resamples at once.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 RATES = np.linspace(0, 1, 101)
@@ -66,11 +68,18 @@ def mean_of_known(values: np.ndarray) -> np.ndarray:
 
 
 def predictive_values(
-    sensitivity: float, specificity: float, prevalence: float
+    sensitivity: float,
+    specificity: float,
+    prevalence: float,
+    retaken: Sequence[float] = (0, 0),
 ) -> tuple[float, float]:
-    """Positive and negative predictive value, by Bayes' rule."""
+    """Positive and negative predictive value, by Bayes' rule.
+
+    `retaken` is the shares of the positives and of the negatives that get neither answer.
+    """
+    missed, alarms = 1 - np.array([sensitivity, specificity]) - retaken
     right = np.array([sensitivity * prevalence, specificity * (1 - prevalence)])
-    wrong = np.array([(1 - specificity) * (1 - prevalence), (1 - sensitivity) * prevalence])
+    wrong = np.maximum([alarms * (1 - prevalence), missed * prevalence], 0)
     positive, negative = ratio(right, right + wrong)
     return float(positive), float(negative)
 

@@ -81,6 +81,8 @@ class LabelResult(Discrimination):
     brier: float
     accuracy: Estimate
     f1: Estimate
+    prevalence_among_scored: float
+    """The average precision of one score for all."""
     always_absent_accuracy: float
     majority_accuracy: float
     predictive_values: list[PredictiveValues]

@@ -194,8 +194,9 @@ class Scorer:
         scores = self.labels[name]
         basics, rows = scores.discrimination(), scores.answered
         right = np.where(scores.truth == 1, scores.called, scores.cleared)
-        share = len(scores.positives) / len(rows) if len(rows) else np.nan
+        share = _share(scores.truth[rows])
         rates = basics.sensitivity.value, basics.specificity.value
+        retaken = [_share(self.retaken[own]) for own in (scores.positives, scores.negatives)]
         return LabelResult(
             **vars(basics),
             threshold=float(self.predictions.thresholds[:, self.dataset.labels.index(name)].mean()),
@@ -205,10 +206,12 @@ class Scorer:
             brier=metrics.brier(scores.truth[scores.rows], scores.p[scores.rows]),
             accuracy=self.bootstrap.proportion(right, rows),
             f1=scores.share(metrics.weighted_f1, scores.called, rows),
+            prevalence_among_scored=_share(scores.truth[scores.rows]),
             always_absent_accuracy=1 - share,
             majority_accuracy=max(share, 1 - share),
             predictive_values=[
-                PredictiveValues(p, *metrics.predictive_values(*rates, p)) for p in prevalences
+                PredictiveValues(p, *metrics.predictive_values(*rates, p, retaken))
+                for p in prevalences
             ],
             per_lesion=self._per_lesion.get(name),
         )
@@ -274,6 +277,10 @@ class Scorer:
                     Subgroup(column, value, len(rows), groups, labels, auc, per_fold, retakes)
                 )
         return found
+
+
+def _share(marks: np.ndarray) -> float:
+    return float(marks.mean()) if len(marks) else np.nan
 
 
 def differences(scorers: Sequence[Scorer]) -> list[Difference]:

@@ -73,8 +73,8 @@ def _lesion_galleries(dataset: Dataset, predictions: Predictions) -> dict[str, l
         }
     else:
         galleries = {
-            "missed, as routine": gallery(positive & (decisions == ROUTINE), urgency),
-            "referred needlessly": gallery(negative & (decisions == REFER), -urgency),
+            "positive, but routine": gallery(positive & (decisions == ROUTINE), urgency),
+            "negative, but referred": gallery(negative & (decisions == REFER), -urgency),
             "retakes, positives first": gallery(decisions == RETAKE, ~positive),
         }
     return {f"{predictions.method}: {title}": tiles for title, tiles in galleries.items()}

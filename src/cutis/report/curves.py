@@ -74,7 +74,7 @@ def _roc(curves: Sequence[Curve]) -> Plot:
         point = [curve.called[curve.truth == value].mean() for value in (0, 1)]
         axes.plot(*point, "o", color=colour, markeredgecolor="white", markersize=7)
     kind = "ROC, averaged over folds" if len(per_fold) > 1 else "ROC"
-    return _finish(axes, f"{kind}. The dot is the threshold.", "lower right")
+    return _finish(axes, f"{kind}. The dot is the label's threshold.", "lower right")
 
 
 def _precision_recall(curves: Sequence[Curve]) -> Plot:

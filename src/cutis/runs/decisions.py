@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cutis.data.dataset import Dataset
-from cutis.data.decisions import REFER, RETAKE
+from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.policies import refers_on
 from cutis.data.visits import rows_by_number, visits_of
 from cutis.errors import UnusableImage
@@ -89,7 +89,8 @@ def with_submitted_decisions(dataset: Dataset, submitted: Predictions) -> Predic
     def score(p: np.ndarray, called: np.ndarray, decision: str) -> Score:
         if decision == RETAKE:
             return Score.failed(UnusableImage(AS_SUBMITTED), len(p))
-        return Score(p, called == 1, doubt=AS_SUBMITTED if decision == REFER else "")
+        doubt = AS_SUBMITTED if decision == REFER else ""
+        return Score(p, (called == 1) & (decision != ROUTINE), doubt=doubt)
 
     said = [""] * len(submitted.rows) if submitted.decisions is None else submitted.decisions
     scores = list(map(score, submitted.probabilities, submitted.called, said))
