@@ -9,6 +9,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 import cutis
+from cutis.features.quality import Quality
 from cutis.model.judging import NO_LESION, UNUSUAL
 from cutis.report.cases import cases_page
 
@@ -135,14 +136,13 @@ def test_a_run_with_retakes_reruns_and_compares(folder, model):
     assert "without 4 images" in row["note"]
 
 
-def test_a_run_from_before_decisions_is_rerun_on_its_scores(model, clinic, tmp_path):
-    cutis.evaluate(clinic, model=model, out=tmp_path)
-    metrics = json.loads((tmp_path / "metrics.json").read_text())
+def test_a_run_from_before_decisions_is_rerun_on_its_scores(model, folder):
+    metrics = json.loads((folder / "metrics.json").read_text())
     (result,) = metrics["results"]
 
     def matches():
-        (tmp_path / "metrics.json").write_text(json.dumps(metrics))
-        return cutis.rerun(tmp_path, model=model).matches
+        (folder / "metrics.json").write_text(json.dumps(metrics))
+        return cutis.rerun(folder, model=model).matches
 
     result["labels"]["melanoma"]["specificity"]["value"] += 0.1
     assert not matches()
@@ -159,6 +159,13 @@ def test_predictive_values_are_those_of_the_decisions(model, mixed):
     share = melanoma.groupby(run.predictions["decision"]).mean()
     assert values["positive"] == pytest.approx(share["refer"])
     assert values["negative"] == pytest.approx(1 - share["routine"])
+
+
+def test_a_set_of_nothing_but_retakes_still_has_a_report(model, mixed, tmp_path):
+    exacting = replace(model, triage=replace(model.triage, limits=Quality(side=1000)))
+    run = cutis.evaluate(mixed, model=exacting, out=tmp_path)
+    assert set(run.predictions["decision"]) == {"retake"}
+    assert "48 retakes, 16 of them of a cancer" in (tmp_path / "report.html").read_text()
 
 
 def test_a_cancer_that_no_label_looks_for_counts_among_the_retakes(model, mixed):

@@ -112,6 +112,13 @@ def test_a_dropped_folder_becomes_a_worklist(page, address, models, photos, tmp_
     expect(page.locator(".name")).to_have_text(["clinic/blank.png"])
 
 
+def test_a_mirax_slides_preview_is_not_scored(page, address, photos):
+    page.goto(address)
+    add(page, [("slide.mrxs", photos[0].read_bytes())], 1)
+    expect(page.locator(".badge")).to_have_text("Failed")
+    expect(page.locator(".row")).to_contain_text("whole slide")
+
+
 def test_names_stay_distinct_and_stay_text_until_erased(page, address, photos):
     first, second = (photo.read_bytes() for photo in photos[:2])
     page.goto(address)

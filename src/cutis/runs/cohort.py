@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cutis.data.dataset import Dataset
+from cutis.data.free_text import without_remarks
 from cutis.data.loading import combine, labelled_like, without_unlabelled
 from cutis.errors import CutisError
 from cutis.evaluation.overlap import repeats, shared_with_training
@@ -28,6 +29,7 @@ def gather_cohort(request: Request, model: Model | None) -> Dataset:
     main = relevant(as_dataset(request.data, options), request)
     if model:
         return _labelled(main, model.job, model.labels, model.card.policy, HELD_OUT)
+    main = without_remarks(main)
     shared = {name: value for name, value in options.items() if name in SHARED_OPTIONS}
     options = options | labelled_like(main.job, main.labels, main.policy)
     parts = [_marked(main, MAIN)]
