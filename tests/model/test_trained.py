@@ -10,6 +10,8 @@ import pytest
 import cutis
 from cutis.stored import ARRAYS, DOCUMENT
 
+ANNOTATOR = Path(__file__).parents[1] / "stored" / "format-1" / "dd-svm.cutis"
+
 
 def rewritten(model, path, change, compression=zipfile.ZIP_STORED):
     with zipfile.ZipFile(model) as old, zipfile.ZipFile(path, "w", compression) as new:
@@ -147,11 +149,16 @@ def test_a_group_column_needs_per_lesion(cli, screener, lesions):
     assert cli(*command, "--per-lesion").status == 0
 
 
-@pytest.mark.parametrize("option", ["where", "group_column", "report_column", "vocabulary"])
+@pytest.mark.parametrize("option", ["where", "label_column", "report_column", "vocabulary"])
 def test_annotate_refuses_an_option_that_it_would_ignore(biopsies, option):
-    model = cutis.load_model(Path(__file__).parents[1] / "stored/format-1/dd-svm.cutis")
+    model = cutis.load_model(ANNOTATOR)
     with pytest.raises(cutis.CutisError, match=f"annotate does not use {option}"):
         model.annotate(biopsies, **{option: "diagnosis"})
+
+
+def test_a_group_column_needs_a_bag_column(biopsies):
+    with pytest.raises(cutis.CutisError, match="--bag-column"):
+        cutis.load_model(ANNOTATOR).annotate(biopsies, group_column="patient_id")
 
 
 def test_features_take_a_path_however_it_is_given(screener, photos):

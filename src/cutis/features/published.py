@@ -66,7 +66,7 @@ class Published:
         named = self if self.has_own_config else replace(self, name=_tagged_name(self.name))
         if (known := self.parse(str(named))).digest:
             return known
-        with explaining_failure(self.name):
+        with explaining_failure(str(named)):
             files = named._download(self.revision)
         # The hub's cache keeps a revision's files in a folder that is named for its commit.
         commit = files[0].parent.name if named._repository() else ""

@@ -37,7 +37,7 @@ from cutis.stored import DAMAGE, Stored, read_archive, unpack, write_archive
 STARTER = ASSETS / "starter.cutis"
 LARGEST_MODEL = 4 << 30
 SCREEN_OPTIONS = ("images", "image_column", "group_column")
-ANNOTATE_OPTIONS = ("images", "image_column", "bag_column", "mpp")
+ANNOTATE_OPTIONS = ("images", "image_column", "bag_column", "group_column", "mpp")
 """Those of `DataOptions` that bear on scoring. The others choose or label training data."""
 
 
@@ -115,12 +115,18 @@ class Model(Stored):
 
         `diagnoses` is a table of term rates; `explain` is a folder for the evidence pages.
         `bag_column` gives a row per specimen, and `mpp` the scale of images that state none.
-        `images` and `image_column` say how to read a table. Any other option is refused.
+        With `bag_column`, `group_column` names the patients. `images` and `image_column` say how to
+        read a table. Any other option is refused.
         """
         from cutis.model.annotation import annotate
 
         self._check_job(ANNOTATION, "screen")
         reading = _reading_options("annotate", options, ANNOTATE_OPTIONS)
+        if reading.group_column and not reading.bag_column:
+            raise CutisError(
+                "--group-column only tells apart the specimens of --bag-column. Add that, or "
+                "drop it."
+            )
         images = gather(inputs, reading)
         if scheduler and self.extractor:
             prefetch(self._extract, images, reading.mpp, scheduler)
@@ -133,8 +139,6 @@ class Model(Stored):
         mpp: float | None = None,
     ) -> Features:
         """What the learner is given for one image. `picture` is the source, if already decoded."""
-        if isinstance(source, str | PathLike):
-            source = Path(source)
         if self.extractor:
             return self._extract(source, picture=picture, mpp=mpp)
         if not isinstance(source, np.ndarray) or source.ndim != 2:
