@@ -61,9 +61,40 @@ def test_the_default_has_the_papers_terms_in_order():
 
 
 def test_terms_alone_are_enough_and_the_longest_wins(load):
-    vocabulary = load('terms = ["Carcinoma", "basal cell carcinoma", "मस्सा"]')
+    vocabulary = load('terms = ["Carcinoma", "basal cell carcinoma"]')
     assert read_report("Basal-cell carcinoma", vocabulary).present == ("basal cell carcinoma",)
+
+
+def test_terms_may_mix_scripts(load):
+    vocabulary = load('terms = ["carcinoma", "मस्सा"]\n[negators]\nafter = ["नहीं"]')
     assert read_report("मस्सा है। carcinoma", vocabulary).present == ("carcinoma", "मस्सा")
+
+
+@pytest.mark.parametrize("more", ["", "[negators]\nbefore = []", '[lists]\nseen = ["atypia"]'])
+@pytest.mark.parametrize(
+    ("text", "present", "uncertain"),
+    [
+        ("No atypia. Dermal atrophy.", ("atrophy",), ()),
+        ("Atypia is not seen, but there is atrophy.", ("atrophy",), ()),
+        ("Atypia: N\nAtrophy: n/a", (), ("atrophy",)),
+        ("History: atypia\nMicroscopy: possible atrophies", (), ("atrophy",)),
+    ],
+)
+def test_a_file_without_negators_gets_the_english_grammar(load, more, text, present, uncertain):
+    findings = read_report(text, load(f'terms = ["atypia", "atrophy"]\n{more}'))
+    assert (findings.present, findings.uncertain) == (present, uncertain)
+
+
+def test_signs_and_boxes_need_no_words_of_the_vocabulary(load):
+    text = "☐ acanthose\nParakératose : -\nAcanthose : non évaluée"
+    findings = read_report(text, load(FRENCH))
+    assert (findings.present, findings.uncertain) == ((), ("acanthose",))
+
+
+def test_english_is_another_script_to_a_chinese_vocabulary(load):
+    vocabulary = load(CHINESE)
+    assert read_report("Mild acanthosis.", vocabulary).uncertain == vocabulary.terms
+    assert read_report("HE染色示表皮角化过度，CD3阳性", vocabulary).uncertain == ()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -102,6 +133,7 @@ def test_chinese(load, text, present, uncertain):
         ("terms = [", "not valid TOML"),
         ('terms = ["a", "A"]', "listed twice"),
         ('terms = ["a;b"]', "cannot name a term"),
+        ('terms = ["атипия"]', "no negators"),
         ("terms = 3", "list of quoted phrases"),
         ('[terms]\na = "b"', 'synonyms of "a" must be a list'),
         ('[terms]\na = ["<b>"]', "not under"),

@@ -38,3 +38,32 @@ def test_a_long_page_is_cut_short_and_says_so(reports, tmp_path, cli, monkeypatc
 def test_the_table_never_replaces_the_page(reports, tmp_path, cli):
     done = cli("terms", reports, "--report-column", "Befund", "--out", tmp_path / "terms.html")
     assert (done.status, "both the table and the page" in done.stderr) == (2, True)
+
+
+def table_of(reports, tmp_path):
+    pd.DataFrame({"report": reports}).to_csv(tmp_path / "texts.csv", index=False)
+    return tmp_path / "texts.csv"
+
+
+def test_reports_in_another_script_are_unlabelled_and_counted(tmp_path, cli):
+    table = table_of(["Acanthosis.", "Акантоз выражен.", "棘层肥厚。"], tmp_path)
+    done = cli("terms", table, "--out", tmp_path / "terms.csv")
+    assert (done.status, "2 of 3 reports are not in" in done.stderr) == (0, True)
+    uncertain = pd.read_csv(tmp_path / "terms.csv")["uncertain"].fillna("")
+    assert list(uncertain.str.count(";")) == [0, 14, 14]
+    assert (tmp_path / "terms.html").read_text().count("script, so unlabelled") == 2
+
+
+def test_a_table_wholly_in_another_script_is_refused(tmp_path):
+    with pytest.raises(cutis.CutisError, match="--vocabulary"):
+        cutis.terms(table_of(["Акантоз выражен."], tmp_path))
+
+
+def test_english_negators_are_not_trusted_with_another_language(tmp_path):
+    vocabulary = tmp_path / "words.toml"
+    vocabulary.write_text('terms = ["atypia", "atypie"]')
+    english = table_of(["No atypia.", "Compound nevus with mild atypia."], tmp_path)
+    assert list(cutis.terms(english, vocabulary=vocabulary)["terms"]) == ["", "atypia"]
+    german = table_of(["Keine Atypie.", "Nävus mit geringer Atypie."], tmp_path)
+    with pytest.raises(cutis.CutisError, match=r"not seem to be English.*\[negators\]"):
+        cutis.terms(german, vocabulary=vocabulary)

@@ -1,5 +1,6 @@
 """Annotation truth, from a column of terms or of free-text reports."""
 
+import logging
 import tomllib
 from collections.abc import Sequence
 
@@ -7,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.cells import is_blank
-from cutis.data.reports import Findings, read_report
+from cutis.data.reports import Findings, check_language, read_report
 from cutis.data.tables import Table
 from cutis.data.term_lists import separated
 from cutis.data.vocabulary import ENGLISH, Vocabulary
 from cutis.errors import CutisError
+
+log = logging.getLogger(__name__)
 
 SEPARATOR = ";"
 MOST_TERMS = 500
@@ -21,15 +24,22 @@ NO_TERM = ("", "none", "nil", "-", "–", "—", "[]")
 def read_reports(table: Table, column: str, vocabulary: Vocabulary) -> list[Findings | None]:
     """None for a blank report. Stops if the vocabulary does not suit the reports."""
     reports = table.cells[column].tolist()
+    check_language(reports, vocabulary, f'{table.name}, column "{column}",')
     findings = {text: read_report(text, vocabulary) for text in set(reports) if not is_blank(text)}
     read = [findings.get(text) for text in reports]
     written = [found for found in read if found]
+    illegible = sum(not found.legible and not found.mentions for found in written)
     silent = sum(not found.mentions for found in written)
-    if silent > len(written) / 2:
+    if silent - illegible > (len(written) - illegible) / 2 or 0 < illegible == len(written):
         raise CutisError(
             f'{table.name}: {silent:,} of the {len(written):,} reports in "{column}" mention no '
             "term of the vocabulary. If they use another language or other words, give your own "
             "with --vocabulary; if this is the wrong column, name another with --report-column."
+        )
+    if foreign := sum(not found.legible for found in written):
+        log.warning(
+            "%s: %d of %d reports are not in the vocabulary's script, so they are unlabelled.",
+            *(table.name, foreign, len(written)),
         )
     return read
 

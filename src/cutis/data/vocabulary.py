@@ -2,13 +2,23 @@
 
 import tomllib
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cutis.data.delimited import read_text
+from cutis.data.language.forms.fields import Wording
 from cutis.data.language.lines import Joints
 from cutis.data.language.phrases import ANY_WORDS, MODIFIERS, Phrases, wordings
+from cutis.data.language.scripts import LATIN, scripts_of
+from cutis.data.language.word_classes import (
+    Wordings,
+    answers_among,
+    form_wording,
+    line_joints,
+    skippable,
+    words_of,
+)
 from cutis.data.language.words import LINE, PARAGRAPH, folding, split_words
 from cutis.errors import CutisError, check_choice
 
@@ -20,16 +30,26 @@ _CUES = {
     "history": ("before",),
     "grammar": (
         *("and", "or", "ends", "openers", "places", "verbs", "affirmations"),
-        *("degrees", "articles", "modifiers", "states", "eponyms", "ignore"),
+        *("degrees", "articles", "modifiers", "states", "eponyms", "ignore", "lookalikes"),
+        *("abbreviations", "binding"),
     ),
-    "headings": ("history", "details", "findings"),
+    "headings": (
+        *("history", "gross", "details", "naked_eye", "visible"),
+        *("microscopy", "findings", "comments", "openings"),
+    ),
+    "answers": ("yes", "no", "normal", "unknown", "fillers"),
+    "asides": (
+        *("before", "after", "turns", "confirmations", "retractions"),
+        *("specimen", "diseases", "verbs", "generalities"),
+    ),
 }
+_WORD_CLASSES = ("abbreviations", "binding")
+"""Entries that describe single words, and are not matched as phrases."""
 _MARKS = {
     **dict.fromkeys((".", ";", "!", "|", "•", PARAGRAPH), "stop"),
     **{LINE: "line", ",": "comma", ":": "colon", "-": "colon", "=": "colon"},
     **{"(": "open", ")": "close", "/": "or"},
 }
-Wordings = dict[str, list[tuple[str, ...]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +60,18 @@ class Vocabulary:
     fold: Callable[[str], str]
     phrases: Phrases
     headings: Phrases
+    asides: Phrases
+    forms: Wording
     joints: Joints
     degrees: set[str]
     states: set[str]
     verbs: set[str]
-    written: tuple[str, ...] = ()
-    """The terms and phrases as the file spells them."""
+    scripts: set[str]
+    """Those in which it can read both a term and its denial."""
+    borrows_english: bool
+    """Whether the file has no negators, so that the English grammar was added to it."""
+    term_words: frozenset[str]
+    """The words of the terms and their synonyms."""
 
 
 def load_vocabulary(path: str | Path | None = None) -> Vocabulary:
@@ -63,70 +89,97 @@ def load_vocabulary(path: str | Path | None = None) -> Vocabulary:
 
 def _compile(file: dict[str, Any]) -> Vocabulary:
     _table(file, "section", ("terms", "lists", "spellings", "plurals", *_CUES))
-    fold = folding(_replacements(file, "spellings"), _replacements(file, "plurals"))
-    lists = {k: _texts(v, f"lists.{k}") for k, v in _table(file.get("lists", {}), "lists").items()}
-    written = [text for texts in lists.values() for text in texts]
-
-    def expand(patterns: Any, where: str) -> list[tuple[str, ...]]:
-        written.extend(_texts(patterns, where))
-        return [words for pattern in patterns for words in wordings(pattern, lists, fold)]
-
-    phrases, headings = Phrases(), Phrases()
     terms = _terms(file.get("terms"))
+    negators = _table(file.get("negators", {}), "[negators] entry")
+    english = {} if any(negators.values()) else _english_grammar()
+    fold = folding(
+        _replacements(english, "spellings") | _replacements(file, "spellings"),
+        _replacements(english, "plurals") | _replacements(file, "plurals"),
+    )
+    own = _Patterns(file, fold)
+    phrases = _term_phrases(terms, own)
+    term_words = frozenset(phrases.words)
+    term_scripts = scripts_of(term_words)
+    if english and term_scripts - {LATIN}:
+        raise CutisError(
+            "there are no negators, and the English ones do not suit terms in another script, so "
+            'denied terms would count as present. Add [negators] with before = ["..."].'
+        )
+    cues = own.cues()
+    for role, borrowed in _Patterns(english, fold).cues().items():
+        cues.setdefault(role, []).extend(borrowed)
+    trees = {"headings": Phrases(), "answers": answers_among(cues), "asides": Phrases()}
+    for mark, role in _MARKS.items():
+        phrases.add([mark]).roles |= {role}
+    for role, found in cues.items():
+        role = "ignore" if role == "lookalikes" else role
+        section, _, key = role.partition(".")
+        for words in found if role not in _WORD_CLASSES else ():
+            trees.get(section, phrases).add(words).roles |= {key if section in trees else role}
+    for tree in (phrases, *trees.values()):
+        tree.modifiers, tree.barriers = skippable(cues, across_colons=tree is phrases)
+    denials = [
+        word for role in cues if role.startswith("negators") for p in cues[role] for word in p
+    ]
+    denial_scripts = scripts_of(denials)
+    return Vocabulary(
+        terms=tuple(terms),
+        fold=fold,
+        phrases=phrases,
+        headings=trees["headings"],
+        asides=trees["asides"],
+        forms=form_wording(cues, trees["answers"]),
+        joints=line_joints(cues, phrases),
+        degrees=words_of(cues, "degrees"),
+        states=words_of(cues, "states"),
+        verbs=words_of(cues, "verbs"),
+        scripts=term_scripts & denial_scripts or term_scripts | denial_scripts,
+        borrows_english=bool(english),
+        term_words=term_words,
+    )
+
+
+def _english_grammar() -> dict[str, Any]:
+    """The default file, without what is there for the sake of its terms."""
+    english = tomllib.loads(read_text(ENGLISH))
+    del english["terms"], english["grammar"]["lookalikes"]
+    return english
+
+
+class _Patterns:
+    """Spells out the patterns of one file, with that file's lists."""
+
+    def __init__(self, file: dict[str, Any], fold: Callable[[str], str]) -> None:
+        self.file, self.fold = file, fold
+        lists = _table(file.get("lists", {}), "lists")
+        self.lists = {name: _texts(texts, f"lists.{name}") for name, texts in lists.items()}
+
+    def expand(self, patterns: Any, where: str) -> list[tuple[str, ...]]:
+        texts = _texts(patterns, where)
+        return [words for pattern in texts for words in wordings(pattern, self.lists, self.fold)]
+
+    def cues(self) -> Wordings:
+        """The wordings of each entry, named "section.key", or "key" for the grammar's."""
+        cues: Wordings = {}
+        for section, keys in _CUES.items():
+            entries = _table(self.file.get(section, {}), f"[{section}] entry", keys)
+            for key, patterns in entries.items():
+                role = key if section == "grammar" else f"{section}.{key}"
+                cues[role] = self.expand(patterns, f"{section}.{key}")
+        return cues
+
+
+def _term_phrases(terms: dict[str, dict[str, Any]], patterns: _Patterns) -> Phrases:
+    phrases = Phrases()
     for name, entry in terms.items():
-        phrases.add(split_words(name, fold).words).terms[name] = False
-        for key, patterns in entry.items():
-            for words in expand(patterns, f'the {key} of "{name}"'):
+        phrases.add(split_words(name, patterns.fold).words).terms[name] = False
+        for key, given in entry.items():
+            for words in patterns.expand(given, f'the {key} of "{name}"'):
                 node = phrases.add(words)
                 node.terms[name] = key == "opposites"
                 if MODIFIERS in words or ANY_WORDS in words:
-                    node.roles.add("anchored")
-    cues: Wordings = {}
-    for mark, role in _MARKS.items():
-        phrases.add([mark]).roles.add(role)
-    for section, keys in _CUES.items():
-        for key, patterns in _table(file.get(section, {}), f"[{section}] entry", keys).items():
-            role = key if section in ("grammar", "headings") else f"{section}.{key}"
-            cues[role] = expand(patterns, f"{section}.{key}")
-            for words in cues[role]:
-                (headings if section == "headings" else phrases).add(words).roles.add(role)
-    vocabulary = _with_word_classes(tuple(terms), fold, phrases, headings, cues)
-    return replace(vocabulary, written=(*terms, *written))
-
-
-def _with_word_classes(
-    terms: tuple[str, ...],
-    fold: Callable[[str], str],
-    phrases: Phrases,
-    headings: Phrases,
-    cues: Wordings,
-) -> Vocabulary:
-    def words(*roles: str, at: int | None = None) -> set[str]:
-        """The word at one end of each phrase, or else the phrases of one word."""
-        found = (phrase for role in roles for phrase in cues.get(role, []))
-        return {phrase[at or 0] for phrase in found if at is not None or len(phrase) == 1}
-
-    def endings(*roles: str) -> set[tuple[str, str]]:
-        return {(p[-2], p[-1]) for role in roles for p in cues.get(role, []) if len(p) > 1}
-
-    after = ("negators.after", "hedges.after")
-    before = ("negators.before", "hedges.before")
-    leading = ("degrees", "modifiers", "articles", "verbs")
-    joining = ("and", "or", "verbs", "places")
-    phrases.modifiers = words(*before, *leading, "affirmations") | {":", "-", "="}
-    phrases.barriers = words("ends", "openers") | set(".;!?|•") | {LINE, PARAGRAPH}
-    joints = Joints(
-        unfinished=words(*before, *joining, "articles", "openers", "ends", at=-1) | {",", ":"},
-        leading=words(*leading, at=-1),
-        eponyms=words("eponyms"),
-        continuing=words(*joining) | {"("},
-        final=words(*after, "affirmations", at=-1),
-        closing=endings(*after),
-        opening=endings(*before),
-        pairs=phrases.pairs,
-    )
-    degrees, states, verbs = map(words, ("degrees", "states", "verbs"))
-    return Vocabulary(terms, fold, phrases, headings, joints, degrees, states, verbs)
+                    node.roles |= {"anchored"}
+    return phrases
 
 
 def _terms(given: Any) -> dict[str, dict[str, Any]]:

@@ -1,14 +1,11 @@
 """A report as runs of phrases between commas, conjunctions and stops."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal
 
 from cutis.data.language.phrases import Match
-from cutis.data.language.words import Words
-
-Status = Literal["present", "absent", "uncertain", "history"]
+from cutis.data.language.words import Status, Words
 
 SEPARATORS = frozenset(
     ("comma", "colon", "open", "close", "line", "stop", "and", "or", "ends", "openers")
@@ -19,6 +16,7 @@ _BEFORE: dict[str, Status] = {
     "history.before": "history",
 }
 _AFTER: dict[str, Status] = {"negators.after": "absent", "hedges.after": "uncertain"}
+_TERM: tuple[str, Status] = ("term", "present")
 _OTHERS = ("ignore", "negators.prefixes", "places", "verbs", "affirmations", "degrees", "articles")
 
 
@@ -45,47 +43,77 @@ class Run:
     """Its phrases' roles, and "graded" or "introduced" if a degree or an article begins it."""
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """What a form's answer, the words `start` to `stop`, says of the term that ends at `start`."""
+
+    start: int
+    stop: int
+    status: Status
+    asked: bool
+    """Whether a colon marks the term as a label, which may list several."""
+
+
 def split_runs(
-    text: Words, matches: list[Match], degrees: Container[str], states: Container[str]
+    text: Words,
+    matches: list[Match],
+    verdicts: Sequence[Verdict],
+    degrees: Container[str],
+    states: Container[str],
 ) -> list[Run]:
+    """Cut the report at its separators, and after each answer."""
+    answers = {index for verdict in verdicts for index in range(verdict.start, verdict.stop)}
+    matches = [match for match in matches if match[0][0] not in answers or match[1].terms]
+    waiting = list(reversed(verdicts))
     # A phrase with gaps stands at its last word, so that a cue inside a gap precedes it.
     matches = sorted(matches, key=lambda match: match[0][-1])
     starting = {own[0]: (own, node) for own, node in matches}
     spanned = {i for own, node in matches if node.terms for i in range(own[0], own[-1])}
     runs = [Run("stop", 0)]
     for own, node in matches:
-        run, phrase = runs[-1], Phrase(own[0], own[-1] + 1, "modifiers")
-        if node.terms:
-            phrase.role, phrase.terms = "term", node.terms
-            if text.at(own[-1]) in states:
+        while waiting and waiting[-1].start <= own[-1]:
+            _close_with(waiting.pop(), runs)
+        run, start, stop = runs[-1], own[0], own[-1] + 1
+        role, status = _TERM if node.terms else _role_of(start, stop, node.roles, text, starting)
+        if role in SEPARATORS:
+            run.stop = start
+            runs.append(Run(role, stop))
+        elif role != "places" or start not in spanned:
+            run.phrases.append(Phrase(start, stop, role, status, node.terms))
+            run.roles.add(role)
+            if node.terms and text.words[stop - 1] in states:
                 run.roles.add("affirmations")
-        else:
-            _assign_role(phrase, node.roles, text, starting)
-        if phrase.role in SEPARATORS:
-            run.stop = phrase.start
-            runs.append(Run(phrase.role, phrase.stop))
-        elif phrase.role != "places" or phrase.start not in spanned:
-            run.phrases.append(phrase)
-            run.roles.add(phrase.role)
-            if phrase.start == run.start and text.at(run.start) in degrees:
+            if start == run.start and text.words[start] in degrees:
                 run.roles.add("graded")
-            if phrase.start == run.start and phrase.role == "articles":
+            if start == run.start and role == "articles":
                 run.roles.add("introduced")
-            if phrase.role == "after" and text.at(phrase.start) == "?":
-                run.stop = phrase.stop
-                runs.append(Run("stop", phrase.stop))
+            if role == "after" and text.words[start] == "?":
+                run.stop = stop
+                runs.append(Run("stop", stop))
+    for verdict in reversed(waiting):
+        _close_with(verdict, runs)
     runs[-1].stop = len(text.words)
     return runs
 
 
-def _assign_role(phrase: Phrase, roles: set[str], text: Words, starting: dict[int, Match]) -> None:
-    before, after, otherwise = _readings(frozenset(roles))
-    if after and (not before or _looks_back(phrase, text, starting)):
-        phrase.role, phrase.status = "after", after
-    elif before:
-        phrase.role, phrase.status = "before", before
-    else:
-        phrase.role = otherwise
+def _close_with(verdict: Verdict, runs: list[Run]) -> None:
+    """End the last run with a cue that stands for the answer."""
+    run = runs[-1]
+    role = "affirmations" if verdict.status == "present" else "after"
+    run.phrases.append(Phrase(verdict.start, verdict.start, role, verdict.status))
+    run.roles |= {role, "answered", "asked"} if verdict.asked else {role, "answered"}
+    run.stop = verdict.start
+    runs.append(Run("stop", verdict.stop))
+
+
+def _role_of(
+    start: int, stop: int, roles: frozenset[str], text: Words, starting: dict[int, Match]
+) -> tuple[str, Status]:
+    """The role of a phrase that is no term, and the status that it imposes."""
+    before, after, otherwise = _readings(roles)
+    if after and (not before or _looks_back(Phrase(start, stop, "after"), text, starting)):
+        return "after", after
+    return ("before", before) if before else (otherwise, "present")
 
 
 @cache
@@ -98,6 +126,11 @@ def _readings(roles: frozenset[str]) -> tuple[Status | None, Status | None, str]
     )
 
 
+def _is_in_row(cue: Phrase, text: Words) -> bool:
+    """Whether the cue has a cell of its own, after a label."""
+    return text.at(cue.start - 1) == ":" or text.follows_gap(cue.start)
+
+
 def _looks_back(cue: Phrase, text: Words, starting: dict[int, Match]) -> bool:
     """For a cue that can do either: "parakeratosis absent", but "absent parakeratosis"."""
     previous, following = text.at(cue.start - 1), text.at(cue.stop)
@@ -106,7 +139,7 @@ def _looks_back(cue: Phrase, text: Words, starting: dict[int, Match]) -> bool:
         return attached or not following.isalpha()
     if following == ":":
         return False
-    if not following.isalnum():
+    if not following.isalnum() or (text.follows_gap(cue.stop) and _is_in_row(cue, text)):
         return True
     if cue.stop not in starting:
         return False

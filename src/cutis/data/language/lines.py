@@ -2,12 +2,15 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
+from itertools import pairwise
 
 from cutis.data.language.words import LINE, Words
 
 LONGEST_LABEL = 5
 _NARROWEST_PROSE, _NARROWEST_LIST = 30, 50
-_BULLETS = frozenset("-*•·▪◦‣●○■+>")
+_SHORTEST_WRAPPED_LINE = 36
+_BULLETS = frozenset("-*•·▪◦‣●○■+>➢➤►▸\uf0b7\uf0a7")  # Word pastes its bullets as the last two.
+_ROMAN = frozenset(("ii", "iii", "iv", "vi", "vii", "viii", "ix"))
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,24 @@ class Joints:
     """Their capital does not start a finding: "Munro"."""
     pairs: Container[tuple[str, str]]
     """Neighbours in some phrase."""
+    answers: Container[str]
+    """After a colon, they end a finding: "yes"."""
+    abbreviations: Container[str]
+    """Their full stop ends nothing: "approx"."""
+    binding: Container[str]
+    """In lower case, they show that the full stop before them ended nothing: "of"."""
+
+
+def drop_abbreviation_stops(text: Words, joints: Joints) -> Words:
+    """Drop the full stops that end no sentence, as in "no evid. of"."""
+    stops = set()
+    for index, (word, following) in enumerate(pairwise(text.words)):
+        if following == ".":
+            if word in joints.abbreviations:
+                stops.add(index + 1)
+        elif word == "." and following in joints.binding and text.written(index + 1).islower():
+            stops.add(index)
+    return _without(text, stops)
 
 
 def unwrap(text: Words, joints: Joints) -> Words:
@@ -39,8 +60,13 @@ def unwrap(text: Words, joints: Joints) -> Words:
         return text
     narrowest = _NARROWEST_PROSE if text.text.rstrip().endswith(".") else _NARROWEST_LIST
     width = max(narrowest, *map(len, text.text.splitlines()))
-    wraps = {index for index in breaks if _wraps(text, index, joints, width)}
-    kept = [index for index in range(len(text.words)) if index not in wraps]
+    return _without(text, {index for index in breaks if _wraps(text, index, joints, width)})
+
+
+def _without(text: Words, dropped: set[int]) -> Words:
+    if not dropped:
+        return text
+    kept = [index for index in range(len(text.words)) if index not in dropped]
     return Words(text.text, [text.words[i] for i in kept], [text.spans[i] for i in kept])
 
 
@@ -54,7 +80,7 @@ def is_label(text: Words, start: int) -> bool:
 
 def _wraps(text: Words, index: int, joints: Joints, width: int) -> bool:
     last, first = text.at(index - 1), text.at(index + 1)
-    if last.isspace() or first.isspace() or _is_bullet(text, index + 1):
+    if last.isspace() or first.isspace() or after_bullet(text, index + 1) > index + 1:
         return False
     capital = text.written(index + 1).istitle() and first not in joints.eponyms
     continues = first in joints.continuing and not capital
@@ -71,20 +97,34 @@ def _wraps(text: Words, index: int, joints: Joints, width: int) -> bool:
 def _is_answer(text: Words, index: int, joints: Joints) -> bool:
     """Whether the word closes a finding, as in "acanthosis no" but not "there is no"."""
     previous, word = text.at(index - 1), text.at(index)
+    if word in joints.answers and previous in (":", "=", "?", "/", "+"):
+        return word in joints.final or (word, text.at(index + 2)) not in joints.pairs
     if word not in joints.final:
         return False
-    if previous in (":", "-") or (previous, word) in joints.closing:
+    if previous in (":", "-", "=", "?") or (previous, word) in joints.closing:
         return True
     opens = previous in joints.unfinished or (previous, word) in joints.opening
     return previous.isalnum() and word != ")" and not opens
 
 
-def _is_bullet(text: Words, index: int) -> bool:
-    index += text.at(index) == "("
+def may_wrap(text: Words, index: int) -> bool:
+    """Whether the word is the break between a long line and one that starts in lower case."""
+    if text.at(index) != LINE or text.at(index + 1).isspace():
+        return False
+    return text.written(index + 1).islower() and text.indent(index) > _SHORTEST_WRAPPED_LINE
+
+
+def after_bullet(text: Words, start: int) -> int:
+    """Where a line's own words begin, after any bullet or item number."""
+    index = start + (text.at(start) == "(")
     word = text.at(index)
-    numbered = word.isdigit() or (len(word) == 1 and word.isascii() and word.isalpha())
-    marked = word in _BULLETS and text.at(index + 1) != ")"
-    return marked or (numbered and text.at(index + 1) in (".", ")"))
+    if word in _BULLETS and text.at(index + 1) != ")":
+        return index + 1
+    if word == "o" and text.at(index + 1).isalpha() and not text.is_hyphenated(index):
+        return index + 1
+    lettered = len(word) == 1 and word.isascii() and word.isalpha()
+    numbered = word.isdigit() or lettered or word in _ROMAN
+    return index + 2 if numbered and text.at(index + 1) in (".", ")") else start
 
 
 def _is_full(text: Words, index: int, width: int) -> bool:

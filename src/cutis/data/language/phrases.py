@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise, product
+from functools import lru_cache
+from itertools import product
 from math import prod
 
 from cutis.data.language.words import split_words
@@ -12,16 +13,17 @@ from cutis.errors import CutisError
 MODIFIERS, ANY_WORDS = "~", "..."
 LONGEST_GAP = 8
 _MOST_WORDINGS = 20_000
+_PATTERN_MARK = re.compile(r"[{}<>|~]|\.\.\.")
 _PART = re.compile(r"(\{[^{}]*\}|<[^<>]*>|~|\.\.\.)")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Node:
     """A place in the tree of phrases, and what the phrase that ends here means."""
 
     following: dict[str, "Node"] = field(default_factory=dict)
     gaps: dict[str, "Node"] = field(default_factory=dict)
-    roles: set[str] = field(default_factory=set)
+    roles: frozenset[str] = frozenset()
     terms: dict[str, bool] = field(default_factory=dict)
     """Each term named, and whether the phrase is its opposite."""
 
@@ -56,9 +58,14 @@ def _choices(
         if part[1:-1] not in lists:
             raise CutisError(f'"{pattern}" uses {part}, which is not under [lists].')
         choices = lists[part[1:-1]]
-    if any(re.search(r"[{}<>|~]|\.\.\.", choice) for choice in choices):
+    if any(map(_PATTERN_MARK.search, choices)):
         raise CutisError(f'"{pattern}" has an unclosed or nested choice. Write {{one|other}}.')
-    return [tuple(split_words(choice.strip(), fold).words) for choice in choices]
+    return [_words_of(choice.strip(), fold) for choice in choices]
+
+
+@lru_cache(maxsize=1 << 12)
+def _words_of(choice: str, fold: Callable[[str], str]) -> tuple[str, ...]:
+    return tuple(split_words(choice, fold).words)
 
 
 @dataclass(eq=False)
@@ -73,22 +80,44 @@ class Phrases:
     """What `...` may not skip."""
 
     def add(self, words: Sequence[str]) -> Node:
-        node = self.root
+        node, previous = self.root, ""
         for word in words:
             branches = node.gaps if word in (MODIFIERS, ANY_WORDS) else node.following
-            node = branches.get(word) or branches.setdefault(word, Node())
-        own = [word for word in words if word not in (MODIFIERS, ANY_WORDS)]
-        self.words.update(own)
-        self.pairs.update(pairwise(own))
+            if word not in branches:
+                branches[word] = Node()
+                if branches is node.following:
+                    self.words.add(word)
+                    self.pairs.add((previous, word))
+            previous = word if branches is node.following else previous
+            node = branches[word]
         return node
 
     def find(self, words: Sequence[str]) -> list[Match]:
         """Every match, overlapping or not. Gaps are bounded, so time is linear in the text."""
         matches: list[Match] = []
+        following = [*words[1:], ""]
         for index, node in enumerate(map(self.root.following.get, words)):
-            if node:
+            if not node:
+                continue
+            if node.gaps or following[index] in node.following:
                 self._extend(words, (index,), node, matches)
+            elif node.roles or node.terms:
+                matches.append(((index,), node))
         return matches
+
+    def longest_at(self, words: Sequence[str], start: int) -> tuple[int, frozenset[str]] | None:
+        """The end and the roles of the longest phrase that begins at `start`."""
+        node = self.root.following.get(words[start]) if start < len(words) else None
+        if not node:
+            return None
+        if not node.gaps and (start + 1 == len(words) or words[start + 1] not in node.following):
+            return (start + 1, node.roles) if node.roles else None
+        matches: list[Match] = []
+        self._extend(words, (start,), node, matches)
+        if not matches:
+            return None
+        own, node = max(matches, key=lambda match: match[0][-1])
+        return own[-1] + 1, node.roles
 
     def _extend(
         self, words: Sequence[str], own: tuple[int, ...], node: Node, matches: list[Match]
@@ -108,16 +137,22 @@ class Phrases:
 
 def longest_first(matches: list[Match]) -> list[Match]:
     """Give each word to the phrase with most words, then to the most compact."""
+    contested = {index for own, _ in matches if len(own) > 1 for index in own}
+    kept = []
     meanings: dict[tuple[int, ...], Node] = {}
     for own, node in matches:
+        if own[0] not in contested:
+            kept.append((own, node))
+            continue
         if other := meanings.get(own):
             node = Node(roles=node.roles | other.roles, terms=node.terms | other.terms)
         meanings[own] = node
     owners: dict[int, Match] = {}
-    kept = []
     for match in sorted(meanings.items(), key=_precedence):
         own = match[0]
-        if all(index not in owners or _stands_within(match, owners[index]) for index in own):
+        if owners.keys().isdisjoint(own) or all(
+            index not in owners or _stands_within(match, owners[index]) for index in own
+        ):
             kept.append(match)
             owners.update(dict.fromkeys(own, match))
     return kept

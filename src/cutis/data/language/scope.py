@@ -2,9 +2,9 @@
 
 from collections.abc import Container, Iterator
 
-from cutis.data.language.clauses import Phrase, Run, Status
+from cutis.data.language.clauses import Phrase, Run
 from cutis.data.language.phrases import LONGEST_GAP
-from cutis.data.language.words import PARAGRAPH, Words
+from cutis.data.language.words import Status, Words
 
 _PREDICATES = frozenset(("verbs", "affirmations", "after"))
 _OWN_CLAUSE = {
@@ -14,9 +14,8 @@ _OWN_CLAUSE = {
 }
 
 
-def reach_forward(text: Words, runs: list[Run]) -> None:
+def reach_forward(runs: list[Run]) -> None:
     status: Status = "present"
-    heading: Status = "present"  # "Negative for:" covers the lines below it.
     outer: list[Status] = []
     alternatives = _alternatives(runs)
     for index, run in enumerate(runs):
@@ -24,15 +23,10 @@ def reach_forward(text: Words, runs: list[Run]) -> None:
             outer.append(status)
         elif run.separator == "close":
             status = outer.pop() if outer else "present"
-        elif run.separator == "colon" and text.at(run.start - 2).isspace():
-            status = heading  # a dash as a bullet
         elif run.separator == "colon":
             status = status if _ends_in_cue(runs[index - 1]) else "present"
-            heading = status if text.starts_line(run.start) else "present"
         elif run.separator in ("line", "stop"):
-            if text.at(run.start - 1) == PARAGRAPH or _is_sentence(run):
-                heading = "present"
-            status = heading
+            status = "present"
             outer.clear()
         elif not alternatives[index] and not _continues_list(runs, index):
             status = "present"
@@ -57,10 +51,6 @@ def _continues_list(runs: list[Run], index: int) -> bool:
     if previous.start == previous.stop:  # "No atypia, and acanthosis" is no list of three.
         return "before" not in runs[index - 2].roles
     return not previous.roles & {"affirmations", "after", "spent"}
-
-
-def _is_sentence(run: Run) -> bool:
-    return bool(run.roles & _PREDICATES) or run.stop - run.start > 6
 
 
 def _ends_in_cue(run: Run) -> bool:
@@ -164,7 +154,7 @@ def _start_of_aside(runs: list[Run], index: int) -> int:
 def _listed_before(runs: list[Run], index: int) -> list[Phrase]:
     """The earlier items of "a, b and c", unless they belong to a clause of their own."""
     terms: list[Phrase] = []
-    if runs[index].separator not in ("and", "or"):
+    if runs[index].separator not in ("and", "or") and "asked" not in runs[index].roles:
         return terms
     while runs[index].separator in ("and", "or", "comma"):
         index -= 1

@@ -3,10 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Literal
 
 LINE, PARAGRAPH = "\n", "\n\n"
+Status = Literal["present", "absent", "uncertain", "history"]
+"""What a report says of a term. "history" is anything that is not about the slide."""
 
 # Thai, Lao, Burmese, Khmer, kana and Han put no space between words: each character counts as one.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
@@ -21,6 +24,9 @@ _ACCENT = re.compile("[\u00ad\u0300-\u036f]")
 _SAME_MARK = str.maketrans("‐‒–—−’‘´`。।؛、،؟[]{}", "-----''''..;,,?()()")
 _INITIALS = re.compile(r"(?<=\.[a-z])\.|(?<=\b[a-z])\.[a-z]\.", re.IGNORECASE)
 _SHORTEST_PLURAL = 4
+_CONTEXTUAL = frozenset("-.?")
+_COLUMN_GAP = re.compile(r"\t|   ")
+_DEEPEST_INDENT = 200
 
 
 def folding(spellings: Mapping[str, str], plurals: Mapping[str, str]) -> Callable[[str], str]:
@@ -58,7 +64,10 @@ class Words:
 
     def at(self, index: int) -> str:
         """The word at `index`. Beyond either end there is a paragraph break."""
-        return self.words[index] if 0 <= index < len(self.words) else PARAGRAPH
+        try:
+            return self.words[index] if index >= 0 else PARAGRAPH
+        except IndexError:
+            return PARAGRAPH
 
     def written(self, index: int) -> str:
         return self.text[slice(*self.spans[index])]
@@ -69,6 +78,56 @@ class Words:
             return True
         return LINE in self.text[self.spans[index - 1][1] : self.spans[index][0]]
 
+    def follows_gap(self, index: int) -> bool:
+        """Whether a tab or several spaces set the word apart on its line, as in a table."""
+        if not 0 < index < len(self.words):
+            return False
+        gap = self.text[self.spans[index - 1][1] : self.spans[index][0]]
+        if gap == " " or LINE in gap or self.words[index - 1].isspace():
+            return False
+        return bool(_COLUMN_GAP.search(gap))
+
+    def is_hyphenated(self, index: int) -> bool:
+        """Whether a hyphen, which is not kept as a word, ends this one."""
+        return self.text.startswith("-", self.spans[index][1])
+
+    def indent(self, index: int) -> int:
+        """How many characters come before the word on its line."""
+        start = self.spans[index][0]
+        earliest = max(start - _DEEPEST_INDENT, 0)
+        return start - max(self.text.rfind(LINE, earliest, start) + 1, earliest)
+
+    @cached_property
+    def definitions(self) -> dict[str, int]:
+        """Where the meaning of each number starts, in a legend such as "1 = yes, 2 = no"."""
+        signs = (i for i, word in enumerate(self.words) if word == "=" and self.at(i - 1).isdigit())
+        return {self.at(index - 1): index + 1 for index in signs}
+
+
+@dataclass
+class Draft:
+    """A rewriting of `source`, made of its own words and of marks put between them."""
+
+    source: Words
+    words: list[str] = field(default_factory=list)
+    spans: list[tuple[int, int]] = field(default_factory=list)
+
+    def copy(self, start: int, stop: int) -> None:
+        self.words += self.source.words[start:stop]
+        self.spans += self.source.spans[start:stop]
+
+    def put(self, word: str) -> None:
+        """Add a word that takes no room in the text."""
+        end = self.spans[-1][1] if self.spans else 0
+        self.words.append(word)
+        self.spans.append((end, end))
+
+    def cut(self, length: int) -> None:
+        del self.words[length:], self.spans[length:]
+
+    def finished(self) -> Words:
+        return Words(self.source.text, self.words, self.spans)
+
 
 def split_words(text: str, fold: Callable[[str], str], known: Container[str] = ()) -> Words:
     """Hyphens vanish, and the halves of a hyphenated word join if that makes a `known` one."""
@@ -77,7 +136,12 @@ def split_words(text: str, fold: Callable[[str], str], known: Container[str] = (
     spans: list[tuple[int, int]] = []
     hyphen = -1  # how many words there were at the latest hyphen
     for token in _TOKEN.finditer(text):
-        word, (start, end) = fold(token[0]), token.span()
+        word, span = fold(token[0]), token.span()
+        if word not in _CONTEXTUAL and hyphen != len(words):
+            words.append(word)
+            spans.append(span)
+            continue
+        start, end = span
         if hyphen == len(words) and word.isalpha():
             half = hyphen - 1 - (words[-1] == LINE)
             if (whole := fold(text[slice(*spans[half])] + token[0])) in known:

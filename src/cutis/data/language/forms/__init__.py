@@ -1,0 +1,1 @@
+"""Synoptic reports: labels with answers, tick boxes, grids and lists under a heading."""
