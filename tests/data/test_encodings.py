@@ -99,6 +99,12 @@ def test_depths_are_no_colours_and_two_channels_need_theirs(tmp_path):
         read_image(path)
 
 
+def test_a_layout_that_no_reader_knows_is_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", PLANES, **planar("cielab"))
+    with pytest.raises(UnreadableImage, match=r"does not read \(CIELAB\)"):
+        read_image(tmp_path / "a.tif")
+
+
 def jpeg(pixels=SEEN, **options):
     Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=98, **options)
     return file.getvalue()

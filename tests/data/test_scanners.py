@@ -182,6 +182,7 @@ SLIDES = {
     "pages.ome.tif": lambda path: ome(path, "CYX", compression="zlib"),
     "jpeg pages.ome.tif": lambda path: ome(path, "CYX", compression="jpeg"),
     "planar.ome.tif": lambda path: ome(path, "SYX", compression="lzw"),
+    "planar jpeg.ome.tif": lambda path: ome(path, "SYX", compression="jpeg"),
     "deep.ome.tif": lambda path: ome(path, "SYX", np.uint16),
     "jpeg2000.ome.tif": lambda path: ome(path, compression="jpeg2000"),
     "jpegxl.ome.tif": lambda path: ome(path, compression="jpegxl"),

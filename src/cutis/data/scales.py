@@ -73,7 +73,7 @@ def recorded_scale(source: object) -> float | None:
                 return slide.mpp
     if not (tiff := as_tiff(source)):
         return None
-    from cutis.data.tiff import main_series, open_tiff
+    from cutis.data.tiff_pages import main_series, open_tiff
 
     with suppress(UnreadableImage), open_tiff(tiff) as file:  # It is reported when it is read.
         mpp = _tiff_scale(main_series(file))

@@ -14,7 +14,8 @@ from cutis.data.channels import Channels
 from cutis.data.colours import as_seen
 from cutis.data.decoding import decoding
 from cutis.data.slides import LEVEL_SLACK, Box, resample
-from cutis.data.tiff import ENDS_EARLY, Planes, channels_of, size_of
+from cutis.data.tiff import channels_of
+from cutis.data.tiff_pages import ENDS_EARLY, Planes, size_of
 from cutis.errors import UnreadableImage
 
 HELD_BYTES = 384 << 20
