@@ -14,7 +14,7 @@ import pillow_heif
 from PIL import ExifTags, Image
 
 from cutis.data.colours import as_seen, eight_bit
-from cutis.data.decoding import MOST_PIXELS, check_pixels, decoding  # noqa: F401
+from cutis.data.decoding import check_pixels, decoding
 from cutis.data.jpeg import END, with_end_marker
 from cutis.data.slide_files import (
     HEAD,

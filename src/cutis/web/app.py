@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 
 from cutis import __version__
 from cutis.data.dataset import ANNOTATION, SCREENING
-from cutis.data.images import MOST_PIXELS
+from cutis.data.decoding import MOST_PIXELS
 from cutis.data.scales import COARSEST, FINEST
 from cutis.errors import CutisError
 from cutis.model.trained import Model
