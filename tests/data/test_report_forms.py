@@ -569,6 +569,7 @@ EXPORTS = r"""
 Acanthosis. No evid. of parakeratosis. => AC
 No sig. parakeratosis. Acanthosis. => AC
 Neg. for parakeratosis. =>
+NEG. FOR PARAKERATOSIS. NO&NBSP;HORN CYSTS. =>
 Poss. parakeratosis. => ?PK
 Parakeratosis neg. Acanthosis pos. => AC
 Acanthosis. No&nbsp;parakeratosis. => AC
@@ -606,6 +607,7 @@ CASES = [
 @pytest.mark.parametrize(("text", "codes"), CASES)
 def test_report(text, codes):
     assert found(text) == expected(codes)
+    assert found(text.replace(" ", "\xa0")) == expected(codes)
     assert found(text.replace("\n", "\r\n") + "\r\n") == expected(codes)
     assert found(f"Skin of the left arm, punch.\n\n{text}") == expected(codes)
 

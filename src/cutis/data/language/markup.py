@@ -24,7 +24,8 @@ def _block_tags(match: re.Match[str]) -> str:
 
 
 def _entity(match: re.Match[str]) -> str:
-    return html.unescape(html.unescape(match[0]))  # Some systems escape twice.
+    """The character that an entity stands for. Some systems escape twice, or in capitals."""
+    return html.unescape(html.unescape(match[0].lower())).replace("\xa0", " ")
 
 
 _Rule = tuple[str, str | Callable[[re.Match[str]], str]]
@@ -45,7 +46,7 @@ _RULES: tuple[_Rule, ...] = (
     (r'\*\*|["“”\ufe0f]', ""),
     (r"\[ *+[x*•√✓✔✗✘×] *+\]|\( *+[x•√✓✔✗✘] *+\)|(?<!_)_++ ?[x√✓✔] ?_++|[⊠⌧🗵🗷]", CROSSED_BOX),
     (r"[✅🗹]", TICKED_BOX),
-    (r"\[[ _\xa0]*+\]|\([ _\xa0]*+\)|[□❏❐❑❒▢◻⬜]|(?<!\S)_{2,4}(?= ++[^\W_])", EMPTY_BOX),
+    (r"\[[ _]*+\]|\([ _]*+\)|[□❏❐❑❒▢◻⬜]|(?<!\S)_{2,4}(?= ++[^\W_])", EMPTY_BOX),
     # Leaders and arrows part a label from its answer, as a table's rule does.
     (r"(?:[.·…] ?){4,}+|……++|__++|---++>?|(?:- ){3,}+|==++>?|--?>|=>|[→⇒│¦]", " | "),
 )
@@ -78,7 +79,7 @@ class PlainText:
 
 def plain_text(text: str) -> PlainText:
     """Replace markup by what it draws, and remember the way back."""
-    rounds = []
+    text, rounds = text.replace("\xa0", " "), []
     for pattern, replacement in [] if _ORDINARY.fullmatch(text) else _COMPILED:
         pieces: list[str] = []
         after, before = [0], [0]
