@@ -81,6 +81,16 @@ def test_a_row_per_specimen(model, archive, cli):
     assert list(model.annotate(archive)["terms"]) == ["", "nodule", "", ""] * 6
 
 
+def test_specimen_a_of_several_patients_needs_their_column(model, archive, cli, tmp_path):
+    table = tmp_path / "new.csv"
+    pd.read_csv(archive)[:4].rename(columns={"patient_id": "Name"}).to_csv(table, index=False)
+    options = ["--model", archive.with_name("m.cutis"), "--images", archive.parent]
+    command = ["annotate", table, *options, "--bag-column", "part"]
+    assert '--group-column "Name"' in cli(*command).stderr
+    rows = pd.read_csv(io.StringIO(cli(*command, "--group-column", "Name").stdout))
+    assert list(rows["image"]) == ["p0/A", "p1/A"]
+
+
 def test_a_specimen_passes_over_a_blank_image_but_not_a_lost_one(model, archive):
     Image.new("RGB", (256, 256), "white").save(archive.with_name("blank.png"))
     table = pd.DataFrame({"image": ["1.png", "blank.png", "0.png", "lost.png"], "id": list("aabb")})

@@ -35,6 +35,8 @@ def test_no_options_value_is_safe_to_send(write_clinic, tiny_encoder, tmp_path):
     assert "2 rows (filtered by note)" in text
     secrets = ["okafor", "person-0", "tanaka", "novak", "haddad", tiny_encoder.name, tmp_path.name]
     assert [secret for secret in secrets if secret in text] == []
+    manifest = pd.read_csv(tmp_path / "run/export/manifest.csv")
+    assert {"filtered by note", "filtered by patient_id"} <= set(manifest["left_out"])
     assert cutis.rerun(tmp_path / "run").matches
 
 
@@ -51,3 +53,11 @@ def test_a_rerun_can_be_told_of_the_patients_column(cli, clinic, tiny, tmp_path)
     assert cli("evaluate", tmp_path / "t.csv", *options, "--out", tmp_path / "run").status == 0
     again = cli("rerun", tmp_path / "run", "--group-column", "Name", "--out", tmp_path / "again")
     assert "24 images in another group" in again.stdout
+
+
+def test_a_remark_among_terms_is_not_safe_to_send(clinic, evaluate, tmp_path):
+    terms = ["pigment;ask Dr Haddad", *["pigment", "acanthosis", "acanthosis"] * 16][:48]
+    table = pd.read_csv(clinic).assign(terms=terms)
+    evaluate(table, images=clinic.parent, folds=2, out=tmp_path / "run")
+    assert "acanthosis" in safe_text(tmp_path / "run")
+    assert "haddad" not in safe_text(tmp_path / "run")

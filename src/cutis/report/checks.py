@@ -30,11 +30,11 @@ def _on_ledger(ledger: Ledger) -> str:
 
 
 def left_out(dataset: Dataset) -> list[str]:
-    reasons = Counter(_without_values(row.reason) for row in dataset.left_out)
+    reasons = Counter(shareable_reason(row.reason) for row in dataset.left_out)
     return [f"{counted(count, 'row')} ({reason})" for reason, count in reasons.items()]
 
 
-def _without_values(reason: str) -> str:
+def shareable_reason(reason: str) -> str:
     """The reason for a row that `--where` dropped quotes the filter, whose values may be ids."""
     match = re.match(r"not (.+?)!?=", reason)
     return f"filtered by {match[1]}" if match else reason

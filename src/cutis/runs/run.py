@@ -13,7 +13,7 @@ from cutis.data.dataset import SCREENING
 from cutis.data.export import to_csv
 from cutis.evaluation.results import Evaluation, Predictions
 from cutis.report import summary
-from cutis.report.checks import checks
+from cutis.report.checks import checks, shareable_reason
 from cutis.report.examples import Example
 from cutis.report.pages import render
 from cutis.report.tables import paper_files
@@ -86,6 +86,7 @@ class Run:
         provenance = dataset.table[[c for c in dataset.table if column_key(str(c)) in PROVENANCE]]
         used = [manifest(self.evaluation), dataset.truth.add_prefix("true_"), provenance]
         unused = pd.DataFrame(dataset.left_out, columns=["image", "place", "left_out"])
+        unused["left_out"] = unused["left_out"].map(shareable_reason)
         return pd.concat([pd.concat(used, axis=1), unused.drop(columns="place")], ignore_index=True)
 
     def save(self, folder: str | PathLike[str], force: bool = False) -> None:
