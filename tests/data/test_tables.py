@@ -71,6 +71,10 @@ def test_other_code_pages_can_be_named(tmp_path, monkeypatch, page, word):
         ("cp1251", "Пациент 1,спина"),
         ("cp1253", "πλάτη,σπίλος"),
         ("cp1254", "Yılmaz,sırt,kadın"),
+        ("cp1255", "מטופל ראשון,מלנומה ממאירה"),
+        ("cp1256", "محمد,سرطان الجلد,الظهر"),
+        ("cp1257", "Bērziņš,Jānis,Žemaitė"),
+        ("cp874", "สมชาย ใจดี,มะเร็งผิวหนัง"),
         ("gbk", "黑色素瘤,背部,色素痣"),
         ("cp950", "黑色素瘤,背部,陳志明"),
         ("cp932", "山田太郎,背中,ほくろ"),
@@ -83,8 +87,9 @@ def test_common_code_pages_are_recognised(tmp_path, page, words):
         assert read_text(tmp_path / "t.csv") == text
 
 
-def test_damaged_unicode_and_unknown_code_pages_are_refused(tmp_path, monkeypatch):
-    (tmp_path / "t.csv").write_bytes("image\nИванов\nспина".encode()[:-1] + b"\n")
+@pytest.mark.parametrize("words", ["Петров\nспина", "Müller\nRücken\nJosé", "背部\n黑色素瘤"])
+def test_damaged_unicode_and_unknown_code_pages_are_refused(tmp_path, monkeypatch, words):
+    (tmp_path / "t.csv").write_bytes(f"image\n{words}".encode()[:-1] + b"\n")
     with pytest.raises(CutisError, match="not text in a known encoding"):
         read_text(tmp_path / "t.csv")
     monkeypatch.setenv("CUTIS_CODE_PAGE", "russian")

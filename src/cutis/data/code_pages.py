@@ -6,8 +6,8 @@ from itertools import islice
 
 WESTERN = "cp1252"
 CODE_PAGES = (
-    WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "gb18030", "cp950", "cp932", "cp949",
-    "utf-8",  # So that a damaged UTF-8 file is refused rather than garbled.
+    WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874",
+    "gb18030", "cp950", "cp932", "cp949",
 )  # fmt: skip
 WESTERN_WEIGHT = 2
 WESTERN_WORDS = b" image patient diagnosis\n"
@@ -24,6 +24,8 @@ def likeliest_code_page(content: bytes) -> str:
     lines = (line for line in io.BytesIO(content) if not line.isascii())
     phrases = (m[0] for line in lines for m in PHRASE.finditer(line) if not m[0].isascii())
     sample = b" ".join([b"", *dict.fromkeys(islice(phrases, MOST_PHRASES))]) + WESTERN_WORDS
+    if _is_mostly_utf8(sample):  # Damaged, and any code page would garble the rest.
+        return "utf-8"
     readings = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=CODE_PAGES, compat_names=False
     )
@@ -32,3 +34,8 @@ def likeliest_code_page(content: bytes) -> str:
         key=lambda r: r["confidence"] * (WESTERN_WEIGHT if r["encoding"] == WESTERN else 1),
     )
     return best["encoding"] or "utf-8"
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    letters = [letter for letter in sample.decode(errors="replace") if not letter.isascii()]
+    return letters.count("\N{REPLACEMENT CHARACTER}") < len(letters) / 2
