@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from cutis.data.export import write_results
+from cutis.data.export import check_table_destination, write_results
 from cutis.demo import NOTICE
 from cutis.errors import CutisError
 
@@ -40,6 +40,16 @@ def test_another_file_is_refused_before_the_work(cli, tmp_path, command, name):
 
 def test_an_input_is_not_replaced_even_by_force(terms, tmp_path):
     assert "is an input" in terms("--out", tmp_path / "reports.csv", "--force").stderr
+
+
+def test_metadata_joined_to_an_input_is_not_replaced_even_by_force(tmp_path):
+    truth, metadata, other = (tmp_path / f"{name}.csv" for name in ("truth", "metadata", "other"))
+    truth.write_text("image,MEL,NV,BCC,AK,BKL,DF,VASC,SCC,UNK\nISIC_0000001,1,0,0,0,0,0,0,0,0\n")
+    metadata.write_text("image,lesion_id\nISIC_0000001,L1\n")
+    other.write_text("item,price\nlens,12\n")
+    check_table_destination(other, [truth], force=True)
+    with pytest.raises(CutisError, match="is an input"):
+        check_table_destination(metadata, [truth], force=True)
 
 
 def test_a_file_saved_while_the_command_ran_stays(tmp_path):

@@ -133,6 +133,8 @@ def test_cases_under_other_columns_are_not_dropped(tmp_path, other):
         ["diagnosis,count", "nevus,2"],
         ["Read me", "Photos are named like this", "x.jpg", "Ask if unsure"],
         ["image,remark", "a.jpg,blurred"],
+        ["Column,Description", "image,The file's name", "diagnosis,By histology"],
+        ["1,image,The file's name", "2,diagnosis,By histology"],
         ["n,n", "1,2"],
         ["diagnosis,n,%,n,%", "nevus,1,50,1,50"],
         [],

@@ -1,14 +1,16 @@
 """Writing result tables that are safe to open in a spreadsheet."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from cutis.data.cells import column_key
 from cutis.data.images import SUFFIXES, looks_like_image
-from cutis.data.tables import WORKBOOKS
+from cutis.data.options import DataOptions
+from cutis.data.tables import WORKBOOKS, is_table
 from cutis.errors import CutisError
 from cutis.files import check_not_input, check_writable, replacing
 from cutis.receipts import check_replaceable, keep_receipt
@@ -70,8 +72,19 @@ def check_table_destination(
                     f"{path} is part of the input {folder}, and would be overwritten. "
                     "Choose another name."
                 )
+        if force:
+            check_not_input(path, _joined_tables(inputs))
     check_replaceable(path, force)
     check_writable(path)
+
+
+def _joined_tables(inputs: list[Path | str | None]) -> Iterator[Path]:
+    """The metadata that is read from beside the tables among the inputs."""
+    from cutis.data.sheets import open_sheet
+
+    for table in filter(is_table, map(Path, filter(None, inputs))):
+        with suppress(CutisError):  # The command says what is wrong when it reads the table.
+            yield from open_sheet(table, DataOptions()).joined
 
 
 def _holds_results(path: Path) -> bool:

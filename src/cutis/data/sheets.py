@@ -26,8 +26,8 @@ class Sheet:
     root: Path
     """The dataset's folder."""
     twins: tuple[tuple[str, str], ...] = ()
-    joined: bool = False
-    """Whether a table beside it added columns."""
+    joined: tuple[Path, ...] = ()
+    """The tables beside it that added columns."""
 
 
 def open_sheet(data: Path | pd.DataFrame, options: DataOptions, labelled: bool = False) -> Sheet:
@@ -52,10 +52,10 @@ def _completed(table: Table, shelf: Shelf, given: Iterable[Table] = ()) -> Sheet
     # derm7pt keeps its table in meta/, beside images/.
     if layout.views and (folder := table.path.resolve().parent).name.lower() == "meta":
         root = folder.parent
-    joined = False
+    joined: tuple[Path, ...] = ()
     for other in chain(given, _metadata(table, layout, shelf)) if layout.join else ():
         if wider := _joined(table, other, layout.join):
-            table, joined = wider, True
+            table, joined = wider, (*joined, other.path)
     table = _one_row_per_view(table, layout)
     return Sheet(table, layout, root, _twins(layout, shelf), joined)
 

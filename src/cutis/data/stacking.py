@@ -1,11 +1,14 @@
 """One table from the sheets of a workbook."""
 
+from collections import Counter
 from collections.abc import Mapping
+from itertools import zip_longest
 
 import pandas as pd
 
 from cutis.data.cells import column_key
-from cutis.data.headers import HEADER_WITHIN, Kind, kind_of
+from cutis.data.headers import HEADER_WITHIN, Header, Kind, Rows, kind_of
+from cutis.data.taxonomy import classify
 from cutis.errors import CutisError
 from cutis.progress import log
 
@@ -33,6 +36,24 @@ def stack_sheets(
         passed = f"; passed over {', '.join(others)}" if others else ""
         log.info("Sheets of %s: read %s%s", file, ", ".join(alike), passed)
     return stacked
+
+
+def data_dictionaries(heads: Mapping[str, Rows], headers: Mapping[str, Header]) -> list[str]:
+    """The sheets whose first rows (`heads`) explain another sheet's columns, one to a row."""
+
+    owners = Counter(key for h in headers.values() for key in set(map(column_key, h.names)))
+
+    def explains_others(sheet: str) -> bool:
+        own = set(map(column_key, headers[sheet].names))
+        for column in zip_longest(*heads[sheet], fillvalue=""):
+            entries = list(filter(None, map(column_key, column)))
+            names = {key for key in entries if owners[key] > (key in own) and not classify(key)}
+            if len(names) > max(1, len(entries) / 2):
+                return True
+        return False
+
+    found = list(filter(explains_others, heads))
+    return found if len(found) < len(heads) else []
 
 
 def _expected(cells: pd.DataFrame, keys: set[str]) -> set[str]:

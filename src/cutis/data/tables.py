@@ -96,15 +96,17 @@ def _delimited(path: Path, keys: set[str], quiet: bool) -> Iterator[Row]:
 
 
 def _read_workbook(path: Path, keys: set[str], header_only: bool) -> Table:
-    from cutis.data.stacking import stack_sheets
+    from cutis.data.stacking import data_dictionaries, stack_sheets
     from cutis.data.workbooks import read_sheets
 
     headers: dict[str, Header] = {}
     sheets: dict[str, pd.DataFrame] = {}
     errors: dict[str, CutisError] = {}
+    heads: dict[str, list[list[str]]] = {}
     size = 0
     for name, rows in read_sheets(path):
-        header, body = _split_at_header(_filled(rows), keys)
+        heads[name] = list(islice(rows, HEADER_WITHIN))
+        header, body = _split_at_header(_filled(chain(heads[name], rows)), keys)
         headers[name], place = header, f'{path.name} sheet "{name}"'
         try:
             sheets[name] = _frame(place, header.names, () if header_only else body)
@@ -113,6 +115,9 @@ def _read_workbook(path: Path, keys: set[str], header_only: bool) -> Table:
         check_extent(path.name, size := size + len(sheets[name]), len(header.names))
     if not any(header.names for header in headers.values()):
         raise CutisError(f"{path.name} is empty.")
+    for name in data_dictionaries(heads, headers):
+        headers[name], sheets[name] = find_header([], keys), pd.DataFrame()
+        errors.pop(name, None)
     main = max(headers, key=lambda name: (headers[name].merit[0], headers[name].written))
     for name, failure in errors.items():
         # Notes and summaries need not be tables, but a sheet with expected columns must.
