@@ -11,8 +11,10 @@ from cutis.data.dataset import Dataset
 OCCASION = re.compile(
     r"(\w*datum|date|dt|fecha|dato|timestamp|datetime|taken|day|week|month|year|jahr|año|année"
     r"|(study|photo|image|exam|visit)date|visit[ae]?|besuch|encounter|session|timepoint|follow ?up"
-    r"|time point|дата|визит|\w*日期|\w*日)s?"
-    r"( (id|no|nr|num|number|name|code|time|taken|(of|since|from|de|du|der) .+))?$"
+    r"|time point|appointment|consultation|consulta|round|termin|captured|acquired|tarihi?"
+    r"|дата|визит|날짜|\w*日期|\w*日付|\w*日)s?"
+    r"( (id|no|nr|num|number|name|code|type|label|index|time|taken|at|on"
+    r"|(of|since|from|de|du|der) .+))?$"
 )
 """How the name of a column of dates or visits ends."""
 _PART, _YEAR = r"[0-3]?\d", r"(?:19|20)\d\d"
@@ -29,6 +31,8 @@ DATE = re.compile(
     rf"|({_PART}(st|nd|rd|th|er)?\W*(de )?)?{_MONTH}\W*(de )?({_YEAR}|\d\d)"
     rf"|{_MONTH}\W*{_PART}(st|nd|rd|th)?\W+{_YEAR}"
     rf"|{_YEAR}\W{_MONTH}\W{_PART}"
+    rf"|{_PART}\.? [^\W\d]{{3,}}\.? {_YEAR}( [^\W\d]\.?)?"  # A month of any language.
+    rf"|[^\W\d]{{0,2}}\d{{1,3}}年[01]?\d月{_PART}日"  # The year of an era.
     rf")|{_YEAR}[01]\d[0-3]\d"
 )
 """A cell that is a date, whatever its column is called."""
@@ -38,6 +42,8 @@ PACKED_TIME = re.compile(rf"({_YEAR}[01]\d[0-3]\d)[t_ -]?\d{{4,6}}([.+z-].*)?|(\
 UNIX_TIME = re.compile(r"(1\d{9})(\d{3}|\.\d+)?")
 SECONDS_A_DAY = 86_400
 LONGEST_DATE = 80
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH_NUMBERS = {month: number for number, month in enumerate(MONTHS, start=1)}
 
 
 def visits_of(dataset: Dataset) -> np.ndarray:
@@ -77,7 +83,7 @@ def _names_an_occasion(name: str) -> bool:
 
 
 def _occasion(cell: str, named: bool) -> str:
-    """The day or visit that a cell gives, or "". Only equality matters, so 01/02 is not parsed."""
+    """The day or visit that a cell gives, or ""."""
     if is_blank(cell) or (len(cell) > LONGEST_DATE and not named):
         return ""
     day = TIME_OF_DAY.sub("", fold(cell[:LONGEST_DATE]).strip())
@@ -88,4 +94,20 @@ def _occasion(cell: str, named: bool) -> str:
     day = number_id(day)
     if not named and not DATE.fullmatch(day):
         return ""
-    return " ".join(map(number_id, re.findall(r"^-?\d+|\d+|[^\W\d_]+", day)))
+    if re.fullmatch(rf"{_YEAR}\d{{4}}", day):
+        day = f"{day[:4]} {day[4:6]} {day[6:]}"
+    parts = list(map(number_id, re.findall(r"^-?\d+|\d+|[^\W\d_]+", day)))
+    return " ".join(_year_first(parts))
+
+
+def _year_first(parts: list[str]) -> list[str]:
+    """Year, month and day where a date has only one reading. 01/02/2024 has two, and stays."""
+    if len(parts) != 3 or not re.fullmatch(_YEAR, parts[2]):
+        return parts
+    first, second, year = parts
+    readings = {
+        (str(MONTH_NUMBERS.get(month[:3], month)), day)
+        for month, day in ((first, second), (second, first))
+        if day.isdecimal() and (month[:3] in MONTH_NUMBERS or re.fullmatch(r"\d|1[012]", month))
+    }
+    return [year, *readings.pop()] if len(readings) == 1 else parts
