@@ -11,6 +11,7 @@ EMPTY_BOX, CROSSED_BOX, TICKED_BOX = "☐", "☒", "☑"
 _INLINE_TAGS = "a|b|i|u|em|strong|span|font|sup|sub|small|big|mark|label"
 _BLOCK_TAGS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6r]|table|thead|tbody|tr|td|th|html|body|pre"
 _ATTRIBUTES = r"(?:\s[^<>]*+)?/?>"
+_BEFORE_ANSWER = r"(?= ?(?:yes|no|present|absent) *+(?:[○◯⚪●⚫◉⦿🔘☐,;/\r\n]|\Z))"
 
 
 def _block_tags(match: re.Match[str]) -> str:
@@ -47,8 +48,11 @@ _RULES: tuple[_Rule, ...] = (
     (r"\[ *+[x*•√✓✔✗✘×] *+\]|\( *+[x•√✓✔✗✘] *+\)|(?<!_)_++ ?[x√✓✔] ?_++|[⊠⌧🗵🗷]", CROSSED_BOX),
     (r"[✅🗹]", TICKED_BOX),
     (r"\[[ _]*+\]|\([ _]*+\)|[□❏❐❑❒▢◻⬜]|(?<!\S)_{2,4}(?= ++[^\W_])", EMPTY_BOX),
+    # A circle is a bullet, unless it offers an answer.
+    (rf"[○◯⚪]{_BEFORE_ANSWER}", EMPTY_BOX),
+    (rf"[●⚫]{_BEFORE_ANSWER}|[◉⦿🔘]", CROSSED_BOX),
     # Leaders and arrows part a label from its answer, as a table's rule does.
-    (r"(?:[.·…] ?){4,}+|……++|__++|---++>?|(?:- ){3,}+|==++>?|--?>|=>|[→⇒│¦]", " | "),
+    (r"(?:[.·…] ?){4,}+|……++|__++|---++>?|(?:- ){3,}+|==++>?|--?>|=>|>>++|[→⇒│¦]", " | "),
 )
 _COMPILED = [(re.compile(old, re.IGNORECASE | re.MULTILINE), new) for old, new in _RULES]
 _ORDINARY = re.compile(
