@@ -38,6 +38,17 @@ def test_another_programs_file_is_scored_without_images(truth, answers, column):
     assert row["sensitivity"] == pytest.approx((frame["p_melanoma"][positive] >= 0.5).mean())
 
 
+@pytest.mark.parametrize("calls", [("melanoma", "nevus"), ("1", "0")])
+def test_the_confidence_in_a_call_is_not_taken_for_a_probability(truth, answers, calls):
+    frame, positive = answers
+    p = frame.pop("p_melanoma")
+    frame["predicted_class"] = np.where(p > 0.5, *calls)
+    auc = scored(truth, frame.assign(probability=p)).summary["auc"][0]
+    assert auc == pytest.approx(roc_auc_score(positive, p))
+    with pytest.raises(CutisError, match="confidence in that call"):
+        scored(truth, frame.assign(probability=np.maximum(p, 1 - p)))
+
+
 def test_screens_decisions_count_and_its_failures_are_told(truth, answers, tmp_path):
     frame, positive = answers
     frame = frame.assign(decision=np.where(frame["p_melanoma"] > 0.4, "refer", "routine"))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import is_blank, value_key
+from cutis.data.cells import is_blank, value_key, yes_or_no
 from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.layouts import layout_of
 from cutis.data.policies import EVERY_DIAGNOSIS, truth_for
@@ -14,6 +14,11 @@ from cutis.progress import log
 
 SCORE = ("score", "probability", "prob", "p", "prediction", "pred", "y_score", "y_prob")
 SCORE_FORMS = ("p_{}", "prob_{}", "score_{}", "{}_probability", "{}_prob", "{}_score")
+CALL = (
+    "prediction", "pred", "y_pred", "predicted", "predicted_class", "predicted_label",
+    "predicted_diagnosis", "pred_class", "pred_label", "top1",
+)  # fmt: skip
+"""Columns that may name the class which the model chose."""
 SYNONYMS = {"melanoma": ("MEL",)}
 FEWEST_CLASSES = 3
 """Of a file with a column for every diagnosis, as ISIC's challenges take."""
@@ -32,6 +37,8 @@ def label_scores(table: Table, dataset: Dataset) -> pd.DataFrame:
             f"{table.name} needs a column such as p_{dataset.labels[0]}, or --target to match its "
             f"scores. Its columns: {', '.join(table.cells.columns)}."
         )
+    if dataset.job == SCREENING and (score := table.find(SCORE)) and score in columns.values():
+        _refuse_confidences(table, score, dataset.labels[0])
     log.info("Scores: %s", "; ".join(f"{name} for {label}" for label, name in columns.items()))
     if unscored := [label for label in dataset.labels if label not in columns]:
         log.warning("%s has no scores for %s.", table.name, ", ".join(unscored))
@@ -55,6 +62,24 @@ def _label_columns(table: Table, dataset: Dataset) -> dict[str, str]:
         readings += [named("{}"), general("target")]
     found = ({label: name for label, name in reading.items() if name} for reading in readings)
     return next(filter(None, found), {})
+
+
+def _refuse_confidences(table: Table, column: str, label: str) -> None:
+    """Stop where the score is that of whichever class was chosen, so is high for benign calls."""
+    scores = _numbers(table, [column])[column]
+    for calls in filter(None, (table.find([name]) for name in CALL)):
+        cells = table.cells[calls]
+        benign = cells.isin([cell for cell in cells.unique() if _is_benign_call(cell)])
+        if scores[benign].median() > 0.5 and scores[benign].max() >= scores[~benign].min():
+            raise CutisError(
+                f'{table.name}: "{column}" is high where "{calls}" is benign, so it looks like the '
+                f"confidence in that call. Give the probability of {label} as p_{label}."
+            )
+
+
+def _is_benign_call(cell: str) -> bool:
+    diagnosis = classify(cell)
+    return not TAXONOMY[diagnosis].referable if diagnosis else yes_or_no(cell) is False
 
 
 def _class_columns(table: Table) -> dict[str, str]:
