@@ -43,6 +43,8 @@ def test_other_truth_neither_fills_nor_refines_a_named_column():
     [
         (("histology", "diagnosis"), "histology", "diagnosis"),
         (("diagnosis", "histological_diagnosis"), None, "histological_diagnosis"),
+        (("diagnosis", "Histology"), None, "Histology"),
+        (("disease", "ground truth"), "disease", "ground truth"),
     ],
 )
 def test_a_second_opinion_is_reported_and_loses_no_row(caplog, columns, named, rival):

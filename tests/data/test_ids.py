@@ -146,6 +146,20 @@ def test_a_slide_may_have_many_tiles():
         load_dataset(visits({"tunnus": [f"P{k}" for k in range(12)]}, photos=50))
 
 
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("LDH", "3{}7"), ("BP", "13{}/85"), ("Fläche", "48{}13"), ("quarter", "201{}Q3")],
+)
+def test_a_patients_measurement_is_no_id(name, form):
+    assert count_groups(visits({name: [form.format(k) for k in range(9)]}, photos=3)) == 27
+
+
+def test_a_subjects_label_is_told_by_its_values():
+    assert count_groups(visits({"subject_label": ["nevus", "melanoma"]}, photos=3)) == 6
+    with pytest.raises(CutisError, match='"subject_label" looks like'):
+        load_dataset(visits({"subject_label": [f"A104{k}" for k in range(9)]}))
+
+
 def test_a_measurement_may_repeat_by_chance():
     sizes = np.random.default_rng(0).integers(0, 999, (30, 200))
     assert count_groups(visits(pd.DataFrame(sizes).add_prefix("f"), photos=1)) == 30

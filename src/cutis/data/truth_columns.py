@@ -11,6 +11,12 @@ from cutis.errors import CutisError
 
 MARKS = "one-hot columns"
 """The name of the one column that stands for all the marked ones."""
+SECOND_OPINIONS = (
+    "histology", "histopathology", "pathology", "histo", "histologie", "histopathologic_diagnosis",
+    "histopathological_diagnosis", "histologic_diagnosis", "path_diagnosis", "path_dx", "final_dx",
+    "biopsy_result", "biopsy_diagnosis", "ground_truth", "truth", "gold_standard",
+)  # fmt: skip
+"""Columns that are read as the truth only if named, but whose disagreement is worth a warning."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,7 @@ def truth_columns(table: Table, layout: Layout, named: str | None, needed: bool)
             f"{table.name} has no diagnosis, terms or report column among "
             f"{', '.join(table.cells.columns)}. Name it with --label-column or --report-column."
         )
-    synonyms = (*DIAGNOSIS, *(name for names in layout.truth for name in names))
+    synonyms = (*DIAGNOSIS, *SECOND_OPINIONS, *(name for names in layout.truth for name in names))
     others = dict.fromkeys(filter(None, (table.find([name]) for name in synonyms)))
     rivals = [name for name in others if name not in written and name not in checks]
     return TruthColumns(written, checks, table.cells[rivals])

@@ -38,7 +38,8 @@ def naming_of(column: str) -> Naming:
     kinds = word_kinds(column) - {"filler"}
     numbered = bool(kinds & {"id", "name"})
     if kinds & {"attribute", "site"}:
-        return Naming.NOTHING if "person" in kinds and numbered else Naming.ATTRIBUTE
+        may_be_id = numbered or "label" in column.casefold()  # As XNAT's `subject_label` is.
+        return Naming.NOTHING if "person" in kinds and may_be_id else Naming.ATTRIBUTE
     plain = numbered or kinds.isdisjoint({UNKNOWN_WORD, "setting"})
     if ("person" in kinds and plain) or kinds - {"id"} == {"name"}:
         return Naming.PERSON
