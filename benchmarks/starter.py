@@ -48,7 +48,7 @@ def report(title, model, pictures):
 
 def heat_of_one(model, path, mask_path):
     photo = Image.open(path)
-    box, heat = frame_box(photo), features_and_heat(model, photo)[1][..., 0]
+    box, heat = frame_box(photo), features_and_heat(model, photo)[1].cells[..., 0]
     lesion = Image.open(mask_path).convert("L").resize(heat.shape, Image.Resampling.BOX, box=box)
     inside = (np.asarray(lesion) > 127).ravel()
 

@@ -45,6 +45,59 @@ def tiny_encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_starter_file(tmp_path_factory):
+    """A starter model on a random lesion network that is 32 wide and three blocks deep."""
+    import numpy as np
+    import timm
+    import torch
+
+    import cutis
+    from cutis.data.fingerprints import LENGTH, VERSION
+    from cutis.data.seen import Seen
+    from cutis.features.lesion.looks import LesionLooks
+    from cutis.features.lesion.network import LesionNetwork, weights_of
+    from cutis.model.card import ModelCard
+    from cutis.model.triage import Triage
+    from cutis.starter.assembling import SIZE_ALONE, plain_heads
+    from cutis.starter.sources import CLASSES, LABELS
+
+    @timm.models.register_model
+    def vit_cutis_test(pretrained=False, **settings):
+        shape = {"embed_dim": 32, "depth": 3, "num_heads": 2}
+        network = timm.create_model("vit_small_patch14_dinov2", **shape, **settings)
+        network.pretrained_cfg = network.pretrained_cfg | {"architecture": "vit_cutis_test"}
+        return network
+
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        network = LesionNetwork(timm.create_model("vit_cutis_test", img_size=196), len(CLASSES))
+        for head in (network.diagnosis_head, network.photo_head):
+            torch.nn.init.normal_(head.weight, std=0.1)
+    weights, folder = weights_of(network, CLASSES), tmp_path_factory.mktemp("tiny-starter")
+    seen = Seen(np.zeros(1, np.uint64), np.zeros((1, LENGTH), np.uint8), VERSION)
+    card = ModelCard(LABELS, "default", 1, 1, np.array([0.2, 0.4]), seen, cutis.__version__, [])
+    thresholds = np.array([[0.999, 0.999], [0.001, 0.001]])
+    triage = Triage(SIZE_ALONE, np.full(2, np.nan), modality_thresholds=thresholds)
+    looks = LesionLooks.of(weights, "float32")
+    cutis.Model("encoder", looks, plain_heads(weights), card, triage=triage).save(
+        folder / "s.cutis"
+    )
+    return folder / "s.cutis"
+
+
+@pytest.fixture
+def tiny_starter(tiny_starter_file, monkeypatch):
+    """That model, which is also what `skin` means during the test."""
+    import cutis
+    from cutis.features import skin
+
+    monkeypatch.setattr(skin, "STARTER", tiny_starter_file)
+    skin.bundled_weights.cache_clear()
+    yield cutis.load_model(tiny_starter_file)
+    skin.bundled_weights.cache_clear()
+
+
+@pytest.fixture(scope="session")
 def lesions(tmp_path_factory):
     """The table of 24 patients with two photos each, 8 with melanoma. Shared: do not change it."""
     return write_lesions(tmp_path_factory.mktemp("data") / "lesions", patients=24)

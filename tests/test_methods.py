@@ -54,6 +54,9 @@ def test_contract(method, lesions, biopsies, tmp_path, request):
     settings = {name: value for name, value in SMALL.items() if name in method.defaults()}
     for name in NETWORKS.keys() & method.defaults():
         settings[name] = request.getfixturevalue(NETWORKS[name])
+    if method.name == "finetune-whole":
+        request.getfixturevalue("tiny_starter")
+        settings["encoder"] = "skin"
     dataset = cutis.load_dataset(lesions if method.job == SCREENING else biopsies)
 
     def probabilities(model):

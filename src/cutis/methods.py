@@ -1,6 +1,7 @@
 """The table of methods. Each is a name for one extractor and one learner."""
 
 import importlib
+import re
 import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -10,6 +11,9 @@ from cutis.data.cells import yes_or_no
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
+from cutis.features.lesion.pixels import PhotoPixels, suits_whole_training
+from cutis.features.networks import has_cuda
+from cutis.features.skin import first_edition, is_bundled
 from cutis.learn.described import Described
 from cutis.learn.learner import Learner
 
@@ -50,6 +54,11 @@ TABLE = (
     Method(
         "finetune", SCREENING, "trunk.Trunk", "finetune.Finetune",
         "crop frame > frozen blocks, on several views > adapted last blocks > calibration",
+    ),
+    Method(
+        "finetune-whole", SCREENING, "lesion.pixels.PhotoPixels", "lesion.finetune.WholeFinetune",
+        "crop frame > adapted network's glance, for the outline > its close look at the lesion"
+        " > distribution over diagnoses > calibration",
     ),
     Method(
         "wavelet-bow", SCREENING, "wavelets.WaveletPatches", "wavelet_bow.WaveletBow",
@@ -140,6 +149,9 @@ def build_pipelines(
     names = names or [FOR_READY_BAGS if dataset.has_bags else DEFAULT_METHODS[dataset.job]]
     if "encoder" in settings and not dataset.has_bags:
         names = [WITH_ENCODER.get(name, name) for name in names]
+    if "finetune" in names and "finetune-whole" not in names and _trains_whole(settings):
+        names = ["finetune-whole" if name == "finetune" else name for name in names]
+        settings = {re.sub(r"^finetune\.", "finetune-whole.", k): v for k, v in settings.items()}
     methods = [METHODS[name] for name in dict.fromkeys(names)]
     for method in methods:
         if method.job != dataset.job:
@@ -150,6 +162,15 @@ def build_pipelines(
     for name in settings.keys() - scoped:
         check_choice("setting", name, known)
     return [_build(method, dataset, {"random_state": seed, **settings}) for method in methods]
+
+
+def _trains_whole(settings: Settings) -> bool:
+    """Whether `finetune` becomes `finetune-whole`: from skin, or where a GPU makes it quick."""
+    given = {name.removeprefix("finetune."): value for name, value in settings.items()}
+    encoder = str(given.get("encoder", PhotoPixels.encoder))
+    if given.keys() & {"views", "kept_tokens", "side"} or not suits_whole_training(encoder):
+        return False
+    return is_bundled(encoder) or (has_cuda() and not first_edition())
 
 
 def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
@@ -163,6 +184,7 @@ def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
     learner.check()
     parts = filter(None, [extractor, learner, *describers])
     chosen = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
+    chosen.pop("weights", None)  # The encoder's name stands for them.
     whole = Described(describers[0], learner) if describers else learner
     return Pipeline(method, extractor, whole, chosen, _limit(learner, extractor, dataset))
 

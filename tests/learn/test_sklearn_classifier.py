@@ -24,7 +24,8 @@ from cutis.learn.mimlsvm import MimlSvm
 from cutis.learn.tissue_graph import TissueGraph
 from cutis.methods import TABLE
 
-LEARNERS = {method.learner: method.parts()[1] for method in TABLE}.values()
+ON_ARRAYS = [method for method in TABLE if method.name != "finetune-whole"]  # That takes photos.
+LEARNERS = {method.learner: method.parts()[1] for method in ON_ARRAYS}.values()
 QUICK = {
     "codebook_size": 8,
     "components": 4,

@@ -7,7 +7,7 @@ import cutis
 from cutis.data.loading import combine
 from cutis.data.synthetic_lesions import write_lesions
 from cutis.features.encoder import Encoder
-from cutis.features.skin import ASSETS, current_edition
+from cutis.features.skin import ASSETS, first_edition
 from cutis.model.heat import features_and_heat
 from cutis.model.memory import new_to_encoders
 from cutis.model.preparation import checked
@@ -25,8 +25,8 @@ def milk(real_data):
 
 def test_what_is_shipped(starter):
     assert starter.labels == ["melanoma", "malignant"]
-    assert starter.extractor.encoder == current_edition()
-    assert (ASSETS / f"{current_edition()}.zip").stat().st_size < 15e6
+    assert starter.extractor.encoder == first_edition()
+    assert (ASSETS / f"{first_edition()}.zip").stat().st_size < 15e6
     card = " ".join(starter.card.text())
     for fact in ("CC BY-NC", "dark skin is not established", "refitted", "skin tone 3", "clinical"):
         assert fact in card
@@ -52,6 +52,7 @@ def test_the_heat_map_has_a_cell_per_patch(starter, milk):
     photo = Image.open(milk.cases["content"][0])
     features, heat = features_and_heat(starter, photo)
     np.testing.assert_array_equal(features, starter.features(photo))
+    heat = heat.cells
     assert heat.shape == (16, 16, 2)
     np.testing.assert_allclose(heat.mean(axis=(0, 1)), 0, atol=1e-3 * heat.std())
 

@@ -29,6 +29,9 @@ def screen(
     turns: Annotated[
         bool, Option("--turns", help="Average over eight flips and turns, at eight times the cost.")
     ] = False,
+    differential: Annotated[
+        bool, Option("--differential", help="Add the probability of each diagnosis.")
+    ] = False,
     explain: Annotated[
         Path | None, Option(metavar="DIR", help="Write a page with heat maps for each photo.")
     ] = None,
@@ -48,6 +51,7 @@ def screen(
         turns,
         explain,
         scheduler=scheduler,
+        differential=differential,
         images=images,
         image_column=image_column,
         group_column=group_column,

@@ -150,9 +150,11 @@ class FeatureCache:
         return cache_section("features") / key
 
     def get(self, digest: str) -> Features | None:
-        return recall(self._entry(digest))
+        return recall(self._entry(digest)) if self.extractor.is_cached else None
 
     def put(self, digest: str, features: Features) -> None:
+        if not self.extractor.is_cached:
+            return
         size = keep(self._entry(digest), features)
         # The digest is the dice: on average, one trim for each fiftieth of the limit written.
         if int(digest[:8], 16) / 16**8 * cache_limit() < 50 * size:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -12,8 +12,18 @@ from cutis.data.seen import Seen
 from cutis.data.tokens import READINGS
 from cutis.errors import CutisError
 from cutis.features.adaptation import open_tail
-from cutis.features.networks import Network, blank_square, open_network
-from cutis.features.skin import SKIN, current_edition, is_skin, skin_features, skin_weights
+from cutis.features.extractor import Extractor
+from cutis.features.lesion.looks import LesionLooks
+from cutis.features.networks import Network, blank_square, open_network, settled_precision
+from cutis.features.skin import (
+    SKIN,
+    bundled_weights,
+    first_edition,
+    is_bundled,
+    is_skin,
+    skin_features,
+    skin_weights,
+)
 from cutis.features.squares import SquareExtractor
 from cutis.features.trunk import Trunk
 
@@ -28,12 +38,14 @@ class Encoder(SquareExtractor):
     blocks: tuple[int, ...] = ()
     """The transformer blocks that are read, counted from 1; empty for the encoder's usual ones."""
 
-    def pinned(self) -> Self:
-        if self.encoder != SKIN:
+    def pinned(self) -> Extractor:
+        if self.encoder != SKIN and not is_bundled(self.encoder):
             return super().pinned()
         if self.blocks or self.side != Encoder.side:
             raise CutisError("the skin encoder has its own side and blocks. Drop those settings.")
-        return replace(self, encoder=current_edition()).pinned()
+        if first_edition():
+            return replace(self, encoder=first_edition()).pinned()
+        return LesionLooks.of(bundled_weights(), settled_precision(self.precision))
 
     def seen(self) -> Seen | None:
         return skin_weights(self.encoder).seen if is_skin(self.encoder) else None

@@ -92,7 +92,9 @@ class CachedExtractor:
             with _PREPARING:
                 self.extractor.prepare()
             self._prepared = True
-        return self.extractor(picture) if picture else self.extractor.of_source(source, zoom)
+        if picture:
+            return self.extractor.of_decoded(picture, source)
+        return self.extractor.of_source(source, zoom)
 
 
 class UncachedExtractor(CachedExtractor):

@@ -33,6 +33,7 @@ class Extractor(Stored):
     keeps_scale: ClassVar[bool] = False
     """Whether it heeds microns per pixel."""
     reads_slides: ClassVar[bool] = False
+    is_cached: ClassVar[bool] = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the settings go to a cluster's worker, which loads the weights once."""
@@ -48,7 +49,7 @@ class Extractor(Stored):
         """The shorter side down to which a large JPEG may be decoded; None for full size."""
         return None
 
-    def pinned(self) -> Self:
+    def pinned(self) -> "Extractor":
         """This extractor with the machine's defaults settled and paths replaced by digests.
 
         It is the pinned extractor that keys the cache, runs, and goes into a model file.
@@ -66,7 +67,11 @@ class Extractor(Stored):
         return 1.0
 
     def of_source(self, source: Source, zoom: float) -> Features:
-        return self(read_image(source, self.side_needed))
+        return self.of_decoded(read_image(source, self.side_needed), source)
+
+    def of_decoded(self, picture: Image.Image, source: Source) -> Features:
+        """The features of a source that is already decoded, at `side_needed`."""
+        return self(picture)
 
     def for_scoring(self) -> Self:
         """This extractor less whatever only training needs."""

@@ -5,6 +5,9 @@ from PIL import Image
 
 from cutis.errors import UnusableImage
 
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom, in pixels."""
+
 BLACK = 51
 """Root-mean-square RGB up to which a pixel is frame: within 20% of black."""
 KEPT = 0.95
@@ -15,7 +18,7 @@ def crop_frame(photo: Image.Image) -> Image.Image:
     return photo.crop(frame_box(photo))
 
 
-def frame_box(photo: Image.Image) -> tuple[int, int, int, int]:
+def frame_box(photo: Image.Image) -> Box:
     """Left, top, right and bottom of the central 95% of what the frame encloses."""
     if min(photo.size) < SMALLEST_SIDE:
         raise UnusableImage(f"too small: {photo.width} x {photo.height} pixels")

@@ -16,6 +16,7 @@ from cutis.features.cache import cache_section, discard, settings_key, writing_c
 from cutis.features.sessions import OnnxNetwork
 from cutis.files import replacing
 from cutis.progress import log
+from cutis.workers import core_count
 
 if TYPE_CHECKING:
     import torch
@@ -70,6 +71,18 @@ def blank_square(side: int) -> np.ndarray:
 
 def default_precision() -> str:
     return HALF if has_cuda() else "int8"
+
+
+def settled_precision(asked: str) -> str:
+    """The precision that was asked for, or this machine's default for "auto"."""
+    precision = default_precision() if asked == "auto" else asked
+    check_choice("precision", precision, PRECISIONS)
+    return precision
+
+
+def decoding_threads(precision: str) -> int | None:
+    """With a GPU, enough to go on decoding while one batch runs and the next one waits."""
+    return core_count() + 2 * GPU_BATCH if precision == HALF and has_cuda() else None
 
 
 @cache

@@ -1,6 +1,6 @@
-"""The `skin` encoder: DINOv2-S, with last blocks that were adapted to lesion photos."""
+"""The `skin` encoder: the starter's network, and the first edition that older models name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -9,31 +9,51 @@ import numpy as np
 from cutis.data.seen import Seen
 from cutis.errors import CutisError
 from cutis.features.adaptation import Adaptation, pooled
-from cutis.stored import Stored, read_value
+from cutis.features.lesion.looks import LesionLooks
+from cutis.features.lesion.weights import LesionWeights
+from cutis.stored import Stored, read_archive, read_value, unpack
 
 SKIN = "skin"
 ASSETS = Path(__file__).parent.parent / "assets"
+STARTER = ASSETS / "starter.cutis"
 
 
 @dataclass(frozen=True, eq=False)
 class SkinWeights(Stored):
+    """The first edition: DINOv2-S, with its last blocks adapted. Its models hold only its name."""
+
     encoder: str
     side: int
     adaptation: Adaptation
     seen: Seen
-
-    @property
-    def name(self) -> str:
-        """Models name their edition by content, so every edition ever released must stay."""
-        return f"{SKIN}-{self.adaptation.digest[:8]}"
 
 
 def is_skin(pinned: str) -> bool:
     return pinned.startswith(f"{SKIN}-") and pinned.removeprefix(f"{SKIN}-").isalnum()
 
 
-def current_edition() -> str:
-    return (ASSETS / "skin.txt").read_text().strip()
+def is_bundled(encoder: str) -> bool:
+    """Whether a name means the starter's network."""
+    if first_edition():
+        return False
+    return encoder == SKIN or (is_skin(encoder) and encoder == bundled_weights().name)
+
+
+def first_edition() -> str:
+    """Its name, for as long as the starter is still built on it."""
+    marker = STARTER.with_name("skin.txt")
+    return marker.read_text().strip() if marker.exists() else ""
+
+
+@cache
+def bundled_weights() -> LesionWeights:
+    """The starter's network, with the fingerprints that its card holds."""
+    if first_edition():
+        raise CutisError("finetune-whole needs a starter that outlines lesions. Use finetune.")
+    document, arrays = read_archive(STARTER)
+    starter = document["content"]["state"]
+    looks: LesionLooks = unpack(starter["extractor"], arrays)
+    return replace(looks.weights, seen=unpack(starter["card"]["state"]["seen"], arrays))
 
 
 @cache

@@ -1,18 +1,17 @@
 """What the extractors that show a photo to a pretrained network share."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image
 
-from cutis.errors import CutisError, check_choice
+from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
-from cutis.features.networks import GPU_BATCH, HALF, PRECISIONS, default_precision, has_cuda
+from cutis.features.networks import decoding_threads, settled_precision
 from cutis.features.skin import is_skin
 from cutis.features.weights import pin_weights
-from cutis.workers import core_count
 
 FRAME_ALLOWANCE = 1.25
 """Decode this much more than the encoder's side, as cropping the frame takes some away."""
@@ -29,9 +28,8 @@ class SquareExtractor(Extractor):
     precision: str = "auto"
     side: int = 224
 
-    def pinned(self) -> Self:
-        precision = default_precision() if self.precision == "auto" else self.precision
-        check_choice("precision", precision, PRECISIONS)
+    def pinned(self) -> Extractor:
+        precision = settled_precision(self.precision)
         if not 32 <= self.side <= 1024:
             raise CutisError(f"side={self.side} is outside 32 to 1024 pixels.")
         encoder = self.encoder if is_skin(self.encoder) else pin_weights(self.encoder)
@@ -39,8 +37,7 @@ class SquareExtractor(Extractor):
 
     @property
     def threads(self) -> int | None:
-        """The cores go on decoding while one batch runs on the GPU and the next one waits."""
-        return core_count() + 2 * GPU_BATCH if self.precision == HALF and has_cuda() else None
+        return decoding_threads(self.precision)
 
     @property
     def side_needed(self) -> int:

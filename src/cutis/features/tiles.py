@@ -19,6 +19,7 @@ from cutis.data.scales import ASK, check_mpp, scales_of
 from cutis.data.slides import Box, is_slide, open_slide, overview, resample
 from cutis.data.staining import BLANK, tissue_mask
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
+from cutis.features.extractor import Extractor
 from cutis.features.frames import SMALLEST_SIDE
 from cutis.features.networks import Network, blank_square, open_network
 from cutis.features.restaining import restain
@@ -59,7 +60,7 @@ class TissueTiles(SquareExtractor):
     def side_needed(self) -> None:  # type: ignore[override]
         return None
 
-    def pinned(self) -> Self:
+    def pinned(self) -> Extractor:
         if not 32 <= self.tile <= 2048:
             raise CutisError(f"tile={self.tile} is outside 32 to 2048 pixels.")
         if self.encoder == SKIN:

@@ -9,8 +9,9 @@ from PIL import Image
 
 from cutis.data.tokens import TokenViews
 from cutis.errors import CutisError
+from cutis.features.extractor import Extractor
 from cutis.features.networks import Network, blank_square, open_network
-from cutis.features.skin import SKIN
+from cutis.features.skin import SKIN, is_skin
 from cutis.features.squares import SquareExtractor
 from cutis.features.views import varied_view
 
@@ -24,11 +25,11 @@ class Trunk(SquareExtractor):
 
     views: int = 6
 
-    def pinned(self) -> Self:
+    def pinned(self) -> Extractor:
         if not 1 <= self.views <= 64:
             raise CutisError(f"views={self.views} is outside 1 to 64.")
-        if self.encoder == SKIN:
-            raise CutisError("finetune starts from public weights, not from skin. Drop --encoder.")
+        if self.encoder == SKIN or is_skin(self.encoder):
+            raise CutisError("only finetune-whole adapts skin. Drop views, kept_tokens and side.")
         return super().pinned()
 
     def for_scoring(self) -> Self:

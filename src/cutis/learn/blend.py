@@ -1,4 +1,4 @@
-"""The starter model's learner: two opinions on the skin encoder's features, averaged."""
+"""The learner of the first starter, which lives on in models that were recalibrated from it."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -54,10 +54,9 @@ class Finetune(CalibratedLearner):
 
     def check(self) -> None:
         super().check()
-        if min(self.epochs, self.batch_size, self.learning_rate) <= 0:
-            raise CutisError("epochs, batch_size and learning_rate must be above zero.")
-        if not (0 < self.kept_tokens <= 1 and 0 < self.holdout < 1):
-            raise CutisError("kept_tokens and holdout must be fractions, such as 0.5 and 0.2.")
+        check_training(self.epochs, self.batch_size, self.learning_rate, self.holdout)
+        if not 0 < self.kept_tokens <= 1:
+            raise CutisError("kept_tokens must be a fraction, such as 0.5.")
 
     def fit(
         self,
@@ -73,11 +72,7 @@ class Finetune(CalibratedLearner):
         y = as_targets(y)
         groups = np.arange(len(y)) if groups is None else groups
         diagnoses = np.full(len(y), "") if diagnoses is None else diagnoses
-        shares = [1 - self.holdout, self.holdout]
-        part = assign_parts(label_strata(y), groups, shares, self.random_state)
-        train, held = np.flatnonzero(part == 0), np.flatnonzero(part == 1)
-        if not ((y[held] == 1).any(axis=0) >= (y == 1).any(axis=0)).all():
-            raise CutisError("too few positives to hold some out for calibration. Use encoder.")
+        train, held = split_for_calibration(y, groups, self.holdout, self.random_state)
         with TUNING:
             self.tuned_ = self.adapt(Subset(X, train), y[train], diagnoses[train])
             tail = Tail(self.encoder, self.side).adapted(self.tuned_.adaptation)
@@ -118,3 +113,21 @@ class Finetune(CalibratedLearner):
                     self.encoder, self.side, self.tuned_.adaptation, "float32"
                 )
         return self._network(views.tokens[0])
+
+
+def check_training(epochs: int, batch_size: int, learning_rate: float, holdout: float) -> None:
+    if min(epochs, batch_size, learning_rate) <= 0:
+        raise CutisError("epochs, batch_size and learning_rate must be above zero.")
+    if not 0 < holdout < 1:
+        raise CutisError("holdout must be a fraction, such as 0.2.")
+
+
+def split_for_calibration(
+    y: np.ndarray, groups: np.ndarray, holdout: float, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to train on, and those of the groups that are held out."""
+    part = assign_parts(label_strata(y), groups, [1 - holdout, holdout], seed)
+    train, held = np.flatnonzero(part == 0), np.flatnonzero(part == 1)
+    if not ((y[held] == 1).any(axis=0) >= (y == 1).any(axis=0)).all():
+        raise CutisError("too few positives to hold some out for calibration. Use encoder.")
+    return train, held

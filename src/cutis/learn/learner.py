@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cutis.errors import check_choice
+from cutis.features.extractor import Extractor
 from cutis.stored import Stored
 
 Samples = Sequence | np.ndarray
@@ -55,6 +56,9 @@ class Learner(Estimator):
     small_fit: ClassVar[int] = 0
     """Up to this many images a fit uses one core and little memory, so folds run side by side."""
 
+    steps: ClassVar[str] = ""
+    """The pipeline's diagram, where a saved model's is not its method's."""
+
     def check(self) -> None:
         """Refuse bad settings, before any features are extracted."""
 
@@ -69,6 +73,27 @@ class Learner(Estimator):
     def novelty(self, X: Samples) -> np.ndarray:
         """Above 1 for an image less like the training data than nearly all of that data is."""
         return np.zeros(len(X))
+
+    def faults(self, X: Samples) -> list[str]:
+        """For each photo, why it must be retaken, or ""."""
+        return [""] * len(X)
+
+    def modalities(self, X: Samples) -> list[str]:
+        """Whether each photo is dermoscopic or clinical."""
+        raise NotImplementedError
+
+    @property
+    def diagnoses(self) -> list[str]:
+        """The classes of `differential`, if it gives one."""
+        return []
+
+    def differential(self, X: Samples) -> np.ndarray:
+        """(images, diagnoses) probabilities, each row summing to 1."""
+        return np.zeros((len(X), 0))
+
+    def for_scoring(self, extractor: Extractor) -> tuple[Extractor, "Learner"]:
+        """What a saved model needs of the extractor and of this fitted learner."""
+        return extractor.for_scoring(), self
 
     def predict_proba(self, X: Samples) -> np.ndarray:
         """(images, labels). An image's row does not depend on the other images."""

@@ -9,12 +9,13 @@ import torch
 from torch.nn import functional
 
 from cutis.features.adaptation import Adaptation
-from cutis.features.cache import keep, recall
 from cutis.features.networks import has_cuda
 from cutis.features.tail import Tail
+from cutis.learn import checkpoints
 from cutis.learn.finetune import Finetune, Tuned
 from cutis.learn.learner import Samples
-from cutis.progress import log, track
+from cutis.learn.lesion.training import one_cycle
+from cutis.progress import track
 
 HEAD_SPEED_UP = 10
 LABEL_SMOOTHING = 0.05
@@ -63,10 +64,10 @@ def tune(recipe: Finetune, lesson: Lesson, checkpoint: Path) -> Tuned:
     student = Student(tail, labels, max(lesson.classes.max() + 1, 1)).to(device).train()
     groups = [{"params": part.parameters()} for part in (student.tail, student.head)]
     optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
-    for epoch in range(_resume(student, optimiser, checkpoint), recipe.epochs):
+    for epoch in range(checkpoints.resume(student, optimiser, checkpoint), recipe.epochs):
         with torch.random.fork_rng():
             _train_epoch(student, optimiser, recipe, lesson, epoch)
-        _save(student, optimiser, epoch + 1, checkpoint)
+        checkpoints.save(student, optimiser, epoch + 1, checkpoint)
     head = student.head.weight[:labels].detach().cpu().numpy().T
     return Tuned(Adaptation.between(public, tail.arrays()), head)
 
@@ -80,8 +81,8 @@ def _train_epoch(
     batches = np.array_split(rng.permutation(count), math.ceil(count / recipe.batch_size))
     task = f"Fine-tuning, epoch {epoch + 1} of {recipe.epochs}"
     for step, rows in enumerate(track(batches, task, len(batches))):
-        rate = recipe.learning_rate * _one_cycle(
-            (epoch + (step + 1) / len(batches)) / recipe.epochs
+        rate = recipe.learning_rate * one_cycle(
+            (epoch + (step + 1) / len(batches)) / recipe.epochs, WARM_UP
         )
         for group, factor in zip(optimiser.param_groups, (1, HEAD_SPEED_UP), strict=True):
             group["lr"] = rate * factor
@@ -100,33 +101,3 @@ def _some_tokens(
     view = views[turn % len(views)]
     cells = 1 + rng.permutation(len(view) - 1)[: math.ceil(recipe.kept_tokens * (len(view) - 1))]
     return view[[0, *cells]]
-
-
-def _one_cycle(progress: float) -> float:
-    if progress < WARM_UP:
-        return progress / WARM_UP
-    return (1 + math.cos(math.pi * (progress - WARM_UP) / (1 - WARM_UP))) / 2
-
-
-def _save(student: Student, optimiser: torch.optim.AdamW, epochs: int, checkpoint: Path) -> None:
-    moments = optimiser.state_dict()["state"]
-    tensors = {
-        f"{k}/{name}": value for k, state in moments.items() for name, value in state.items()
-    }
-    tensors |= student.state_dict() | {"epochs": torch.tensor(epochs)}
-    keep(checkpoint, [(name, tensor.cpu().numpy()) for name, tensor in tensors.items()])
-
-
-def _resume(student: Student, optimiser: torch.optim.AdamW, checkpoint: Path) -> int:
-    """The number of epochs already done."""
-    tensors = {name: torch.tensor(array) for name, array in recall(checkpoint) or ()}
-    if not tensors:
-        return 0
-    student.load_state_dict({name: tensors[name] for name in student.state_dict()})
-    moments: dict[int, dict[str, torch.Tensor]] = {}
-    for key in (key for key in tensors if "/" in key):
-        parameter, name = key.split("/")
-        moments.setdefault(int(parameter), {})[name] = tensors[key]
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    log.info("Resuming fine-tuning after epoch %d.", int(tensors["epochs"]))
-    return int(tensors["epochs"])

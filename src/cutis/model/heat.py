@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cutis.data.images import read_image
+from cutis.data.heat import Heat
+from cutis.data.images import Source, read_image
 from cutis.data.inputs import Input
 from cutis.errors import CutisError, UnreadableImage
 from cutis.features.encoder import Encoder
 from cutis.features.extractor import Features
 from cutis.features.frames import frame_box
+from cutis.features.lesion.looks import LesionLooks
 from cutis.model.scoring import Score
 from cutis.progress import track
 from cutis.workers import in_parallel
@@ -22,19 +24,26 @@ from cutis.workers import in_parallel
 if TYPE_CHECKING:
     from cutis.model.trained import Model
 
-EXPLAINED = ("encoder", "finetune")
+EXPLAINED = ("encoder", "finetune", "finetune-whole")
 
 
-def features_and_heat(model: "Model", photo: Image.Image) -> tuple[Features, np.ndarray]:
-    """One pass of the network gives both. The heat is as in `Score`."""
+def features_and_heat(
+    model: "Model", photo: Image.Image, source: Source | None = None
+) -> tuple[Features, Heat]:
+    """Give a photo's features and its heat map, from one pass of the network."""
     features: Features
     cells: Features
-    if isinstance(model.extractor, Encoder):
+    box, outline = frame_box(photo), None
+    if isinstance(model.extractor, LesionLooks):
+        seen = model.extractor.inspect(photo, source)
+        features, cells, box, outline = seen.features, seen.cells, seen.box, seen.close.outline
+    elif isinstance(model.extractor, Encoder):
         features, cells = model.extractor.with_cells(photo)
     else:
         features = cells = model.features(photo)
     (scores,) = model.learner.explain([cells])
-    return features, scores.reshape(math.isqrt(len(scores)), -1, scores.shape[1])
+    grid = scores.reshape(math.isqrt(len(scores)), -1, scores.shape[1])
+    return features, Heat(grid, np.divide(box, np.tile(photo.size, 2)), outline)
 
 
 class HeatMaps:
@@ -44,7 +53,7 @@ class HeatMaps:
         from cutis.report.heat import HeatFolder
 
         if model.method not in EXPLAINED:
-            raise CutisError(f"{model.method} draws no heat maps; {' and '.join(EXPLAINED)} do.")
+            raise CutisError(f"{model.method} draws no heat maps; {', '.join(EXPLAINED)} do.")
         self.model, self.inputs = model, inputs
         self.folder = HeatFolder(folder, model.name, [item.name for item in inputs])
 
@@ -55,8 +64,7 @@ class HeatMaps:
             assert model.extractor
             assert not isinstance(source, UnreadableImage)
             photo = read_image(source, model.extractor.side_needed)
-            maps = dict(zip(model.labels, heat.transpose(2, 0, 1), strict=True))
-            self.folder.write_heat(row, photo, frame_box(photo), maps, results.iloc[row])
+            self.folder.write_heat(row, photo, heat, model.labels, results.iloc[row])
 
         rows = [row for row, score in enumerate(scores) if not score.problem]
         list(track(in_parallel(write_page, rows), "Drawing heat maps", len(rows)))

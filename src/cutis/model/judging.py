@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cutis.data.decisions import ERROR, REFER, RETAKE, ROUTINE
+from cutis.data.modalities import MODALITIES
 from cutis.data.subset import Subset
 from cutis.errors import UnusableImage
 from cutis.features.quality import Measured, Quality
@@ -18,17 +19,24 @@ PHOTOS_AT_ONCE = 1024
 
 
 def judge(
-    learner: Learner, triage: Triage, views: Sequence[Sequence], qualities: Sequence[Measured]
+    learner: Learner,
+    triage: Triage,
+    views: Sequence[Sequence],
+    qualities: Sequence[Measured],
+    modalities: Sequence[str] = (),
 ) -> list[Score]:
     """A score for each photo, which does not depend on the other photos.
 
     `views[0]` holds the photos' features. Further views, such as flips, only join the mean of the
-    probabilities. No features are read of a photo that its quality rules out.
+    probabilities. No features are read of a photo that its quality rules out. `modalities` are
+    those that the photos' table states, blank where it does not.
     """
     labels = len(triage.lesion_thresholds)
     faults = [triage.limits.fault(q) if isinstance(q, Quality) else str(q) for q in qualities]
     good = np.flatnonzero([not fault for fault in faults])
-    scores = _scores(learner, triage, [Subset(view, good) for view in views]) if len(good) else []
+    stated = [modalities[row] if modalities else "" for row in good.tolist()]
+    usable = [Subset(view, good) for view in views]
+    scores = _scores(learner, triage, usable, stated) if len(good) else []
     remaining = iter(scores)
     return [
         Score.failed(UnusableImage(fault), labels) if fault else next(remaining) for fault in faults
@@ -45,24 +53,37 @@ def decide(score: Score, referring: Sequence[bool]) -> str:
     return REFER if np.isnan(score.probabilities).any() else ROUTINE
 
 
-def _scores(learner: Learner, triage: Triage, views: Sequence[Subset]) -> list[Score]:
+def _scores(
+    learner: Learner, triage: Triage, views: Sequence[Subset], stated: Sequence[str]
+) -> list[Score]:
     """Of photos whose quality is good enough."""
+    photos = views[0]
     probabilities = np.mean([learner.predict_proba(view) for view in views], axis=0)
-    thresholds = np.broadcast_to(learner.thresholds, probabilities.shape[1])
+    differentials = np.mean([learner.differential(view) for view in views], axis=0)
+    if triage.modality_thresholds is None:
+        called = learner.decide(probabilities)
+        thresholds = np.broadcast_to(learner.thresholds, probabilities.shape)
+        for_lesion = np.broadcast_to(triage.lesion_thresholds, probabilities.shape)
+    else:
+        pairs = zip(stated, learner.modalities(photos), strict=True)
+        kinds = [MODALITIES.index(told or seen) for told, seen in pairs]
+        thresholds = for_lesion = triage.modality_thresholds[kinds]
+        called = probabilities >= thresholds
+    faults, novelties = learner.faults(photos), _novelties(learner, photos)
 
-    def score(p: np.ndarray, called: np.ndarray, novelty: float) -> Score:
-        if 0 < triage.retake_novelty <= novelty:
-            return Score.failed(UnusableImage(NO_LESION), len(p))
+    def score(row: int) -> Score:
+        if faults[row] or 0 < triage.retake_novelty <= novelties[row]:
+            return Score.failed(UnusableImage(faults[row] or NO_LESION), probabilities.shape[1])
         return Score(
-            p,
-            called,
-            doubt=UNUSUAL if novelty > 1 else "",
-            thresholds=thresholds,
-            lesion_thresholds=triage.lesion_thresholds,
+            probabilities[row],
+            called[row],
+            doubt=UNUSUAL if novelties[row] > 1 else "",
+            thresholds=thresholds[row],
+            lesion_thresholds=for_lesion[row],
+            differential=differentials[row],
         )
 
-    novelties = _novelties(learner, views[0])
-    return list(map(score, probabilities, learner.decide(probabilities), novelties))
+    return list(map(score, range(len(photos))))
 
 
 def _novelties(learner: Learner, photos: Subset) -> np.ndarray:

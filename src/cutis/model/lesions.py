@@ -49,4 +49,6 @@ def _mean(scores: Sequence[Score]) -> Score:
     # With no threshold for a mean, any photo that is called decides.
     by_any = np.any([score.called for score in scores], axis=0)
     called = np.where(np.isnan(thresholds), by_any, mean >= thresholds)
-    return Score(mean, called, doubt=max(score.doubt for score in scores), thresholds=thresholds)
+    doubt = max(score.doubt for score in scores)
+    differential = np.array([score.differential for score in scores]).mean(axis=0)
+    return Score(mean, called, doubt=doubt, thresholds=thresholds, differential=differential)

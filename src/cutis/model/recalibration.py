@@ -74,7 +74,7 @@ def recalibrate(
     pooled = lesion_thresholds(
         visits_of(dataset), dataset.y, probabilities, learner.sensitivity, CONFIDENCE
     )
-    triage = replace(model.triage, lesion_thresholds=pooled)
+    triage = replace(model.triage, lesion_thresholds=pooled, modality_thresholds=None)
     return replace(model, learner=learner, triage=triage, card=model.card.recalibrated_on(dataset))
 
 

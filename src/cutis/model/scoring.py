@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.export import made_distinct
+from cutis.data.heat import Heat
 from cutis.data.images import Source
 from cutis.data.inputs import Input
 from cutis.data.scales import scale_of
@@ -32,12 +33,13 @@ class Score:
     problem: UnreadableImage | UnusableImage | None = None
     doubt: str = ""
     """Why the probabilities are not to be trusted."""
-    heat: np.ndarray | None = None
-    """(rows, columns, labels) over a photo's `frame_box`: how each cell moves the score."""
+    heat: Heat | None = None
     thresholds: np.ndarray | float = np.nan
     """In screening, those that gave `called`."""
     lesion_thresholds: np.ndarray | float = np.nan
     """Those for a mean over such photos of one lesion; NaN where there is none."""
+    differential: np.ndarray | float = np.nan
+    """(diagnoses,) probabilities, from a learner that gives them."""
 
     @classmethod
     def failed(cls, problem: UnreadableImage | UnusableImage, labels: int) -> Self:

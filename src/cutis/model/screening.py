@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from cutis.data.images import Source, read_photo
 from cutis.data.inputs import Input, joined
+from cutis.data.modalities import stated_modality
 from cutis.data.policies import refers_on
 from cutis.features.quality import Quality
 from cutis.features.views import TURNS, turned
@@ -29,13 +31,18 @@ def screen(
     lesions: list[list[int]] | None,
     turns: bool,
     explain: Path | None,
+    differential: bool = False,
 ) -> pd.DataFrame:
     """`lesions` are the positions of each lesion's photos, if those are to be decided together."""
     if explain:
         maps = HeatMaps(model, explain, inputs)
-    scores = score_each(
-        model, inputs, lambda _, source: score_photo(model, source, turns, bool(explain))
-    )
+
+    def score(row: int, source: Source) -> Score:
+        return score_photo(
+            model, source, turns, bool(explain), stated_modality(inputs[row].columns)
+        )
+
+    scores = score_each(model, inputs, score)
     if explain:
         maps.write(scores, _results(model, inputs, scores))
     if lesions:
@@ -45,11 +52,11 @@ def screen(
             for rows in lesions
         ]
         inputs = [joined([inputs[row] for row in rows]) for rows in lesions]
-    return _results(model, inputs, scores)
+    return _results(model, inputs, scores, differential)
 
 
 def score_photo(
-    model: "Model", source: Source, turns: bool = False, with_heat: bool = False
+    model: "Model", source: Source, turns: bool = False, with_heat: bool = False, modality: str = ""
 ) -> Score:
     """With `turns`, the mean over the photo's eight flips and quarter turns."""
     assert model.extractor
@@ -57,10 +64,12 @@ def score_photo(
     photo = read_photo(source, model.extractor.side_needed)
     quality = Quality.of(photo)
     plain, heat = (
-        features_and_heat(model, photo) if with_heat else (model.features(source, photo), None)
+        features_and_heat(model, photo, source)
+        if with_heat
+        else (model.features(source, photo), None)
     )
     flipped = [[model.features(turned(photo, turn))] for turn in TURNS[1:]] if turns else []
-    (score,) = judge(model.learner, model.triage, [[plain], *flipped], [quality])
+    (score,) = judge(model.learner, model.triage, [[plain], *flipped], [quality], [modality])
     return replace(score, heat=heat)
 
 
@@ -73,7 +82,14 @@ def note(model: "Model", score: Score) -> str:
     return "; ".join(filter(None, [score.note, score.doubt, caveat]))
 
 
-def _results(model: "Model", inputs: Sequence[Input], scores: Sequence[Score]) -> pd.DataFrame:
+def _results(
+    model: "Model", inputs: Sequence[Input], scores: Sequence[Score], differential: bool = False
+) -> pd.DataFrame:
     notes = [note(model, score) for score in scores]
     decisions = [decision(model, score) for score in scores]
-    return results_frame(model, inputs, scores, {"decision": decisions}, {"note": notes})
+    columns = {}
+    if differential:
+        names = [f"d_{name}" for name in model.learner.diagnoses]
+        rows = [np.broadcast_to(score.differential, len(names)) for score in scores]
+        columns = dict(zip(names, np.transpose(rows), strict=True))
+    return results_frame(model, inputs, scores, {"decision": decisions}, columns | {"note": notes})

@@ -20,12 +20,13 @@ from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extraction import CachedExtractor, UncachedExtractor
 from cutis.features.extractor import Extractor, Features
 from cutis.features.published import Published
-from cutis.features.skin import ASSETS
+from cutis.features.skin import STARTER
 from cutis.features.weights import pin_weights
 from cutis.files import check_size, check_writable, replacing
-from cutis.learn import blend  # noqa: F401  Makes the starter's learner known to `unpack`.
+from cutis.learn import blend  # noqa: F401  Makes the first starter's learner known to `unpack`.
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
+from cutis.learn.lesion import heads  # noqa: F401  And the present one's.
 from cutis.methods import METHODS, WEIGHTS
 from cutis.model.card import ModelCard
 from cutis.model.migration import FORMAT, migrate, unverifiable_weights
@@ -34,7 +35,6 @@ from cutis.model.triage import Triage
 from cutis.progress import log
 from cutis.stored import DAMAGE, Stored, read_archive, unpack, write_archive
 
-STARTER = ASSETS / "starter.cutis"
 LARGEST_MODEL = 4 << 30
 SCREEN_OPTIONS = ("images", "image_column", "group_column")
 ANNOTATE_OPTIONS = ("images", "image_column", "bag_column", "group_column", "mpp")
@@ -79,6 +79,7 @@ class Model(Stored):
         turns: bool = False,
         explain: str | PathLike[str] | None = None,
         scheduler: str | None = None,
+        differential: bool = False,
         **options: Any,
     ) -> pd.DataFrame:
         """One row per input: `image`, `decision`, a `p_<label>` per label, `note` and `model`.
@@ -86,7 +87,8 @@ class Model(Stored):
         Inputs are paths of images, folders or tables, PIL images or arrays. `images` and
         `image_column` say how to read a table. `per_lesion` gives a row per lesion instead, `turns`
         averages over flips and turns, and `explain` is a folder for heat maps. With `per_lesion`,
-        `group_column` names the patients. Any other option is refused.
+        `group_column` names the patients. `differential` adds a `d_<diagnosis>` per class, with a
+        model that has them, as the starter does. Any other option is refused.
         """
         from cutis.model.lesions import lesions_of
         from cutis.model.screening import screen
@@ -97,11 +99,18 @@ class Model(Stored):
             raise CutisError(
                 "--group-column only tells apart the lesions of --per-lesion. Add that, or drop it."
             )
+        if differential and not self.learner.diagnoses:
+            raise CutisError(
+                f"{self.name} gives no differential. The starter does, and so does a "
+                "finetune-whole model that learnt from named diagnoses."
+            )
         photos = gather(inputs, reading)
         lesions = lesions_of(photos, reading.group_column) if per_lesion else None
         if scheduler:
             prefetch(self._extract, photos, None, scheduler)
-        return screen(self, photos, lesions, turns, Path(explain) if explain else None)
+        return screen(
+            self, photos, lesions, turns, Path(explain) if explain else None, differential
+        )
 
     def annotate(
         self,

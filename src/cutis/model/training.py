@@ -72,7 +72,9 @@ def train(
 
 
 def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
-    extractor = pipeline.extractor and pipeline.extractor.for_scoring()
+    extractor = pipeline.extractor
+    if extractor:
+        extractor, learner = learner.for_scoring(extractor)
     card = ModelCard.of(dataset, [*(extractor.notes() if extractor else []), *learner.notes()])
     triage = None
     if extractor and isinstance(learner, CalibratedLearner) and dataset.job == SCREENING:

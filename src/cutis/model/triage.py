@@ -24,6 +24,8 @@ class Triage(Stored):
     """(labels,) for the mean over a lesion's photos; NaN if no training lesion had several."""
     retake_novelty: float = 0.0
     """From this novelty a picture is taken for no lesion photo. 0 where none was established."""
+    modality_thresholds: np.ndarray | None = None
+    """(MODALITIES, labels). If there are any, they replace the learner's and those for a lesion."""
 
     @classmethod
     def fit(

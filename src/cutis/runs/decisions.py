@@ -50,10 +50,11 @@ class FoldScreening:
 
     triage: Triage | TriageData
     qualities: list[Measured]
+    modalities: Sequence[str] = ()
 
     def scores(self, learner: Learner, features: Sequence) -> list[Score]:
         triage = self.triage if isinstance(self.triage, Triage) else self.triage.triage(learner)
-        return judge(learner, triage, [features], self.qualities)
+        return judge(learner, triage, [features], self.qualities, self.modalities)
 
 
 def with_decisions(dataset: Dataset, held_out: Predictions, scores: Sequence[Score]) -> Predictions:

@@ -98,7 +98,7 @@ def _describe(candidate: Candidate) -> MethodDescription:
     notes = candidate.extractor.notes() if candidate.extractor else []
     method = METHODS[candidate.method] if isinstance(candidate, Model) else candidate.method
     on_images = candidate.extractor or isinstance(candidate, OwnPipeline)
-    steps = method.steps.split(" > ") if on_images else []
+    steps = (candidate.learner.steps or method.steps).split(" > ") if on_images else []
     if isinstance(candidate, Model):
         # The file's digest without its name, which is part of a path.
         return MethodDescription(steps, notes, {"model": candidate.name.rpartition("@")[2]}, SAVED)

@@ -14,6 +14,7 @@ import numpy as np
 from cutis.cluster import anywhere
 from cutis.data.bags import RegionBag
 from cutis.data.dataset import ANNOTATION, Dataset
+from cutis.data.modalities import stated_modality
 from cutis.data.specimens import images_of, rows_by_specimen
 from cutis.data.subset import Subset
 from cutis.errors import CutisError
@@ -155,7 +156,8 @@ def _screening(
     tested = [qualities[row] for row in fold.test]
     if isinstance(candidate, Model):
         assert candidate.triage
-        return FoldScreening(candidate.triage, tested)
+        rows = dataset.table.iloc[fold.test].to_dict("records")
+        return FoldScreening(candidate.triage, tested, list(map(stated_modality, rows)))
     training = TriageData.of(dataset.take(fold.train), Subset(qualities, fold.train))
     return FoldScreening(training, tested)
 
@@ -187,7 +189,11 @@ def _outcome(
     for number, fold in enumerate(track(trial.folds, task, len(trial.folds))):
         learner, probabilities, called, judged, seconds = next(tested)
         scores += judged
-        thresholds = np.broadcast_to(learner.thresholds, (1, len(dataset.labels)))
+        thresholds = np.array(np.broadcast_to(learner.thresholds, (1, len(dataset.labels))))
+        if len({np.asarray(s.thresholds).tobytes() for s in judged if not s.problem}) > 1:
+            thresholds[:] = np.nan  # Each modality had its own.
+        elif usable := [score for score in judged if not score.problem]:
+            thresholds[:] = usable[0].thresholds
         numbers = np.full(len(fold.test), number)
         answers.append((fold.test, numbers, probabilities, called, thresholds))
         fits.append(

@@ -1,16 +1,22 @@
-"""python -m cutis.starter HAM10000 MILK10K UDA1"""
+"""python -m cutis.starter FOLDER"""
 
 import logging
 import sys
+from pathlib import Path
 
-from cutis.data.loading import load_dataset
-from cutis.features.skin import ASSETS
-from cutis.model.preparation import checked
+from cutis.errors import CutisError
+from cutis.features.skin import STARTER
 from cutis.progress import log
-from cutis.starter.building import build
+from cutis.starter.assembling import assembled
+from cutis.starter.networks import trained_networks
+from cutis.starter.sources import Sources
 
-if len(sys.argv) < 3:
+if len(sys.argv) != 2:
     sys.exit(f"Usage: {__doc__}")
 logging.basicConfig(format="%(message)s")
 log.setLevel(logging.INFO)
-build(checked(load_dataset(sys.argv[1:])), ASSETS)
+try:
+    sources = Sources.read(Path(sys.argv[1]))
+    assembled(sources, *trained_networks(sources)).save(STARTER, force=True)
+except CutisError as error:
+    sys.exit(str(error))

@@ -1,70 +1,130 @@
 """The starter's model card: its data, licence and held-out results."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import Dataset
+from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.evaluation.intervals import Bootstrap
 from cutis.evaluation.scoring import LabelScores
-from cutis.learn.blend import Blend
 from cutis.report.pages import number
+from cutis.starter.operating_point import CANCERS_REFERRED, MELANOMAS_REFERRED
+from cutis.starter.sources import CLASSES, Sources
 
 CREDIT = (
-    "Data: subsets of HAM10000 (ViDIR Group, Medical University of Vienna; Tschandl et al. 2018; "
-    "CC BY-NC 4.0), MILK10k (MILK study team, doi:10.34970/648456; CC BY-NC) and the ISIC "
-    "Archive's UDA-1 (CC0), all enriched in melanoma. The encoder is Meta's DINOv2-S (Apache 2.0). "
-    "Licence of the adapted weights and this model: CC BY-NC 4.0, so not for commercial use."
-)
-METHOD = (
-    "Its probabilities and thresholds were set on pooled predictions for each source by a model "
-    "trained without that source, to refer 95% of melanomas and of all cancers; it was then "
-    "refitted on everything. The results below are "
-    "those predictions, not the final model's, and the thresholds were set on the same "
-    "predictions. Clinical photos come from MILK10k alone, so the model that scored them had "
-    "seen none. Brackets are 95% intervals."
+    "Data: HAM10000 and its masks (ViDIR Group, Medical University of Vienna; Tschandl et al. 2018 "
+    "and 2020; CC BY-NC 4.0), MILK10k (MILK study team, doi:10.34970/648456; CC BY-NC), the ISIC "
+    "Archive's acral photos (CC0, CC BY or CC BY-NC), UDA-1 and part of the 2017 challenge (CC0), "
+    "and part of PAD-UFES-20 (Pacheco et al. 2020; CC BY 4.0). The network began as Meta's "
+    "DINOv2-S (Apache 2.0). Licence of this model: CC BY-NC 4.0, so not for commercial use."
 )
 DARK_SKIN = (
-    "Performance on dark skin is not established. Only MILK10k records skin tone, from 0 (very "
-    "dark) to 5 (very light), the reverse of Fitzpatrick's order, and {} lesions are at 0 or 1."
+    "Performance on dark skin is not established. Of the photos that record skin, {tones} are at "
+    "MILK10k's two darkest tones (0 and 1, the reverse of Fitzpatrick's order) and {types} at "
+    "Fitzpatrick V or VI, with {melanomas} of melanoma among them all. Photos were darkened in "
+    "training, which is no substitute for real ones."
 )
+SHARES = (
+    "Those shares are as the photos were shown in training, where rare diagnoses were shown more "
+    "often. Its differential holds at the same shares: {}."
+)
+METHOD = (
+    "Thresholds were set for each modality, on predictions for each source by a network trained "
+    f"without that source, to refer {MELANOMAS_REFERRED:.0%} of melanomas and "
+    f"{CANCERS_REFERRED:.0%} of all cancers on average over the sources. They are {{}}. The "
+    "shipped network was then trained on everything. The results below are those same "
+    "predictions, not the shipped network's. Brackets are 95% intervals."
+)
+FEWEST_TO_REPORT = 10
+SEVEN_CLASSES = (
+    ["melanoma"], ["nevus"], ["basal cell carcinoma"], ["benign keratosis"], ["dermatofibroma"],
+    ["vascular lesion"], ["actinic keratosis", "squamous cell carcinoma"],
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """From networks that were not trained on these rows of the sources."""
+
+    rows: np.ndarray
+    differentials: np.ndarray
+    decisions: np.ndarray
+
+    def of(self, chosen: np.ndarray) -> "Answers":
+        return Answers(self.rows[chosen], self.differentials[chosen], self.decisions[chosen])
 
 
 def card_notes(
-    dataset: Dataset, learner: Blend, outside: np.ndarray, inside: np.ndarray
+    sources: Sources,
+    shares: np.ndarray,
+    thresholds: Mapping[str, np.ndarray],
+    outside: Answers,
+    inside: Answers,
 ) -> list[str]:
-    """`outside` and `inside` are scores from models not trained on the row, or NaN."""
-    modality = dataset.column("image_type").str.split(":").str[0].replace("", "dermoscopic")
-    kinds = dataset.cases["source"] + ", " + modality
-    tones = dataset.column("skin_tone_class").replace({"0": "0 or 1", "1": "0 or 1"})
-    dark = len(np.unique(dataset.lesions[tones == "0 or 1"]))
+    """`shares` are those of CLASSES in training."""
+    photos = sources.photos
+    kinds = photos["clinic"] + ", " + photos["modality"]
+    tones, types = (photos["skin"] == s for s in ("MILK10k tone 0 or 1", "Fitzpatrick V or VI"))
+    dark_melanomas = (photos["diagnosis"][tones | types] == "melanoma").sum()
 
-    def told(held_out: np.ndarray, parts: pd.Series, title: str) -> list[str]:
-        scored = parts[(parts != "") & ~np.isnan(held_out[:, 0])]
+    def told(answers: Answers, parts: pd.Series, title: str) -> list[str]:
+        own = parts.to_numpy()[answers.rows]
         return [
-            f"{title.format(name)}: {_result(dataset, learner, held_out, rows.index.to_numpy())}."
-            for name, rows in scored.groupby(scored)
+            f"{title.format(name)}: {_result(sources, answers.of(own == name), shares)}."
+            for name in sorted(set(own) - {""})
         ]
 
+    limits = (f"{m:.3f} and {c:.3f} for {name} photos" for name, (m, c) in thresholds.items())
     return [
+        SHARES.format(", ".join(f"{c} {p:.1%}" for c, p in zip(CLASSES, shares, strict=True))),
         CREDIT,
-        DARK_SKIN.format(dark),
-        METHOD,
+        DARK_SKIN.format(tones=tones.sum(), types=types.sum(), melanomas=dark_melanomas),
+        METHOD.format(", and ".join(limits)),
         *told(outside, kinds, "Source left out, {}"),
-        *told(outside, tones, "MILK10k left out, skin tone {}"),
+        *told(outside, photos["site"], "Source left out, by body site, {}"),
+        *told(outside, photos["skin"], "Source left out, by skin tone or type, {}"),
         *told(inside, kinds, "New lesions of a source that was trained on, {}"),
     ]
 
 
-def _result(dataset: Dataset, learner: Blend, held_out: np.ndarray, rows: np.ndarray) -> str:
-    p, y = learner.calibration_(held_out[rows]), dataset.y[rows]
-    referred = learner.decide(p).sum(axis=1) > 0
-    frame = pd.DataFrame({"truth": y[:, 0], "p": p[:, 0], "called": referred, "fold": 0})
-    bootstrap = Bootstrap(dataset.groups[rows], seed=0)
-    melanoma = LabelScores(frame, np.arange(len(rows)), bootstrap).discrimination()
-    routine = bootstrap.proportion(~referred, np.flatnonzero((y == 0).all(axis=1)))
-    others = bootstrap.proportion(referred, np.flatnonzero((y == [0, 1]).all(axis=1)))
-    return (
-        f"{len(rows):,} images, {melanoma.positives} of melanoma; melanoma AUC "
-        f"{number(melanoma.auc)}; melanomas referred {number(melanoma.sensitivity, '.0%')}; other "
-        f"cancers referred {number(others, '.0%')}; benign routine {number(routine, '.0%')}"
+def _result(sources: Sources, answers: Answers, shares: np.ndarray) -> str:
+    y, bootstrap = (
+        sources.dataset.y[answers.rows],
+        Bootstrap(sources.dataset.groups[answers.rows], 0),
+    )
+    figures = [f"{len(y):,} photos, {int(y[:, 0].sum())} of melanoma"]
+    if y[:, 0].sum() >= FEWEST_TO_REPORT:
+        p = answers.differentials[:, CLASSES.index("melanoma")]
+        frame = pd.DataFrame({"truth": y[:, 0], "p": p, "called": False, "fold": 0})
+        auc = LabelScores(frame, np.arange(len(y)), bootstrap).discrimination().auc
+        figures.append(f"melanoma AUC {number(auc)}")
+    for title, decision, chosen in (
+        ("melanomas referred", REFER, y[:, 0] == 1),
+        ("other cancers referred", REFER, (y == [0, 1]).all(axis=1)),
+        ("benign routine", ROUTINE, (y == 0).all(axis=1)),
+    ):
+        if chosen.sum() >= FEWEST_TO_REPORT:
+            share = bootstrap.proportion(answers.decisions == decision, np.flatnonzero(chosen))
+            figures.append(f"{title} {number(share, '.0%')}")
+    figures.append(f"retake {(answers.decisions == RETAKE).mean():.1%}")
+    recalls = _seven_recalls(sources.allowed[answers.rows], answers.differentials, shares)
+    if not np.isnan(recalls).any():
+        figures.append(f"seven-class balanced accuracy at equal priors {recalls.mean():.2f}")
+    return "; ".join(figures)
+
+
+def _seven_recalls(
+    allowed: np.ndarray, differentials: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """For each of HAM10000's classes, the share of its photos called so; NaN if it has too few."""
+    members = np.array([np.isin(CLASSES, names) for names in SEVEN_CLASSES])
+    called = (differentials @ members.T / (members @ shares)).argmax(axis=1)
+    rows = [~allowed[:, ~own].any(axis=1) for own in members]
+    return np.array(
+        [
+            (called[r] == k).mean() if r.sum() >= FEWEST_TO_REPORT else np.nan
+            for k, r in enumerate(rows)
+        ]
     )

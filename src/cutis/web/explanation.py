@@ -1,13 +1,11 @@
 """An upload's heat maps or regions, from the code that `--explain` draws them with."""
 
-import numpy as np
 from PIL import Image
 
 from cutis.data.dataset import SCREENING
 from cutis.data.images import read_image
 from cutis.data.scales import scale_of
 from cutis.errors import UnusableImage, check_choice
-from cutis.features.frames import frame_box
 from cutis.model.annotation import check_section
 from cutis.model.heat import EXPLAINED
 from cutis.model.screening import score_photo
@@ -59,13 +57,8 @@ def _heat_maps(
     score = score_photo(model, upload, with_heat=True)
     if score.problem:
         raise score.problem
-    heat = score.heat
-    assert heat is not None
-    photo = read_image(upload, model.extractor.side_needed)
-    scale = np.tile(np.divide(shown.size, photo.size), 2)
-    left, top, right, bottom = np.rint(scale * frame_box(photo)).astype(int).tolist()
-    box = (left, top, max(right, left + 1), max(bottom, top + 1))
-    return [draw_heat(shown, box, heat[..., k]) for k in columns]
+    assert score.heat
+    return [draw_heat(shown, score.heat, k) for k in columns]
 
 
 def _evidence(model: Model, upload: bytes, mpp: float | None) -> Evidence:

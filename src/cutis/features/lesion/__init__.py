@@ -1,0 +1,1 @@
+"""One network that finds a lesion in a photo, looks closely, and says what it sees."""

@@ -1,0 +1,1 @@
+"""Training the lesion network, and turning its answers into probabilities."""
