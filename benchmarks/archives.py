@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cutis.data.synthetic_reports import TERMS, compose_report
-from cutis.features.cache import FeatureCache
+from cutis.data.synthetic_biopsies import TERMS, compose_report
 from cutis.features.encoder import Encoder
 from cutis.features.extraction import CachedExtractor
+from cutis.features.held import FeatureCache
 from cutis.features.tiles import TissueTiles
 
 MEASURES, TEXTS = 34, 15

@@ -17,8 +17,8 @@ import numpy as np
 from stains import SHIFTS
 
 import cutis
+from cutis.data.bags import Subset
 from cutis.data.images import read_image
-from cutis.data.subset import Subset
 from cutis.evaluation.metrics import auc
 from cutis.evaluation.protocols import cross_validation
 from cutis.features.extraction import CachedExtractor

@@ -12,8 +12,15 @@ import numpy as np
 from PIL import Image
 from skimage.segmentation import chan_vese
 
-from cutis.features.level_set import ITERATIONS, SMOOTHNESS, level_set
-from cutis.features.segmentation import COMPONENTS, Contour, lesion_mask, two_means
+from cutis.features.segmentation import (
+    COMPONENTS,
+    ITERATIONS,
+    SMOOTHNESS,
+    Contour,
+    lesion_mask,
+    level_set,
+    two_means,
+)
 from cutis.workers import in_parallel
 
 

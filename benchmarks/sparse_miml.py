@@ -20,8 +20,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cutis.data.arff import read_arff
-from cutis.evaluation.metrics import auc
-from cutis.evaluation.multilabel import bag_losses
+from cutis.evaluation.metrics import auc, bag_losses
 from cutis.evaluation.splits import assign_parts, label_strata
 from cutis.learn import bag_gp
 from cutis.learn.bag_stack import BagStack

@@ -11,13 +11,13 @@ import pytest
 
 import cutis
 from cutis import files
+from cutis.data.bags import TokenViews
 from cutis.data.synthetic_lesions import write_lesions
-from cutis.data.tokens import TokenViews
 from cutis.features import weights
 from cutis.features.cache import cache_folder, cache_section, clear_cache, settings_key
+from cutis.files import scratch_beside
 from cutis.learn.finetune import Finetune
 from cutis.runs.folder import write_run
-from cutis.scratch import scratch_beside
 
 STORED = Path(__file__).parent / "stored" / "format-1"
 KILLED = -signal.SIGKILL

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import cutis
+from cutis.data.bags import Subset
 from cutis.data.dataset import SCREENING
-from cutis.data.subset import Subset
 from cutis.evaluation.metrics import auc
 from cutis.methods import TABLE, build_pipelines
 from cutis.model.preparation import checked, extracted

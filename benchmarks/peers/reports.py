@@ -7,7 +7,7 @@ import medspacy
 from loguru import logger
 from medspacy.ner import TargetRule
 
-from cutis.data.synthetic_reports import TERMS
+from cutis.data.synthetic_biopsies import TERMS
 
 logger.remove()
 

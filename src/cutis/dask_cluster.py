@@ -22,8 +22,8 @@ from distributed.comm import CommClosedError
 
 from cutis.errors import CutisError
 from cutis.features.cache import ADOPTED, cache_section, cache_settings, writing_cache
+from cutis.files import remove, scratch_beside
 from cutis.progress import counted, log
-from cutis.scratch import remove, scratch_beside
 from cutis.versions import library_versions
 from cutis.workers import Item, Result, become_worker, in_order, one_blas_thread
 

@@ -1,6 +1,7 @@
-"""The errors that cutis explains to its user."""
+"""Refusals of bad input, and the checks that raise them."""
 
 from collections.abc import Collection
+from math import inf
 
 
 class CutisError(ValueError):
@@ -18,3 +19,9 @@ class UnusableImage(CutisError):
 def check_choice(what: str, given: object, choices: Collection[object]) -> None:
     if given not in choices:
         raise CutisError(f'unknown {what} "{given}". Choose from: {", ".join(map(str, choices))}.')
+
+
+def check_at_least(least: float, **settings: float) -> None:
+    for name, value in settings.items():
+        if not least <= value < inf:
+            raise CutisError(f"{name} is {value:g}. Give a finite number of at least {least:g}.")

@@ -104,7 +104,7 @@ TABLE = (
         "a sample of SIFT on blocks > bag-kernel SVM per term",
     ),
     Method(
-        "dd-svm", ANNOTATION, "block_clusters.BlockClusters", "dd_svm.DdSvm",
+        "dd-svm", ANNOTATION, "block_sift.BlockClusters", "dd_svm.DdSvm",
         "clusters of blocks > diverse-density prototypes > RBF SVM per term",
     ),
 )  # fmt: skip

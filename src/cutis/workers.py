@@ -1,4 +1,4 @@
-"""Running independent pieces of work on every core."""
+"""Running work on threads, within the machine's cores and memory."""
 
 import os
 import sys
@@ -21,6 +21,7 @@ AHEAD = 4
 """Pieces of work handed out per worker, so that a slow one leaves no other idle."""
 
 _IS_WORKER = ContextVar("is_worker", default=False)
+SHARED_BYTES = 4 << 30
 
 
 class _OneBlasThread:
@@ -108,3 +109,16 @@ def in_order(started: Iterable[Future[Result]], workers: Callable[[], int]) -> I
     finally:
         for future in pending:
             future.cancel()
+
+
+def within_memory(
+    work: Callable[[Item], Result], items: Iterable[Item], bytes_each: int
+) -> list[Result]:
+    """`work(item)` for each, with as many at once as fit in SHARED_BYTES, but at least one."""
+    room = threading.Semaphore(max(SHARED_BYTES // max(bytes_each, 1), 1))
+
+    def in_turn(item: Item) -> Result:
+        with room:
+            return work(item)
+
+    return list(in_parallel(in_turn, items))

@@ -13,10 +13,10 @@ from PIL import Image
 from pydicom import uid
 
 from cutis.data.images import cache_key, content_digest, images_among, read_image, read_photo
+from cutis.data.locating import files_under
 from cutis.data.scales import recorded_scale
 from cutis.data.slides import is_slide, open_slide
 from cutis.data.synthetic_biopsies import draw_section
-from cutis.data.walking import files_under
 from cutis.errors import CutisError, UnreadableImage
 
 SIDE, TILE = 512, 128

@@ -5,8 +5,7 @@ import pytest
 from PIL import Image
 
 from cutis.data.reports import read_report
-from cutis.data.synthetic_biopsies import draw_section, write_biopsies
-from cutis.data.synthetic_reports import TERMS, compose_report
+from cutis.data.synthetic_biopsies import TERMS, compose_report, draw_section, write_biopsies
 from cutis.data.vocabulary import load_vocabulary
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cutis.data.tissue import block_regions, stretch
+from cutis.data.bags import block_regions, stretch
 
 
 def test_stretch_repeats_cells_and_reduces_back():

@@ -1,4 +1,4 @@
-from cutis.data.walking import files_under
+from cutis.data.locating import files_under
 
 
 def test_folders_are_walked_once_through_links(tmp_path):

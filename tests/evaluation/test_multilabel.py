@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn import metrics
 
-from cutis.evaluation.multilabel import bag_losses
+from cutis.evaluation.metrics import bag_losses
 
 
 def test_each_bag_agrees_with_scikit_learn_on_its_known_terms():

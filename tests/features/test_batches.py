@@ -13,8 +13,7 @@ import cutis
 from cutis.errors import CutisError
 from cutis.features import networks
 from cutis.features.backbones import CellEmbedding
-from cutis.features.batches import Batched
-from cutis.features.networks import in_torch
+from cutis.features.networks import Batched, in_torch
 
 
 def test_waiting_inputs_share_a_batch_and_get_their_own_answers():

@@ -9,12 +9,10 @@ from skimage.color import rgb2luv
 from skimage.measure import label
 from sklearn.metrics import adjusted_rand_score
 
-from cutis.data.tissue import stretch
+from cutis.data.bags import stretch
 from cutis.errors import CutisError, UnusableImage
-from cutis.features.block_clusters import BlockClusters
-from cutis.features.block_sift import BlockSift
-from cutis.features.normalized_cut import colour_affinities, normalized_cut
-from cutis.features.regions import Regions
+from cutis.features.block_sift import BlockClusters, BlockSift
+from cutis.features.regions import Regions, colour_affinities, normalized_cut
 from cutis.features.superpixels import merge_strays
 from cutis.stored import pack, unpack
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from cutis.features import sessions
+from cutis.features import networks
 from cutis.features.export import export
-from cutis.features.sessions import OnnxNetwork
+from cutis.features.networks import OnnxNetwork
 from cutis.workers import in_parallel
 
 ONE = np.random.default_rng(0).normal(size=(300, 64)).astype(np.float32)
@@ -21,7 +21,7 @@ def exported(tmp_path_factory):
 
 @pytest.fixture
 def locate(exported, tmp_path, monkeypatch):
-    monkeypatch.setattr(sessions, "core_count", lambda: 3)
+    monkeypatch.setattr(networks, "core_count", lambda: 3)
     return lambda: (
         shutil.copytree(exported[0].parent, tmp_path / "own", dirs_exist_ok=True) / exported[0].name
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cutis.data.cell_bags import CellBag
+from cutis.data.bags import CellBag
 from cutis.data.synthetic_biopsies import draw_section
 from cutis.features.encoded_regions import EncodedRegions
 from cutis.features.tiles import TissueTiles
@@ -78,7 +78,7 @@ def test_other_architectures_give_a_grid(name):
     import timm
     import torch
 
-    from cutis.features.token_grid import TokenGrid
+    from cutis.features.backbones import TokenGrid
 
     backbone = timm.create_model(name, num_classes=0).eval()
     with torch.inference_mode():

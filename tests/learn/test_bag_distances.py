@@ -7,11 +7,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from cutis.learn.bag_of_features import intersections
 from cutis.learn.bag_stack import BagStack
-from cutis.learn.citation_knn import CitationKnn
-from cutis.learn.diverse_density import SUREST_MATCH, find_prototypes, surprise
+from cutis.learn.dd_svm import SUREST_MATCH, find_prototypes, surprise
 from cutis.learn.hausdorff import average_hausdorff, hausdorff, to_each
-from cutis.learn.mean_embedding import MeanEmbedding
-from cutis.learn.medoids import k_medoids
+from cutis.learn.mibiopsy import CitationKnn
+from cutis.learn.mimlsvm import MeanEmbedding, k_medoids
 from cutis.learn.nystrom import Nystrom
 from cutis.learn.scaling import Scaling
 

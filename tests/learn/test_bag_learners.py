@@ -14,8 +14,7 @@ from sklearn.base import clone
 from cutis.data.arff import read_arff
 from cutis.data.bags import Bag
 from cutis.errors import CutisError
-from cutis.evaluation.metrics import auc
-from cutis.evaluation.multilabel import bag_losses
+from cutis.evaluation.metrics import auc, bag_losses
 from cutis.evaluation.splits import assign_parts, label_strata
 from cutis.learn.bag_of_features import BagOfFeatures
 from cutis.learn.dd_svm import DdSvm

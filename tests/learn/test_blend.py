@@ -1,7 +1,6 @@
 import numpy as np
 
-from cutis.learn.blend import Blend
-from cutis.learn.kernel_head import KernelHead
+from cutis.learn.kernel_head import Blend, KernelHead
 
 
 def test_both_opinions_weigh_alike_and_explain_the_score():

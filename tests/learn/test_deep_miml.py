@@ -4,10 +4,10 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit, logsumexp
 from sklearn.metrics import f1_score, roc_auc_score
 
-from cutis.data.cell_bags import CellBag
+from cutis.data.bags import CellBag
 from cutis.data.specimens import Specimen
 from cutis.errors import CutisError
-from cutis.learn import spool
+from cutis.learn import soft_maximum as spool
 from cutis.learn.deep_miml import DeepMiml
 from cutis.learn.relations import balanced_threshold, fit_relations
 from cutis.learn.soft_maximum import PooledLogistic, soft_maximum

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from cutis.data.tokens import TokenViews
+from cutis.data.bags import TokenViews
 from cutis.features.adaptation import Adaptation
 from cutis.features.weights import pin_weights
 from cutis.learn import tuning

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from cutis import workers
-from cutis.learn.rationing import SHARED_BYTES, within_memory
+from cutis.workers import SHARED_BYTES, within_memory
 
 
 @pytest.mark.parametrize(("bytes_each", "at_once"), [(SHARED_BYTES // 2, 2), (2 * SHARED_BYTES, 1)])

@@ -13,8 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cutis import CutisError, SklearnClassifier
-from cutis.data.bags import PatchBag
-from cutis.data.tokens import TokenViews
+from cutis.data.bags import PatchBag, TokenViews
 from cutis.features.weights import pin_weights
 from cutis.learn.described import Described
 from cutis.learn.finetune import Finetune

@@ -6,7 +6,7 @@ import pytest
 from scipy.ndimage import distance_transform_edt, gaussian_filter, maximum_filter
 from scipy.spatial import ConvexHull, Delaunay
 
-from cutis.data.tissue import TissueBag
+from cutis.data.bags import TissueBag
 from cutis.errors import CutisError
 from cutis.learn.circles import pack_circles, squared_distances
 from cutis.learn.delaunay import delaunay_edges

@@ -17,7 +17,7 @@ from PIL import Image
 import cutis
 from cutis.data.synthetic_biopsies import draw_section
 from cutis.features.survey import survey
-from cutis.report.geojson import outlines
+from cutis.report.evidence import outlines
 
 SPOT = 96
 

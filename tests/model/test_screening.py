@@ -10,9 +10,8 @@ import pytest
 from PIL import Image, ImageFilter
 
 import cutis
-from cutis.model.lesions import pooled
 from cutis.model.scoring import Score
-from cutis.model.screening import decision
+from cutis.model.screening import decision, pooled
 
 
 def read(text):

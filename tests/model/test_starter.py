@@ -9,8 +9,7 @@ from cutis.data.synthetic_lesions import write_lesions
 from cutis.features.encoder import Encoder
 from cutis.features.skin import ASSETS, first_edition
 from cutis.model.heat import features_and_heat
-from cutis.model.memory import new_to_encoders
-from cutis.model.preparation import checked
+from cutis.model.preparation import checked, new_to_encoders
 
 
 @pytest.fixture(scope="module")

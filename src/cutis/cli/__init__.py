@@ -7,7 +7,7 @@ import sys
 import typer
 
 from cutis import __version__
-from cutis.cli import audit, learning, models, scoring, serve, trust, upkeep
+from cutis.cli import learning, scoring, serve, trust, upkeep
 from cutis.errors import CutisError
 from cutis.progress import log
 
@@ -26,10 +26,10 @@ for command in (
     scoring.annotate,
     learning.train,
     learning.evaluate,
-    audit.audit,
+    trust.audit,
     scoring.terms,
-    models.recalibrate,
-    models.card,
+    learning.recalibrate,
+    learning.card,
     trust.seal,
     trust.rerun,
     trust.compare,

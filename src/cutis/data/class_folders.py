@@ -10,11 +10,10 @@ import pandas as pd
 from cutis.data.cells import value_key
 from cutis.data.images import images_among
 from cutis.data.lexicon import mentions_a_diagnosis
-from cutis.data.locating import NOT_PHOTOS, shared_start
+from cutis.data.locating import NOT_PHOTOS, files_under, shared_start
 from cutis.data.options import DataOptions
 from cutis.data.tables import Table
 from cutis.data.taxonomy import classify, contradict
-from cutis.data.walking import files_under
 from cutis.errors import CutisError
 from cutis.progress import counted, log
 

@@ -13,9 +13,9 @@ from PIL import Image
 
 from cutis.data.images import Source, images_among
 from cutis.data.layouts import IMAGE
+from cutis.data.locating import files_under
 from cutis.data.options import DataOptions
 from cutis.data.tables import Table, is_table, read_table
-from cutis.data.walking import files_under
 from cutis.errors import CutisError, UnreadableImage
 from cutis.progress import counted, log
 

@@ -1,10 +1,10 @@
-"""Finding the file that a table's cell means."""
+"""Finding image files: those below a folder, and the one that a table's cell means."""
 
 import filecmp
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -15,7 +15,6 @@ from cutis.data.cells import fold, number_id
 from cutis.data.images import DICOM_SUFFIXES, SUFFIXES
 from cutis.data.layouts import IMAGE
 from cutis.data.tables import Table
-from cutis.data.walking import walk
 from cutis.errors import CutisError
 
 NOT_PHOTOS = re.compile(
@@ -170,3 +169,21 @@ def _stem(name: str) -> str:
 def _id(name: str) -> str:
     stem = _stem(name)
     return match[1] if (match := ISIC_ID.fullmatch(stem)) else number_id(stem)
+
+
+def walk(root: Path, depth: int | None = None) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder and its files' names, in order, through links, less the hidden ones."""
+    hidden = (".", "~$", "__MACOSX")
+    visited = set()
+    for parent, folders, names in os.walk(root, followlinks=True):
+        folder = Path(parent)
+        visited.add(folder.resolve())
+        if len(folder.parts) - len(root.parts) == depth:
+            folders.clear()
+        shown = sorted(name for name in folders if not name.startswith(hidden))
+        folders[:] = [name for name in shown if (folder / name).resolve() not in visited]
+        yield folder, sorted(name for name in names if not name.startswith(hidden))
+
+
+def files_under(root: Path) -> list[Path]:
+    return [folder / name for folder, names in walk(root) for name in names]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cutis.data.cells import column_key, is_blank
-from cutis.data.channels import ome_pixels
+from cutis.data.colours import ome_pixels
 from cutis.data.decoding import decoding
 from cutis.data.slides import MPP_AT_1X, as_tiff, is_slide, open_slide
 from cutis.errors import CutisError, UnreadableImage

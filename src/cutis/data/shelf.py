@@ -6,9 +6,9 @@ from pathlib import Path
 
 from cutis.data import layouts
 from cutis.data.layouts import PLAIN, layout_of
+from cutis.data.locating import walk
 from cutis.data.options import DataOptions
 from cutis.data.tables import TABLES, Table, is_table, read_table
-from cutis.data.walking import walk
 from cutis.errors import CutisError
 from cutis.progress import log
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cutis.data.bags import Subset
 from cutis.data.dataset import Dataset
 from cutis.data.groups import SPECIMEN, GroupColumns, Link, connect
-from cutis.data.subset import Subset
 from cutis.data.tables import Table
 
 DOUBTED = 0.5

@@ -7,7 +7,7 @@ import tifffile
 from PIL import ExifTags, Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
-from cutis.data.channels import Channels, imagej_channels, ome_channels, ome_pixels
+from cutis.data.colours import Channels, imagej_channels, ome_channels, ome_pixels
 from cutis.data.decoding import check_pixels, decoding
 from cutis.data.tiff_pages import (
     ENDS_EARLY,

@@ -10,8 +10,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from cutis.data.channels import Channels
-from cutis.data.colours import as_seen
+from cutis.data.colours import Channels, as_seen
 from cutis.data.decoding import decoding
 from cutis.data.slides import LEVEL_SLACK, Box, resample
 from cutis.data.tiff import channels_of

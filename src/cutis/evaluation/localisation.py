@@ -7,8 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from cutis.data.bags import RegionBag
-from cutis.data.cell_bags import CellBag
+from cutis.data.bags import CellBag, RegionBag
 from cutis.data.dataset import ANNOTATION, Dataset
 from cutis.data.evidence_maps import paint
 from cutis.data.masks import read_mask

@@ -7,9 +7,9 @@ import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.evaluation.intervals import Estimate
-from cutis.evaluation.ledger import Ledger
 from cutis.evaluation.localisation import Localisation
 from cutis.evaluation.protocols import Trial, tested_rows
+from cutis.evaluation.seals import Ledger
 
 FITTED, SAVED, SUBMITTED = "fitted here", "saved model", "file of predictions"
 """Where a method's probabilities come from."""

@@ -21,7 +21,7 @@ from cutis.evaluation.intervals import (
     plain_estimate,
     share_estimate,
 )
-from cutis.evaluation.multilabel import bag_losses
+from cutis.evaluation.metrics import bag_losses
 from cutis.evaluation.results import (
     Difference,
     Discrimination,

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from cutis.data.tissue import BLOCK, block_regions
+from cutis.data.bags import BLOCK, block_regions
 
 _LEVELS = np.arange(256) / 255
 _LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)

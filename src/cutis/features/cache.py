@@ -1,24 +1,18 @@
-"""Features on disk, keyed by the image's content and the extractor's settings."""
+"""The cache on disk: its folder, its entries and its limit."""
 
 import hashlib
 import json
 import os
 import re
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cutis.data.images import READING
 from cutis.errors import CutisError
-from cutis.features.extractor import Extractor, Features
-from cutis.files import replacing
-from cutis.scratch import is_being_written, remove, scratch_beside
-from cutis.stored import DAMAGE, pack, read_value, write_archive
+from cutis.files import is_being_written, remove, replacing, scratch_beside
+from cutis.stored import DAMAGE, read_value, write_archive
 
 SECTIONS = ("features", "networks", "tuning", "weights")
 OWN_ENTRY = re.compile(r"[0-9a-f]{24}(\.\w+)?|local-[0-9a-f]{16}\.txt|\.[0-9a-f]{32}\.(part|old)")
@@ -135,30 +129,3 @@ def _files(section: str) -> Iterator[tuple[float, int, Path]]:
 
 def settings_key(*settings: object) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:24]
-
-
-@dataclass(frozen=True)
-class FeatureCache:
-    """One file per image, written whole or not at all, so an interrupted run resumes."""
-
-    extractor: Extractor
-    opened: float = field(default_factory=time.time)
-
-    @cached_property
-    def folder(self) -> Path:
-        key = settings_key(pack(self.extractor, {}), self.extractor.revision, READING)
-        return cache_section("features") / key
-
-    def get(self, digest: str) -> Features | None:
-        return recall(self._entry(digest)) if self.extractor.is_cached else None
-
-    def put(self, digest: str, features: Features) -> None:
-        if not self.extractor.is_cached:
-            return
-        size = keep(self._entry(digest), features)
-        # The digest is the dice: on average, one trim for each fiftieth of the limit written.
-        if int(digest[:8], 16) / 16**8 * cache_limit() < 50 * size:
-            trim_cache(spare_since=self.opened)
-
-    def _entry(self, digest: str) -> Path:
-        return self.folder / digest[:2] / f"{digest[2:]}.zip"

@@ -6,8 +6,7 @@ from typing import ClassVar
 import numpy as np
 from PIL import Image
 
-from cutis.data.bags import RegionBag
-from cutis.data.tissue import stretch
+from cutis.data.bags import RegionBag, stretch
 from cutis.features.regions import Regions
 from cutis.features.tiles import TissueTiles
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from cutis.data.bags import READINGS
 from cutis.data.seen import Seen
-from cutis.data.tokens import READINGS
 from cutis.errors import CutisError
 from cutis.features.adaptation import open_tail
 from cutis.features.extractor import Extractor

@@ -14,9 +14,8 @@ from cutis.data.images import NOT_A_PHOTO, Source, as_source, cache_key, content
 from cutis.data.scales import recorded_scale
 from cutis.data.slides import is_slide
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
-from cutis.features.cache import FeatureCache
 from cutis.features.extractor import Extractor, Features
-from cutis.features.held import Held
+from cutis.features.held import FeatureCache, Held
 from cutis.progress import track
 
 _PREPARING = threading.Lock()

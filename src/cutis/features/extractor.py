@@ -7,12 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from PIL import Image
 
-from cutis.data.bags import Bag
+from cutis.data.bags import Bag, TokenViews
 from cutis.data.dataset import Dataset
 from cutis.data.images import Source, read_image
 from cutis.data.seen import Seen
 from cutis.data.slides import is_slide
-from cutis.data.tokens import TokenViews
 from cutis.errors import CutisError
 from cutis.stored import Stored
 

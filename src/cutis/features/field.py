@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from cutis.data.tissue import BLOCK
+from cutis.data.bags import BLOCK
 from cutis.errors import CutisError, UnusableImage
 from cutis.features.extractor import Extractor
 from cutis.features.frames import SMALLEST_SIDE

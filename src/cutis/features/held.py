@@ -1,17 +1,57 @@
-"""Features kept at hand for learners that read them many times."""
+"""Keeping extracted features: on disk between runs, and at hand during one."""
 
 import tempfile
 import threading
+import time
 import weakref
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from cutis.features.cache import cache_section, writing_cache
-from cutis.features.extractor import Features
+from cutis.data.images import READING
+from cutis.features.cache import (
+    cache_limit,
+    cache_section,
+    keep,
+    recall,
+    settings_key,
+    trim_cache,
+    writing_cache,
+)
+from cutis.features.extractor import Extractor, Features
+from cutis.stored import pack
 
 HELD_BYTES = 256 << 20
+
+
+@dataclass(frozen=True)
+class FeatureCache:
+    """One file per image, written whole or not at all, so an interrupted run resumes."""
+
+    extractor: Extractor
+    opened: float = field(default_factory=time.time)
+
+    @cached_property
+    def folder(self) -> Path:
+        key = settings_key(pack(self.extractor, {}), self.extractor.revision, READING)
+        return cache_section("features") / key
+
+    def get(self, digest: str) -> Features | None:
+        return recall(self._entry(digest)) if self.extractor.is_cached else None
+
+    def put(self, digest: str, features: Features) -> None:
+        if not self.extractor.is_cached:
+            return
+        size = keep(self._entry(digest), features)
+        # The digest is the dice: on average, one trim for each fiftieth of the limit written.
+        if int(digest[:8], 16) / 16**8 * cache_limit() < 50 * size:
+            trim_cache(spare_since=self.opened)
+
+    def _entry(self, digest: str) -> Path:
+        return self.folder / digest[:2] / f"{digest[2:]}.zip"
 
 
 class Held:

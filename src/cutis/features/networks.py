@@ -2,21 +2,23 @@
 
 import ctypes
 import sys
+import threading
 import zlib
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cutis.errors import CutisError, check_choice
-from cutis.features.batches import Batched
 from cutis.features.cache import cache_section, discard, settings_key, writing_cache
-from cutis.features.sessions import OnnxNetwork
 from cutis.files import replacing
 from cutis.progress import log
-from cutis.workers import core_count
+from cutis.workers import core_count, is_worker
 
 if TYPE_CHECKING:
     import torch
@@ -29,6 +31,10 @@ GRAPH = "network.onnx"
 Builder = Callable[[], "torch.nn.Module"]
 Network = Callable[[np.ndarray], np.ndarray]
 """Takes one input with no batch axis, so that int8 scales never depend on its neighbours."""
+MOST_THREADS = 4
+
+_OPENING = threading.Lock()
+"""One for the process, as PyTorch's exporter does not suit threads."""
 
 
 def open_network(
@@ -125,3 +131,86 @@ def _checksum(folder: Path) -> str:
             while block := file.read(1 << 20):
                 crc = zlib.crc32(block, crc)
     return f"{crc:08x}.crc"
+
+
+class Batched:
+    """Called with one input from many threads; runs those that wait as one batch.
+
+    A short batch is padded to `size`. The GPU picks its kernels by shape, so that keeps a result
+    independent of how many others were waiting.
+    """
+
+    def __init__(self, run: Callable[[np.ndarray], np.ndarray], size: int) -> None:
+        self._run, self._size = run, size
+        self._waiting: deque[tuple[np.ndarray, Future[np.ndarray]]] = deque()
+        self._runner = ThreadPoolExecutor(1)
+
+    def __call__(self, one: np.ndarray) -> np.ndarray:
+        answer: Future[np.ndarray] = Future()
+        self._waiting.append((one, answer))
+        self._runner.submit(self._run_waiting)
+        return answer.result()
+
+    def _run_waiting(self) -> None:
+        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._size))]
+        if not taken:
+            return
+        try:
+            outputs = self._run(np.stack([taken[k % len(taken)][0] for k in range(self._size)]))
+        except Exception as error:  # It is raised in each caller.
+            for _, answer in taken:
+                answer.set_exception(error)
+        else:
+            for (_, answer), output in zip(taken, outputs, strict=False):
+                answer.set_result(output.copy())  # A view would keep the whole batch alive.
+
+
+class OnnxNetwork:
+    """`locate` gives the graph's file, and makes it if need be."""
+
+    def __init__(self, locate: Callable[[], Path]) -> None:
+        self._locate = locate
+        self._sessions: dict[int, Any] = {}
+        with _OPENING:
+            self._graph = locate()
+        self._lone_threads = 0
+
+    def __call__(self, one: np.ndarray) -> np.ndarray:
+        if not is_worker() and not self._lone_threads:
+            self._lone_threads = self._faithful_threads(one)
+        return self._run(1 if is_worker() else self._lone_threads, one)
+
+    def _faithful_threads(self, one: np.ndarray) -> int:
+        """Several only if they give the same bits as one, since int8 magnifies any rounding.
+
+        That depends on the graph's shapes, so it is tried once and noted beside the graph.
+        """
+        threads = min(core_count(), MOST_THREADS)
+        notes = {same: self._graph.with_name(f"{threads}-threads-{same}") for same in (True, False)}
+        same = next((same for same, note in notes.items() if note.exists()), None)
+        if same is None:
+            same = np.array_equal(self._run(1, one), self._run(threads, one))
+            with suppress(OSError):
+                notes[same].touch()
+        return threads if same else 1
+
+    def _run(self, threads: int, one: np.ndarray) -> np.ndarray:
+        if threads not in self._sessions:
+            with _OPENING:
+                if threads not in self._sessions:
+                    # The cache may have been cleared since.
+                    graph = self._graph if self._graph.exists() else self._locate()
+                    self._sessions[threads] = _session(graph, threads)
+        session = self._sessions[threads]
+        return session.run(None, {session.get_inputs()[0].name: one[None]})[0][0]
+
+
+def _session(graph: Path, threads: int) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from cutis.bounds import check_at_least
 from cutis.data.bags import PatchBag
-from cutis.errors import CutisError, UnusableImage
+from cutis.errors import CutisError, UnusableImage, check_at_least
 from cutis.features.extractor import Extractor
 from cutis.features.frames import crop_frame
 from cutis.features.sift import TINY, describe, orientation_planes

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 from PIL import Image
 
-from cutis.data.bags import RegionBag
-from cutis.data.cell_bags import CellBag
+from cutis.data.bags import CellBag, RegionBag
 from cutis.data.dataset import Dataset
 from cutis.data.images import Source, read_image
 from cutis.data.scales import ASK, check_mpp, scales_of
@@ -22,7 +21,6 @@ from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Extractor
 from cutis.features.frames import SMALLEST_SIDE
 from cutis.features.networks import Network, blank_square, open_network
-from cutis.features.restaining import restain
 from cutis.features.skin import SKIN
 from cutis.features.squares import SquareExtractor
 from cutis.features.tiling import FINEST, Tile, Tiling, pool
@@ -40,6 +38,9 @@ PROBED_TILES = 6
 PROBED_CELLS = 32
 
 Reader = Callable[[Box, tuple[int, int]], Image.Image]
+DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
+"""Optical densities of haematoxylin, eosin and DAB in R, G and B (Ruifrok and Johnston, 2001)."""
+STRENGTH, HUE, LIGHT = 0.4, 0.1, 0.06
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,14 @@ class TissueTiles(SquareExtractor):
         return open_network(identity, self.precision, self._build, blank_square(self.side))
 
     def _build(self) -> "torch.nn.Module":
-        from cutis.features.backbones import load_backbone
-        from cutis.features.token_grid import TokenGrid
+        from cutis.features.backbones import TokenGrid, load_backbone
 
         return TokenGrid(load_backbone(self.encoder, self.side), self.blocks)
+
+
+def restain(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each dye gets another strength and hue, and the lamp another colour."""
+    strengths = np.exp(rng.uniform(-STRENGTH, STRENGTH, (3, 1)))
+    mixing = np.linalg.solve(DYES, strengths * (DYES + rng.uniform(-HUE, HUE, (3, 3))))
+    density = -np.log((pixels + 1.0) / 256) @ mixing + rng.uniform(-LIGHT / 2, LIGHT, 3)
+    return np.clip(256 * np.exp(-density) - 0.5, 0, 255).astype(np.uint8)

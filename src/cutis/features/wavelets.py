@@ -7,13 +7,21 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from cutis.bounds import check_at_least
 from cutis.data.bags import PatchBag
-from cutis.errors import CutisError, UnusableImage, check_choice
+from cutis.errors import CutisError, UnusableImage, check_at_least, check_choice
 from cutis.features.extractor import Extractor
 from cutis.features.frames import crop_frame
-from cutis.features.level_set import ITERATIONS, SMOOTHNESS, TOLERANCE, level_set
-from cutis.features.segmentation import COMPONENTS, Contour, lesion_mask, starting_disc, two_means
+from cutis.features.segmentation import (
+    COMPONENTS,
+    ITERATIONS,
+    SMOOTHNESS,
+    TOLERANCE,
+    Contour,
+    lesion_mask,
+    level_set,
+    starting_disc,
+    two_means,
+)
 from cutis.progress import log
 
 CHANNELS = ("grey", "red")

@@ -6,18 +6,20 @@ feature is the constant; the other weights have the prior N(0, τ I).
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from cutis.bounds import check_at_least
+from cutis.errors import check_at_least
 from cutis.evaluation.splits import Split
 from cutis.learn.bag_learner import BagLearner
 from cutis.learn.bag_likelihood import likelihood
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.lbfgs import minimise
-from cutis.learn.nystrom import NARROWEST
-from cutis.learn.region_kernel import RegionKernel
+from cutis.learn.nystrom import NARROWEST, Nystrom
+from cutis.learn.scaling import Scaling
 from cutis.learn.svm import check_grid
+from cutis.stored import Stored
 from cutis.workers import in_parallel
 
 INTERCEPT_VARIANCE = 100.0
@@ -26,6 +28,43 @@ TOLERANCE = 0.02
 SEARCH_TOLERANCE = 0.5
 """Rough modes are enough to rank settings."""
 ROUNDS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class RegionKernel(Stored):
+    """φ(x) = [Nyström features of (z, context * the bag's mean z) - centre, 1], for scaled z.
+
+    With `context` above zero, two regions are alike only if their images are alike too.
+    """
+
+    scaling: Scaling
+    context: float
+    nystrom: Nystrom
+    centre: np.ndarray
+    """The landmarks' mean feature. Taking it out leaves the base rate to the constant."""
+
+    @classmethod
+    def fit(
+        cls, bags: BagStack, whiten: bool, context: float, landmarks: int, width: float, seed: int
+    ) -> Self:
+        scaling = Scaling.fit(bags.instances, whiten)
+        nystrom = Nystrom.fit(_in_context(bags, scaling, context), landmarks, width, seed)
+        return cls(scaling, context, nystrom, nystrom(nystrom.landmarks).mean(axis=0))
+
+    def __call__(self, bags: BagStack) -> BagStack:
+        features = np.ones((len(bags.instances), len(self.centre) + 1), np.float32)
+        for rows, block in bags.blocks():
+            place = slice(bags.bounds[rows.start], bags.bounds[rows.stop])
+            points = _in_context(block, self.scaling, self.context)
+            features[place, :-1] = self.nystrom(points) - self.centre
+        return bags.holding(features)
+
+
+def _in_context(bags: BagStack, scaling: Scaling, context: float) -> np.ndarray:
+    scaled = bags.holding(scaling(bags.instances))
+    if not context:
+        return scaled.instances
+    return np.column_stack([scaled.instances, context * scaled.spread(scaled.means())])
 
 
 def prior_precision(tau: float, features: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numba import njit
 
-from cutis.bounds import check_at_least
+from cutis.errors import check_at_least
 from cutis.learn.bag_learner import BagLearner, CheckedBags
 from cutis.learn.codebook import kmeans, nearest_centres, sample_descriptors, word_histogram
 from cutis.learn.scaling import Scaling

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cutis.bounds import check_at_least
+from cutis.errors import check_at_least
 from cutis.evaluation.splits import inner_splits
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from cutis.bounds import check_at_least
 from cutis.data.bags import PatchBag
-from cutis.errors import CutisError
+from cutis.errors import CutisError, check_at_least
 from cutis.learn.bag_of_words import WordsSvm
 from cutis.learn.codebook import distinct_rows, nearest_centres, sample_descriptors
 from cutis.learn.learner import Samples

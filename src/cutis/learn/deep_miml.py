@@ -6,16 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from cutis.bounds import check_at_least
-from cutis.data.cell_bags import CellBag
+from cutis.data.bags import CellBag
 from cutis.data.specimens import images_of
+from cutis.errors import check_at_least
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.learn.calibration import Calibration, sigmoid
 from cutis.learn.embedding import UnitEmbedding
 from cutis.learn.learner import Learner, Samples, as_targets
 from cutis.learn.relations import balanced_threshold, fit_relations, related
-from cutis.learn.soft_maximum import PooledLogistic, soft_maximum
-from cutis.learn.spool import Spool
+from cutis.learn.soft_maximum import PooledLogistic, Spool, soft_maximum
 from cutis.progress import counted
 from cutis.workers import in_parallel, one_blas_thread
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from cutis.data.cell_bags import CellBag
+from cutis.data.bags import CellBag
 from cutis.data.specimens import images_of
 from cutis.learn.learner import Samples
 from cutis.learn.scaling import Scaling

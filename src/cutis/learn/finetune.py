@@ -7,8 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cutis.data.subset import Subset
-from cutis.data.tokens import TokenViews
+from cutis.data.bags import Subset, TokenViews
 from cutis.errors import CutisError
 from cutis.evaluation.splits import assign_parts, label_strata
 from cutis.features.adaptation import Adaptation, open_tail, pooled

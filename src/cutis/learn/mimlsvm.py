@@ -1,24 +1,98 @@
-"""The two methods named MIMLSVM."""
+"""The two methods named MIMLSVM.
 
+The bag kernel of Li et al. (2009): an RBF kernel averaged over pairs of instances.
+
+Zhou and Zhang's MIMLSVM (2006): a bag is described by its Hausdorff distances to medoids.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cutis.bounds import check_at_least
-from cutis.errors import CutisError, check_choice
+from cutis.errors import CutisError, check_at_least, check_choice
+from cutis.evaluation.splits import Split
 from cutis.learn.bag_learner import BagLearner, BagModel, CheckedBags
 from cutis.learn.bag_stack import BagStack
 from cutis.learn.codebook import sample_descriptors
-from cutis.learn.hausdorff import MOST_INSTANCES
-from cutis.learn.mean_embedding import EmbeddingSvm, MeanEmbedding
-from cutis.learn.medoids import MedoidSvm
+from cutis.learn.hausdorff import MOST_INSTANCES, hausdorff, hausdorff_without_each, to_each
+from cutis.learn.learner import Samples
 from cutis.learn.nystrom import NARROWEST, Nystrom
+from cutis.learn.rbf_svm import RbfSvm, fit_distance_svm
 from cutis.learn.scaling import SAMPLE, Scaling
-from cutis.learn.svm import MOST_IMAGES, check_grid
+from cutis.learn.svm import MOST_IMAGES, check_grid, tune_svm
+from cutis.stored import Stored
+from cutis.workers import in_parallel
 
 VARIANTS = ("li", "zhou-zhang")
+ROUNDS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class MeanEmbedding(Stored):
+    """A bag's mean Nyström feature at unit length, so that a varied bag weighs as a uniform one."""
+
+    scaling: Scaling
+    nystrom: Nystrom
+
+    def __call__(self, bag: np.ndarray) -> np.ndarray:
+        mean = self.nystrom.kernel(self.scaling(bag)).mean(axis=0) @ self.nystrom.projection
+        return mean / np.linalg.norm(mean)
+
+    def parts(self, bag: np.ndarray) -> np.ndarray:
+        """(instances, features), summing to the embedding."""
+        features = self.nystrom(self.scaling(bag))
+        return features / np.linalg.norm(features.sum(axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class _DotProducts(Sequence):
+    """Linear kernels, computed on indexing."""
+
+    vectors: list[np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.vectors[index] @ self.vectors[index].T
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddingSvm(Stored):
+    """f = Σ_e embeddings[e](bag) @ weights[e] + intercept. Each label uses one embedding."""
+
+    embeddings: list[MeanEmbedding]
+    weights: list[np.ndarray]
+    intercept: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        bags: Samples,
+        y: np.ndarray,
+        splits: list[Split],
+        embeddings: list[MeanEmbedding],
+        costs: Sequence[float],
+    ) -> tuple[Self, np.ndarray]:
+        """Class-weighted SVMs, and their held-out decision values. Each bag is read once."""
+        embedded = in_parallel(lambda bag: [embed(bag) for embed in embeddings], bags)
+        vectors = [np.array(rows) for rows in zip(*embedded, strict=True)]
+        svm = tune_svm(_DotProducts(vectors), y, splits, costs, balanced=True)
+        used = np.unique(svm.kernel)
+        weights = [vectors[e].T @ (svm.dual * (svm.kernel == e)) for e in used]
+        return cls([embeddings[e] for e in used], weights, svm.intercept), svm.held_out
+
+    def scores(self, bag: np.ndarray) -> np.ndarray:
+        pairs = zip(self.embeddings, self.weights, strict=True)
+        return np.sum([embed(bag) @ weights for embed, weights in pairs], axis=0) + self.intercept
+
+    def evidence(self, bag: np.ndarray) -> np.ndarray:
+        """Exact contributions: the rows sum to f - intercept."""
+        pairs = zip(self.embeddings, self.weights, strict=True)
+        return np.sum([embed.parts(bag) @ weights for embed, weights in pairs], axis=0)
 
 
 @dataclass(eq=False)
@@ -71,3 +145,53 @@ class MimlSvm(BagLearner):
         check_grid("costs", self.costs)
         if not 0 < self.medoid_share <= 1:
             raise CutisError(f"medoid_share is {self.medoid_share:g}. Give a fraction such as 0.2.")
+
+
+def k_medoids(distances: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """The medoids' rows: assign bags to the nearest, move each to its cluster's centre, repeat."""
+    medoids = np.random.default_rng(seed).choice(len(distances), count, replace=False)
+    for _ in range(ROUNDS):
+        cluster = distances[medoids].argmin(axis=0)
+        cluster[medoids] = np.arange(count)  # Identical medoids would leave a cluster empty.
+        members = (np.flatnonzero(cluster == k) for k in range(count))
+        moved = np.array([m[distances[np.ix_(m, m)].sum(axis=1).argmin()] for m in members])
+        if np.array_equal(moved, medoids):
+            break
+        medoids = moved
+    return medoids
+
+
+@dataclass(frozen=True, eq=False)
+class MedoidSvm(Stored):
+    scaling: Scaling
+    medoids: BagStack
+    svm: RbfSvm
+
+    @classmethod
+    def fit(
+        cls,
+        raw: BagStack,
+        y: np.ndarray,
+        splits: list[Split],
+        count: int,
+        costs: Sequence[float],
+        seed: int,
+    ) -> tuple[Self, np.ndarray]:
+        """The model and its held-out decision values."""
+        scaling = Scaling.fit(raw.instances)
+        bags = raw.holding(scaling(raw.instances))
+        rows = in_parallel(lambda bag: to_each(hausdorff, bag, bags), bags)
+        distances = np.fromiter(rows, (np.float32, len(bags)), len(bags))
+        medoids = k_medoids(distances, count, seed)
+        svm, held_out = fit_distance_svm(distances[:, medoids], y, splits, costs)
+        return cls(scaling, bags.take(medoids), svm), held_out
+
+    def scores(self, bag: np.ndarray) -> np.ndarray:
+        return self.svm(to_each(hausdorff, self.scaling(bag), self.medoids)[None])[0]
+
+    def evidence(self, bag: np.ndarray) -> np.ndarray:
+        """What the decision value loses without each instance; all of it for a lone instance."""
+        if len(bag) == 1:
+            return self.scores(bag)[None]
+        distances = to_each(hausdorff_without_each, self.scaling(bag), self.medoids)
+        return self.scores(bag) - self.svm(distances)

@@ -1,4 +1,7 @@
-"""An RBF SVM per label, with C and γ searched on one matrix of squared distances."""
+"""RBF SVMs per label, on vectors or on a bag's distances to reference objects.
+
+C and γ are searched on one matrix of squared distances.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +15,8 @@ from cutis.stored import Stored
 
 GAMMAS = tuple(2.0**power for power in range(-15, 4, 2))
 """LIBSVM's usual grid."""
+RELATIVE_GAMMAS = (0.5, 2.0)
+"""Times the inverse of the mean squared distance between bags' vectors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,3 +80,12 @@ class RbfSvm(Stored):
         kernels = RbfKernels(squared_distances(vectors, self.support, self.scale), list(self.gamma))
         scores = [kernel @ dual for kernel, dual in zip(kernels, self.dual.T, strict=True)]
         return np.column_stack(scores) + self.intercept
+
+
+def fit_distance_svm(
+    distances: np.ndarray, y: np.ndarray, splits: list[Split], costs: Sequence[float]
+) -> tuple[RbfSvm, np.ndarray]:
+    """The SVM and its held-out decision values, for `distances` (bags, references)."""
+    deviation = distances.std(axis=0, dtype=float) * np.sqrt(2 * distances.shape[1])
+    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-6)
+    return RbfSvm.fit(distances, y, splits, costs, RELATIVE_GAMMAS, scale=scale)

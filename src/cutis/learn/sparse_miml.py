@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutis.bounds import check_at_least
+from cutis.errors import check_at_least
 from cutis.evaluation.metrics import auc
 from cutis.evaluation.splits import Split
 from cutis.learn.bag_gp import Anchor, GaussianProcessLearner
 from cutis.learn.bag_learner import CheckedBags
 from cutis.learn.bag_stack import BagStack
-from cutis.learn.gp_ensemble import GpEnsemble, moderated_logits
-from cutis.learn.laplace import Laplace
+from cutis.learn.laplace import GpEnsemble, Laplace, moderated_logits
 from cutis.learn.relevance import Relevance
 from cutis.workers import in_parallel
 

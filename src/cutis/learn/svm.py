@@ -10,7 +10,7 @@ from cutis.errors import CutisError
 from cutis.evaluation.metrics import auc
 from cutis.evaluation.splits import Split
 from cutis.learn.learner import as_targets
-from cutis.learn.rationing import within_memory
+from cutis.workers import within_memory
 
 COSTS = tuple(2.0**power for power in range(-5, 16, 2))
 """LIBSVM's usual grid."""

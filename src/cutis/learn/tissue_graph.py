@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from cutis.data.tissue import TissueBag
+from cutis.data.bags import TissueBag
 from cutis.errors import CutisError
 from cutis.learn.circles import pack_circles
 from cutis.learn.delaunay import delaunay_edges

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutis.bounds import check_at_least
 from cutis.data.bags import Bag
+from cutis.errors import check_at_least
 from cutis.learn.bag_of_words import WordsSvm
 from cutis.learn.codebook import kmeans, sample_descriptors, word_histogram
 from cutis.learn.learner import Samples

@@ -1,6 +1,6 @@
 """From a biopsy image's probabilities to terms, diagnoses and evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 from os import PathLike
 from pathlib import Path
@@ -10,19 +10,20 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import Dataset
+from cutis.data.groups import group_columns, read_links
 from cutis.data.images import Source, read_image, read_with_size
-from cutis.data.inputs import Input
+from cutis.data.inputs import Input, joined, table_of
 from cutis.data.options import DataOptions
 from cutis.data.rates import read_rates
 from cutis.data.slides import is_slide
+from cutis.data.specimens import Specimen, rows_by_specimen, specimen_names
 from cutis.data.staining import SIDE, UNSTAINED, why_not_a_section
 from cutis.data.terms import SEPARATOR
 from cutis.data.vocabulary import load_vocabulary
-from cutis.errors import CutisError, UnusableImage
+from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.model.scoring import Score, results_frame, scale_for, score_each
-from cutis.model.specimens import pool_specimens, specimens_of
 from cutis.progress import log
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 DIAGNOSES_SHOWN = 5
 STAIN_SAMPLE = 24
 FEW_GROUPS = 5
+Members = tuple[str, list[int]]
+"""A specimen's name, and its inputs' positions."""
 
 
 def annotate(
@@ -149,3 +152,49 @@ def _ranked(rates: DiagnosisRates, model: "Model", scores: list[Score]) -> list[
         )
         for score, row in zip(scores, posteriors, strict=True)
     ]
+
+
+def specimens_of(inputs: Sequence[Input], column: str, patient_column: str | None) -> list[Members]:
+    table = table_of(inputs)
+    if table.cells.empty:
+        raise CutisError(f'--bag-column needs a table with the columns image and "{column}".')
+    columns = group_columns(table, patient_column, specimen=column, pooling=True)
+    links = read_links(table, columns, "")
+    names = specimen_names(table, columns, links)
+    members = rows_by_specimen(links, [item.origin for item in inputs])
+    return [(names[rows[0]], rows.tolist()) for rows in members]
+
+
+def pool_specimens(
+    model: "Model",
+    inputs: Sequence[Input],
+    scores: Sequence[Score],
+    specimens: list[Members],
+    features: Callable[[int], Features],
+) -> tuple[list[Input], list[Score]]:
+    """A blank image is passed over. An unreadable one might hold a term, so the row is an error."""
+
+    def pooled(rows: list[int]) -> Score:
+        failed = [row for row in rows if scores[row].problem]
+        usable = [row for row in rows if row not in failed]
+        notes = "; ".join(f"{inputs[row].name}: {scores[row].problem}" for row in failed)
+        worst = [r for r in failed if isinstance(scores[r].problem, UnreadableImage)]
+        if worst or not usable:
+            first = scores[(worst or failed)[0]]
+            return Score(
+                first.probabilities,
+                first.called,
+                (UnreadableImage if worst else UnusableImage)(notes),
+            )
+        probabilities = model.learner.predict_proba([Specimen([*map(features, usable)])])
+        doubts = [notes and f"passed over {notes}", *(scores[row].doubt for row in usable)]
+        doubt = "; ".join(dict.fromkeys(filter(None, doubts)))
+        return Score(probabilities[0], model.learner.decide(probabilities)[0], doubt=doubt)
+
+    named = [_named(name, joined([inputs[row] for row in rows])) for name, rows in specimens]
+    return named, [pooled(rows) for _, rows in specimens]
+
+
+def _named(name: str, images: Input) -> Input:
+    """An image with no specimen id keeps its own name."""
+    return Input(name or images.name, images.source, {"images": images.name} | images.columns)

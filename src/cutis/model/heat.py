@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cutis.data.heat import Heat
+from cutis.data.evidence_maps import Heat
 from cutis.data.images import Source, read_image
 from cutis.data.inputs import Input
 from cutis.errors import CutisError, UnreadableImage

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cutis.data.bags import Subset
 from cutis.data.decisions import ERROR, REFER, RETAKE, ROUTINE
 from cutis.data.modalities import MODALITIES
-from cutis.data.subset import Subset
 from cutis.errors import UnusableImage
 from cutis.features.quality import Measured, Quality
 from cutis.learn.learner import Learner

@@ -14,8 +14,7 @@ from cutis.data.visits import visits_of
 from cutis.errors import CutisError
 from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner, Calibration, cases_needed, check_sensitivity
-from cutis.model.memory import unseen_by
-from cutis.model.preparation import checked, extracted
+from cutis.model.preparation import checked, extracted, unseen_by
 from cutis.model.trained import Model, load_model
 from cutis.model.training import as_dataset
 from cutis.model.triage import lesion_thresholds

@@ -1,19 +1,23 @@
 """Scoring inputs one at a time, so that one failure or neighbour changes no other row."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from cutis.cluster import on_cluster
+from cutis.data.evidence_maps import Heat
 from cutis.data.export import made_distinct
-from cutis.data.heat import Heat
 from cutis.data.images import Source
 from cutis.data.inputs import Input
 from cutis.data.scales import scale_of
 from cutis.data.slides import is_slide
-from cutis.errors import UnreadableImage, UnusableImage
+from cutis.errors import CutisError, UnreadableImage, UnusableImage
+from cutis.features.extraction import CachedExtractor, UncachedExtractor, Wanted
 from cutis.features.extractor import Extractor
 from cutis.progress import track
 from cutis.workers import in_parallel, one_blas_thread
@@ -100,3 +104,19 @@ def results_frame(
     )
     carried = pd.DataFrame([item.columns for item in inputs]).fillna("")
     return results.join(made_distinct(carried, list(results.columns)))
+
+
+def prefetch(
+    extract: CachedExtractor, inputs: Sequence[Input], mpp: float | None, scheduler: str
+) -> None:
+    """Whatever fails is left for the scoring to report."""
+    if isinstance(extract, UncachedExtractor):
+        raise CutisError("a cluster's features arrive through the cache. Drop without_cache().")
+    files = []
+    for item in inputs:
+        with suppress(UnreadableImage):
+            if isinstance(item.source, Path):
+                files.append(Wanted(item.source, None, scale_for(extract.extractor, item, mpp)))
+    with on_cluster(scheduler):
+        for _ in extract.each(files):
+            pass

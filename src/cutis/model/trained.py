@@ -23,14 +23,13 @@ from cutis.features.published import Published
 from cutis.features.skin import STARTER
 from cutis.features.weights import pin_weights
 from cutis.files import check_size, check_writable, replacing
-from cutis.learn import blend  # noqa: F401  Makes the first starter's learner known to `unpack`.
 from cutis.learn.diagnosis import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.learn.lesion import heads  # noqa: F401  And the present one's.
 from cutis.methods import METHODS, WEIGHTS
 from cutis.model.card import ModelCard
 from cutis.model.migration import FORMAT, migrate, unverifiable_weights
-from cutis.model.prefetching import prefetch
+from cutis.model.scoring import prefetch
 from cutis.model.triage import Triage
 from cutis.progress import log
 from cutis.stored import DAMAGE, Stored, read_archive, unpack, write_archive
@@ -90,8 +89,7 @@ class Model(Stored):
         `group_column` names the patients. `differential` adds a `d_<diagnosis>` per class, with a
         model that has them, as the starter does. Any other option is refused.
         """
-        from cutis.model.lesions import lesions_of
-        from cutis.model.screening import screen
+        from cutis.model.screening import lesions_of, screen
 
         self._check_job(SCREENING, "annotate")
         reading = _reading_options("screen", options, SCREEN_OPTIONS)

@@ -21,8 +21,7 @@ from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, Settings, build_pipelines
 from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
 from cutis.model.card import ModelCard
-from cutis.model.memory import new_to_encoders
-from cutis.model.preparation import checked, extracted, learnable
+from cutis.model.preparation import checked, extracted, learnable, new_to_encoders
 from cutis.model.trained import Model
 from cutis.model.triage import Triage
 from cutis.progress import counted, log

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cutis.data.bags import TissueBag
 from cutis.data.dataset import Dataset
 from cutis.data.images import read_image
-from cutis.data.tissue import TissueBag
 from cutis.features.regions import Regions
 from cutis.learn.tissue_graph import TissueGraph
 from cutis.report.curves import Plot

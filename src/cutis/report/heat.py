@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
-from cutis.data.heat import Heat
+from cutis.data.evidence_maps import Heat
 from cutis.progress import decimal
 from cutis.report.figures import picture_uri
 from cutis.report.folders import PageFolder

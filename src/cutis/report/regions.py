@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
-from cutis.data.tissue import stretch
+from cutis.data.bags import stretch
 from cutis.report.callouts import write_callouts
 
 SIDE = 800

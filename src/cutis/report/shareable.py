@@ -9,12 +9,11 @@ from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.free_text import remarks_in_target
 from cutis.evaluation.results import Evaluation
 from cutis.report import summary
-from cutis.report.checks import checks
 from cutis.report.curves import Curve, Plot, label_plots, learning_plots
 from cutis.report.figures import COLOURS
 from cutis.report.pages import LOSS_NAMES, render
-from cutis.report.paragraph import methods_paragraph
-from cutis.report.tables import auc_tables
+from cutis.report.summary import checks
+from cutis.report.tables import auc_tables, methods_paragraph
 
 
 def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:

@@ -16,8 +16,8 @@ from cutis.features.quality import Measured, Quality
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Learner
 from cutis.model.judging import decide, judge
-from cutis.model.lesions import pooled
 from cutis.model.scoring import Score
+from cutis.model.screening import pooled
 from cutis.model.triage import Triage, lesion_thresholds, quality_sample
 
 AS_SUBMITTED = "as the file of predictions says"

@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutis.cluster import anywhere
-from cutis.data.bags import RegionBag
+from cutis.data.bags import RegionBag, Subset
 from cutis.data.dataset import ANNOTATION, Dataset
 from cutis.data.modalities import stated_modality
 from cutis.data.specimens import images_of, rows_by_specimen
-from cutis.data.subset import Subset
 from cutis.errors import CutisError
 from cutis.evaluation.localisation import Localisation, MaskKey
 from cutis.evaluation.protocols import Fold, Trial

@@ -1,5 +1,10 @@
-"""A finished evaluation."""
+"""A finished evaluation, and its record in `run.json`."""
 
+import dataclasses
+import hashlib
+import json
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,16 +17,19 @@ from cutis.data.cells import column_key
 from cutis.data.dataset import SCREENING
 from cutis.data.export import to_csv
 from cutis.evaluation.results import Evaluation, Predictions
+from cutis.evaluation.seals import now
 from cutis.report import summary
-from cutis.report.checks import checks, shareable_reason
 from cutis.report.examples import Example
 from cutis.report.pages import render
+from cutis.report.summary import checks, shareable_reason
 from cutis.report.tables import paper_files
 from cutis.runs import folder as files
-from cutis.runs.record import FORMAT, manifest, plain_data, to_json
+from cutis.runs.request import Request
+from cutis.versions import versions
 
 PROVENANCE = ("dxtype", "diagnosisconfirmtype", "confirmedby")
 """Columns that say how a diagnosis was reached."""
+FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,3 +134,61 @@ class Run:
         if dataset.cases["source"][self.evaluation.tested].nunique() > 1:
             columns["source"] = cases["source"].to_numpy()
         return pd.DataFrame(columns, index=predictions.rows).sort_index()
+
+
+def record_of(evaluation: Evaluation, request: Request, superseded: str | None) -> dict[str, Any]:
+    dataset = evaluation.dataset
+    record = {
+        "format": FORMAT,
+        "created": now(),
+        "supersedes": superseded,
+        "versions": versions(),
+        "job": dataset.job,
+        "policy": dataset.policy,
+        "labels": dataset.labels,
+        "arguments": request.recorded(),
+        "methods": {name: about.settings for name, about in evaluation.methods.items()},
+        "trials": [
+            {"name": trial.name, "description": trial.description, "columns": trial.columns}
+            for trial in evaluation.trials
+        ],
+        "audit": evaluation.audit,
+        "ledgers": evaluation.ledgers,
+        "fits": evaluation.fits,
+        "left_out": [row._asdict() for row in dataset.left_out],
+    }
+    truth = dataset.truth.astype(object).where(dataset.truth.notna(), None).to_numpy().tolist()
+    images = manifest(evaluation).assign(truth=truth).to_dict("records")
+    record = json.loads(to_json(plain_data(record))) | {"images": images}
+    return {"id": record_id(record)} | record
+
+
+def record_id(record: Mapping[str, Any]) -> str:
+    """A hash of everything else in the record, so that an edit shows."""
+    content = json.dumps({key: record[key] for key in record if key != "id"}, sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:12]
+
+
+def manifest(evaluation: Evaluation) -> pd.DataFrame:
+    dataset = evaluation.dataset
+    cases = dataset.cases[["image", "source", "digest", "written"]]
+    return cases.rename(columns={"digest": "sha256", "written": "diagnosis"}).assign(
+        group=dataset.groups, tested=np.isin(np.arange(len(dataset)), evaluation.tested)
+    )
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, indent=1, allow_nan=False, default=str) + "\n"
+
+
+def plain_data(value: Any) -> Any:
+    """Records as dictionaries and lists, with null for what is not estimable."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return {key: plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    return None if isinstance(value, float) and math.isnan(value) else value

@@ -17,8 +17,7 @@ from cutis.data.export import to_csv
 from cutis.errors import CutisError
 from cutis.progress import log
 from cutis.runs.folder import METRICS, PREDICTIONS, RECORD, SUPERSEDED
-from cutis.runs.record import FORMAT, record_id
-from cutis.runs.run import Run
+from cutis.runs.run import FORMAT, Run, record_id
 
 AnyRun = Run | str | PathLike[str]
 NEEDED = ("id", "arguments", "versions", "methods", "trials", "job", "policy", "labels", "images")

@@ -1,25 +1,40 @@
-"""One upload's answer, from the code that scores a file."""
+"""One upload's answer and its explanation, from the code that scores and explains a file."""
 
 from contextlib import suppress
 
 import numpy as np
+from PIL import Image
 
+from cutis.data.dataset import SCREENING
 from cutis.data.images import read_image
 from cutis.data.inputs import Input
 from cutis.data.policies import refers_on
 from cutis.data.scales import ASK, scale_of
 from cutis.data.terms import SEPARATOR
-from cutis.errors import CutisError, UnreadableImage, UnusableImage
+from cutis.errors import CutisError, UnreadableImage, UnusableImage, check_choice
+from cutis.model.annotation import check_section
 from cutis.model.heat import EXPLAINED, features_and_heat
 from cutis.model.scoring import FAILED, score_each
 from cutis.model.screening import decision, note, score_photo
 from cutis.model.trained import Model
+from cutis.report.evidence import MOST_OVERLAYS, draw_overlay
+from cutis.report.examples import Evidence
 from cutis.report.figures import picture_uri
-from cutis.web.schema import Annotation, Screened, Served
+from cutis.report.heat import draw_heat
+from cutis.report.regions import SIDE
+from cutis.web.schema import Annotation, Explanation, Screened, Served
 from cutis.workers import in_parallel
 
 THUMBNAIL = 160
 ASK_HERE = "Give its microns per pixel (mpp), and score it again."
+HEAT = (
+    "Blue areas raise this score, and yellow ones most. Every photo has such areas, even with a "
+    "low score. They show what moved the model, not where disease is."
+)
+REGIONS = (
+    "The outline marks what counts most for this term, and green shows other evidence. "
+    "There may be an outline even if the term is absent."
+)
 
 
 def ready(model: Model) -> Model:
@@ -95,3 +110,42 @@ def _listed(cell: str) -> list[str]:
 
 def _thumbnail(upload: bytes) -> str:
     return picture_uri(read_image(upload, THUMBNAIL), THUMBNAIL)
+
+
+def explained(model: Model, upload: bytes, mpp: float | None, labels: list[str]) -> Explanation:
+    for label in labels:
+        check_choice("label", label, model.labels)
+    labels = labels or model.labels[:MOST_OVERLAYS]
+    columns = list(map(model.labels.index, labels))
+    shown = read_image(upload, SIDE)
+    shown.thumbnail((SIDE, SIDE))
+    try:
+        if model.job == SCREENING:
+            drawn, note = _heat_maps(model, upload, shown, columns), HEAT
+        else:
+            evidence = _evidence(model, upload, mpp)
+            drawn, note = [draw_overlay(shown, evidence, k) for k in columns], REGIONS
+    except UnusableImage as problem:
+        drawn, note = [], str(problem)
+    overlays = dict(zip(labels, map(picture_uri, drawn), strict=False))
+    return Explanation(picture=picture_uri(shown), overlays=overlays, note=note)
+
+
+def _heat_maps(
+    model: Model, upload: bytes, shown: Image.Image, columns: list[int]
+) -> list[Image.Image]:
+    """Computed on the photo as it is decoded for scoring, and drawn on the one that is shown."""
+    assert model.extractor
+    if model.method not in EXPLAINED:
+        raise UnusableImage(f"{model.method} draws no heat maps")
+    score = score_photo(model, upload, with_heat=True)
+    if score.problem:
+        raise score.problem
+    assert score.heat
+    return [draw_heat(shown, score.heat, k) for k in columns]
+
+
+def _evidence(model: Model, upload: bytes, mpp: float | None) -> Evidence:
+    check_section(model, upload)
+    bag = model.features(upload, mpp=scale_of(upload, {}, mpp))
+    return Evidence.of(model.learner, bag, model.labels)

@@ -21,7 +21,7 @@ from cutis.model.trained import Model
 from cutis.report.evidence import MOST_OVERLAYS
 from cutis.web import answers, schema, tables
 from cutis.web.access import Access
-from cutis.web.explanation import explained
+from cutis.web.answers import explained
 from cutis.web.gate import Gate, Limits
 from cutis.web.pool import Pool
 from cutis.workers import one_blas_thread

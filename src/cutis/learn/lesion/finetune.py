@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 from PIL import Image
 
-from cutis.data.subset import Subset
+from cutis.data.bags import Subset
 from cutis.errors import CutisError
 from cutis.features.cache import cache_section, keep, recall, settings_key
 from cutis.features.extractor import Extractor
