@@ -9,10 +9,10 @@ import pandas as pd
 from PIL import Image
 
 from cutis.data.synthetic_biopsies import TERMS, compose_report
-from cutis.features.encoder import Encoder
 from cutis.features.extraction import CachedExtractor
-from cutis.features.held import FeatureCache
-from cutis.features.tiles import TissueTiles
+from cutis.features.feature_cache import FeatureCache
+from cutis.features.photos.encoder import Encoder
+from cutis.features.tiles.extractor import TissueTiles
 
 MEASURES, TEXTS = 34, 15
 DIAGNOSES = ("0,Benign,,", "1,Malignant,Malignant melanocytic proliferations (Melanoma),")

@@ -18,13 +18,13 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import MinMaxScaler, normalize
 from sklearn.svm import SVC
 
-from cutis.data.images import content_digest
+from cutis.data.images.reading import content_digest
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.features.extraction import FeatureList
 from cutis.features.frames import crop_frame
-from cutis.features.root_sift import RootSift, shrink
-from cutis.learn.bossanova import BossaNova
-from cutis.workers import in_parallel
+from cutis.features.photos.root_sift import RootSift, shrink
+from cutis.learn.bag_of_words.bossanova import BossaNova
+from cutis.parallel.threads import in_parallel
 
 IMAGES = 120
 WORDS, BINS = BossaNova.codebook_size, BossaNova.distance_bins

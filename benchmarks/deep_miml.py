@@ -18,14 +18,14 @@ from stains import SHIFTS
 
 import cutis
 from cutis.data.bags import Subset
-from cutis.data.images import read_image
+from cutis.data.images.reading import read_image
 from cutis.evaluation.metrics import auc
 from cutis.evaluation.protocols import cross_validation
 from cutis.features.extraction import CachedExtractor
-from cutis.features.tiles import TissueTiles
-from cutis.learn.deep_miml import DeepMiml
+from cutis.features.tiles.extractor import TissueTiles
+from cutis.learn.deep_miml.learner import DeepMiml
 from cutis.model.preparation import checked, extracted
-from cutis.workers import in_parallel
+from cutis.parallel.threads import in_parallel
 
 MASK_VALUES = {
     "consep": {1: "miscellaneous", 2: "inflammatory", 3: "epithelial", 4: "spindle"},

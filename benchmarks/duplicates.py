@@ -22,18 +22,18 @@ from measuring import cost
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from cutis.data.duplicates import find_duplicates
-from cutis.data.fingerprints import SIDE, fingerprint
+from cutis.data.duplicates.fingerprints import SIDE, fingerprint
+from cutis.data.duplicates.search import find_duplicates
 from cutis.data.groups import connect
-from cutis.data.images import read_image
-from cutis.workers import in_parallel
+from cutis.data.images.reading import read_image
+from cutis.parallel.threads import in_parallel
 
 COPIES = 1500
 CUTIS = """
 import json, sys
 from pathlib import Path
 import numpy as np
-from cutis.features.survey import RECORD, originals, survey
+from cutis.data.duplicates.survey import RECORD, originals, survey
 files = sorted(Path(sys.argv[1]).iterdir())
 images = survey(files)
 records = np.frombuffer(b"".join(image.record for image in images), RECORD)

@@ -12,9 +12,9 @@ from sklearn.svm import SVC
 
 import cutis
 from cutis.evaluation.metrics import auc
-from cutis.features.encoder import Encoder
 from cutis.features.extraction import CachedExtractor
-from cutis.learn.kernel_head import KernelHead
+from cutis.features.photos.encoder import Encoder
+from cutis.learn.kernel_head.head import KernelHead
 
 
 def main(path):

@@ -17,7 +17,7 @@ from measuring import copies
 from torch.nn import functional
 
 import cutis
-from cutis.features import networks
+from cutis.features.networks import runtime
 
 PRODUCTS = (
     functional.linear,
@@ -49,13 +49,13 @@ def imitated(module, device, half):
 def agreement(data, folder):
     photos = sorted(data.glob("milk10k/images/*"))[:200]
     with ExitStack() as stack:
-        if not networks.has_cuda():
+        if not runtime.has_cuda():
             torch.set_num_threads(1)
-            stack.enter_context(patch.multiple(networks, has_cuda=lambda: True, in_torch=imitated))
+            stack.enter_context(patch.multiple(runtime, has_cuda=lambda: True, in_torch=imitated))
         model = cutis.train(data / "isic_uda1", precision="float16")
         model.save(folder / "half.cutis")
         halves = model.without_cache().screen(photos)
-    with patch.object(networks, "has_cuda", lambda: False):
+    with patch.object(runtime, "has_cuda", lambda: False):
         exact = cutis.load_model(folder / "half.cutis").without_cache().screen(photos)
     gap = (halves["p_melanoma"] - exact["p_melanoma"]).abs()
     changed = (halves["decision"] != exact["decision"]).sum()
@@ -81,5 +81,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["CUTIS_CACHE"] = scratch
         trained = agreement(Path(sys.argv[1]), Path(scratch))
-        if networks.has_cuda():
+        if runtime.has_cuda():
             race(trained, Path(sys.argv[1]), Path(scratch))

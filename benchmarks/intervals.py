@@ -15,7 +15,7 @@ from scipy.stats import norm
 
 from cutis.evaluation import intervals
 from cutis.evaluation.intervals import Bootstrap
-from cutis.evaluation.scoring import LabelScores, macro, paired_gap
+from cutis.evaluation.scorer import LabelScores, macro, paired_gap
 
 FOLDS = 3
 RIVAL_SHIFT = 0.8

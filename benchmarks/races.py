@@ -12,7 +12,7 @@ from measuring import copies
 from slides import tile_corners
 
 import cutis
-from cutis.features.encoder import Encoder
+from cutis.features.photos.encoder import Encoder
 from cutis.model.preparation import checked, extracted
 
 

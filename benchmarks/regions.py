@@ -9,8 +9,8 @@ from PIL import Image
 from skimage import graph, segmentation
 from threadpoolctl import threadpool_limits
 
-from cutis.features.regions import Regions
-from cutis.learn.tissue_graph import TissueGraph
+from cutis.features.regions.extractor import Regions
+from cutis.learn.tissue_graph.graph import TissueGraph
 
 
 def peer(field):

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 from skimage.segmentation import chan_vese
 
-from cutis.features.segmentation import (
+from cutis.features.photos.segmentation import (
     COMPONENTS,
     ITERATIONS,
     SMOOTHNESS,
@@ -21,7 +21,7 @@ from cutis.features.segmentation import (
     level_set,
     two_means,
 )
-from cutis.workers import in_parallel
+from cutis.parallel.threads import in_parallel
 
 
 def scikit_image(grey: np.ndarray, start: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from measuring import seconds
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from cutis.features.root_sift import RootSift
+from cutis.features.photos.root_sift import RootSift
 from cutis.features.sift import describe, orientation_planes
 
 SIZE = (387, 258)

@@ -15,9 +15,9 @@ from measuring import CUTIS, cost
 from PIL import Image
 
 import cutis
-from cutis.data.slides import overview
-from cutis.data.staining import tissue_mask
-from cutis.features.tiling import Tiling
+from cutis.data.images.staining import tissue_mask
+from cutis.data.slides.slide import overview
+from cutis.features.tiles.grid import Tiling
 
 SIDE, BLOCK, MPP = 40_000, 512, 0.5
 PATCH = (3, 4)

@@ -19,15 +19,15 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cutis.data.arff import read_arff
+from cutis.data.tables.arff import read_arff
 from cutis.evaluation.metrics import auc, bag_losses
 from cutis.evaluation.splits import assign_parts, label_strata
-from cutis.learn import bag_gp
-from cutis.learn.bag_stack import BagStack
-from cutis.learn.laplace import Laplace
-from cutis.learn.lbfgs import minimise
+from cutis.learn.bags.stack import BagStack
 from cutis.learn.mimlsvm import MimlSvm
-from cutis.learn.sparse_miml import SparseMiml
+from cutis.learn.numerics.lbfgs import minimise
+from cutis.learn.sparse_miml import anchor
+from cutis.learn.sparse_miml.ensemble import Laplace
+from cutis.learn.sparse_miml.learner import SparseMiml
 
 PAPER_BAGS, REGIONS, FEATURES = 3810, 11, 26
 TERM_PERCENTAGES = (29, 23, 2, 32, 4, 6, 3, 9, 37, 19, 8, 19, 23, 7, 11)
@@ -43,8 +43,8 @@ class FromScratch(SparseMiml):
         y = y.astype(np.float32)
         # The coordinates are found once and shared, which favours this peer.
         taus = covariances.diagonal(axis1=1, axis2=2).ravel()
-        precision = np.array([bag_gp.prior_precision(t, bags.instances.shape[1]) for t in taus])
-        basis, *per_term = bag_gp.search_space(bags, np.tile(y, len(covariances)), precision)
+        precision = np.array([anchor.prior_precision(t, bags.instances.shape[1]) for t in taus])
+        basis, *per_term = anchor.search_space(bags, np.tile(y, len(covariances)), precision)
         scales, starts = (part.reshape(len(covariances), y.shape[1], -1) for part in per_term)
         priors = np.linalg.inv(covariances).astype(np.float32)
         searches = zip(priors, scales, starts, strict=True)
@@ -61,13 +61,13 @@ def joint_mode(
 ) -> np.ndarray:
     def objective(point: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         turned = point.reshape(scale.shape) * scale
-        losses, gradients = bag_gp.likelihood(bags, y, turned @ basis.T)
-        pull = np.hstack([prior @ turned[:, :-1], turned[:, -1:] / bag_gp.INTERCEPT_VARIANCE])
+        losses, gradients = anchor.likelihood(bags, y, turned @ basis.T)
+        pull = np.hstack([prior @ turned[:, :-1], turned[:, -1:] / anchor.INTERCEPT_VARIANCE])
         value = losses.sum() + np.vdot(turned, pull) / 2
         return np.array([value]), ((gradients @ basis + pull) * scale).reshape(1, -1)
 
-    tolerance = bag_gp.TOLERANCE * y.shape[1]  # The anchor's, which is for one term.
-    point = minimise(objective, start.reshape(1, -1), tolerance, bag_gp.ROUNDS)
+    tolerance = anchor.TOLERANCE * y.shape[1]  # The anchor's, which is for one term.
+    point = minimise(objective, start.reshape(1, -1), tolerance, anchor.ROUNDS)
     return (point.reshape(scale.shape) * scale) @ basis.T
 
 

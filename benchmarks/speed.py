@@ -18,7 +18,7 @@ from measuring import CUTIS, cost
 from races import RACES, write_inputs
 from serving import post_all, server
 
-from cutis.workers import core_count
+from cutis.parallel.threads import core_count
 
 HERE = Path(__file__).resolve().parent
 PACKAGES = {

@@ -15,8 +15,8 @@ from PIL import Image, ImageFilter
 import cutis
 from cutis.evaluation.metrics import auc
 from cutis.features.frames import frame_box
-from cutis.model.heat import features_and_heat
-from cutis.workers import in_parallel
+from cutis.model.heat_maps import features_and_heat
+from cutis.parallel.threads import in_parallel
 
 PER_TONE, MASKS, DELETED = 48, 80, 26
 

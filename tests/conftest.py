@@ -52,10 +52,10 @@ def tiny_starter_file(tmp_path_factory):
     import torch
 
     import cutis
-    from cutis.data.fingerprints import LENGTH, VERSION
-    from cutis.data.seen import Seen
-    from cutis.features.lesion.looks import LesionLooks
-    from cutis.features.lesion.network import LesionNetwork, weights_of
+    from cutis.data.duplicates.fingerprints import LENGTH, VERSION
+    from cutis.data.duplicates.training_images import Seen
+    from cutis.features.lesion_network.looks import LesionLooks
+    from cutis.features.lesion_network.network import LesionNetwork, weights_of
     from cutis.model.card import ModelCard
     from cutis.model.triage import Triage
     from cutis.starter.assembling import SIZE_ALONE, plain_heads
@@ -89,7 +89,7 @@ def tiny_starter_file(tmp_path_factory):
 def tiny_starter(tiny_starter_file, monkeypatch):
     """That model, which is also what `skin` means during the test."""
     import cutis
-    from cutis.features import skin
+    from cutis.features.networks import skin
 
     monkeypatch.setattr(skin, "STARTER", tiny_starter_file)
     skin.bundled_weights.cache_clear()

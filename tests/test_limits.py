@@ -13,7 +13,7 @@ import pydicom
 import pytest
 from PIL import Image, PngImagePlugin
 
-from cutis.stored import ARRAYS, DOCUMENT
+from cutis.storage.archive import ARRAYS, DOCUMENT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 
@@ -45,7 +45,7 @@ def refusal(child, tmp_path):
 
 
 def encoded(kind, **options):
-    import cutis.data.images  # noqa: F401  It registers HEIF.
+    import cutis.data.images.reading  # noqa: F401  It registers HEIF.
 
     PICTURE.save(file := io.BytesIO(), kind, **options)
     return file.getvalue()
@@ -113,7 +113,7 @@ IMAGES = {
 @pytest.mark.parametrize("kind", IMAGES)
 def test_images(refusal, kind):
     make, cause = IMAGES[kind]
-    assert cause in refusal("data.images", "read_image", "photo", make())
+    assert cause in refusal("data.images.reading", "read_image", "photo", make())
 
 
 def zipped(members, compression=zipfile.ZIP_DEFLATED):
@@ -170,13 +170,15 @@ TABLES = {
 
 @pytest.mark.parametrize("name", TABLES)
 def test_tables(refusal, name):
-    assert "limit" in refusal("data.tables", "read_table", name, TABLES[name]())
+    assert "limit" in refusal("data.tables.table", "read_table", name, TABLES[name]())
 
 
 def test_a_workbook_is_not_taken_at_its_word(refusal):
     merged = '<mergeCells count="4000000000"><mergeCell ref="A1:XFD1048576"/></mergeCells>'
     strings = '<sst count="4000000000" uniqueCount="4000000000"><si><t>image</t></si></sst>'
-    assert not refusal("data.tables", "read_table", "t.xlsx", excel(after=merged, strings=strings))
+    assert not refusal(
+        "data.tables.table", "read_table", "t.xlsx", excel(after=merged, strings=strings)
+    )
 
 
 @pytest.mark.parametrize("phrases", [f'["{"{a|b} " * 40}"]', "[" * 5000], ids=["many", "deep"])

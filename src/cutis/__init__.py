@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from cutis.data.loading import load_dataset
     from cutis.errors import CutisError
     from cutis.learn.sklearn_classifier import SklearnClassifier
-    from cutis.model.labelling import terms
     from cutis.model.recalibration import recalibrate
     from cutis.model.trained import Model, load_model
     from cutis.model.training import train
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from cutis.runs.rerunning import rerun
     from cutis.runs.run import Run
     from cutis.runs.sealing import seal
+    from cutis.runs.terms import terms
 
 __version__ = "0.2.0"
 __all__ = [
@@ -52,7 +52,7 @@ _HOMES = {
     "recalibrate": "model.recalibration",
     "rerun": "runs.rerunning",
     "seal": "runs.sealing",
-    "terms": "model.labelling",
+    "terms": "runs.terms",
     "train": "model.training",
 }
 

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from cutis.data.export import write_csv
 from cutis.data.synthetic_biopsies import write_biopsies
 from cutis.data.synthetic_lesions import write_lesions
+from cutis.data.tables.writing import write_csv
 from cutis.errors import CutisError
 from cutis.model.training import train
 from cutis.progress import log
-from cutis.receipts import check_replaceable, keep_receipt
 from cutis.runs.evaluating import evaluate
+from cutis.storage.receipts import check_replaceable, keep_receipt
 
 NOTICE = "SYNTHETIC.txt"
 GUARDED = ("scores.csv", "terms.csv", "lesions.cutis", "biopsies.cutis", "*synthetic-*/labels.csv")

@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from cutis.data.cells import yes_or_no
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
+from cutis.data.tables.cells import yes_or_no
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
-from cutis.features.lesion.pixels import PhotoPixels, suits_whole_training
-from cutis.features.networks import has_cuda
-from cutis.features.skin import first_edition, is_bundled
-from cutis.learn.described import Described
+from cutis.features.lesion_network.pixels import PhotoPixels, suits_whole_training
+from cutis.features.networks.runtime import has_cuda
+from cutis.features.networks.skin import first_edition, is_bundled
+from cutis.learn.bags.described import Described
 from cutis.learn.learner import Learner
 
 Settings = Mapping[str, Any]
@@ -48,37 +48,39 @@ D1 = "normalized cut > 26 features per region"
 TISSUE = "tissue_graph.TissueGraph"
 TABLE = (
     Method(
-        "encoder", SCREENING, "encoder.Encoder", "kernel_head.KernelHead",
+        "encoder", SCREENING, "photos.encoder.Encoder", "kernel_head.KernelHead",
         "crop frame > frozen encoder > kernel ridge head > calibration",
     ),
     Method(
-        "finetune", SCREENING, "trunk.Trunk", "finetune.Finetune",
+        "finetune", SCREENING, "photos.frozen_blocks.Trunk", "finetune.learner.Finetune",
         "crop frame > frozen blocks, on several views > adapted last blocks > calibration",
     ),
     Method(
-        "finetune-whole", SCREENING, "lesion.pixels.PhotoPixels", "lesion.finetune.WholeFinetune",
+        "finetune-whole", SCREENING, "lesion_network.pixels.PhotoPixels",
+        "lesion_network.finetune.WholeFinetune",
         "crop frame > adapted network's glance, for the outline > its close look at the lesion"
         " > distribution over diagnoses > calibration",
     ),
     Method(
-        "wavelet-bow", SCREENING, "wavelets.WaveletPatches", "wavelet_bow.WaveletBow",
+        "wavelet-bow", SCREENING, "photos.wavelets.WaveletPatches",
+        "bag_of_words.wavelet_bow.WaveletBow",
         "crop frame > segment lesion > Haar wavelets of patches > k-means words > RBF SVM",
     ),
     Method(
-        "bossanova", SCREENING, "root_sift.RootSift", "bossanova.BossaNova",
+        "bossanova", SCREENING, "photos.root_sift.RootSift", "bag_of_words.bossanova.BossaNova",
         "crop frame > dense RootSIFT > PCA > BossaNova pooling on a pyramid > RBF SVM",
     ),
     Method(
-        "vgg-transfer", SCREENING, "vgg.Vgg", "linear_svm.LinearSvm",
+        "vgg-transfer", SCREENING, "photos.vgg.Vgg", "linear_svm.LinearSvm",
         "crop frame > frozen VGG to relu7 > L2 normalisation > linear SVM",
     ),
     Method(
-        "deep-miml", ANNOTATION, "tiles.TissueTiles", "deep_miml.DeepMiml",
+        "deep-miml", ANNOTATION, "tiles.extractor.TissueTiles", "deep_miml.learner.DeepMiml",
         "tiles at the tissue's scale > frozen encoder's tokens > evidence map per term"
         " > soft maximum > term relations > calibration",
     ),
     Method(
-        "sparse-miml-encoder", ANNOTATION, "encoded_regions.EncodedRegions",
+        "sparse-miml-encoder", ANNOTATION, "tiles.encoded_regions.EncodedRegions",
         "sparse_miml.SparseMiml",
         "normalized cut > frozen encoder's tokens pooled per region > Gaussian-process learners"
         " > relevance vector machine",
@@ -92,7 +94,7 @@ TABLE = (
         f"{D1} > one multi-instance learner per term", TISSUE,
     ),
     Method(
-        "bag-of-features", ANNOTATION, "block_sift.BlockSift", "bag_of_features.BagOfFeatures",
+        "bag-of-features", ANNOTATION, "regions.blocks.BlockSift", "bag_of_features.BagOfFeatures",
         "SIFT on blocks > histogram of visual words > intersection-kernel SVM per term",
     ),
     Method(
@@ -100,11 +102,11 @@ TABLE = (
         f"{D1} > bag-kernel SVM per term", TISSUE,
     ),
     Method(
-        "mimlsvm-sift", ANNOTATION, "block_sift.SampledSift", "mimlsvm.MimlSvm",
+        "mimlsvm-sift", ANNOTATION, "regions.blocks.SampledSift", "mimlsvm.MimlSvm",
         "a sample of SIFT on blocks > bag-kernel SVM per term",
     ),
     Method(
-        "dd-svm", ANNOTATION, "block_sift.BlockClusters", "dd_svm.DdSvm",
+        "dd-svm", ANNOTATION, "regions.blocks.BlockClusters", "dd_svm.DdSvm",
         "clusters of blocks > diverse-density prototypes > RBF SVM per term",
     ),
 )  # fmt: skip

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from cutis.data.images import content_digest
+from cutis.data.images.reading import content_digest
 from cutis.errors import CutisError
-from cutis.features import cache, held
-from cutis.features.cache import cache_folder, cache_sizes, clear_cache
+from cutis.features import feature_cache
 from cutis.features.extraction import CachedExtractor, FeatureList
 from cutis.features.extractor import Extractor
+from cutis.storage import cache
+from cutis.storage.cache import cache_folder, cache_sizes, clear_cache
 
 calls = []
 
@@ -64,14 +65,14 @@ def test_any_damage_to_an_entry_is_noticed(photos):
 def test_an_interrupted_run_resumes_and_streams(photos, monkeypatch):
     digests = [content_digest(photo) for photo in photos]
     started = list(FeatureList(MeanColour(), photos[:4], digests[:4]))
-    monkeypatch.setattr(held, "HELD_BYTES", 0)
+    monkeypatch.setattr(feature_cache, "HELD_BYTES", 0)
     features = FeatureList(MeanColour(), photos, digests)
     np.testing.assert_array_equal([features[row] for row in range(4)], started)
     assert len(calls) == 6
 
 
 def test_vectors_beyond_memory_are_read_from_the_cache_once(photos, monkeypatch):
-    monkeypatch.setattr(held, "HELD_BYTES", 50)
+    monkeypatch.setattr(feature_cache, "HELD_BYTES", 50)
     features = FeatureList(MeanColour(), photos, [content_digest(photo) for photo in photos])
     expected = list(pickle.loads(pickle.dumps(features)))
     clear_cache()

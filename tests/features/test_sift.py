@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 
 from cutis.errors import CutisError, UnusableImage
 from cutis.features.frames import crop_frame
-from cutis.features.root_sift import RootSift, shrink
+from cutis.features.photos.root_sift import RootSift, shrink
 from cutis.features.sift import dense_sift
 
 VLFEAT = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "vlfeat.py"))

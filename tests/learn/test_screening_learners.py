@@ -10,10 +10,10 @@ from sklearn.decomposition import PCA
 from cutis.data.bags import PatchBag
 from cutis.errors import CutisError
 from cutis.evaluation.metrics import auc
-from cutis.learn.bossanova import BossaNova
+from cutis.learn.bag_of_words.bossanova import BossaNova
+from cutis.learn.bag_of_words.wavelet_bow import WaveletBow
 from cutis.learn.linear_svm import LinearSvm
-from cutis.learn.wavelet_bow import WaveletBow
-from cutis.stored import pack, unpack
+from cutis.storage.archive import pack, unpack
 
 GRID = {"codebook_size": 16, "costs": (1.0, 32.0), "gammas": (2.0**-9, 2.0**-5)}
 LEARNERS = [WaveletBow(**GRID), BossaNova(**GRID, components=4), LinearSvm()]

@@ -14,13 +14,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cutis import CutisError, SklearnClassifier
 from cutis.data.bags import PatchBag, TokenViews
-from cutis.features.weights import pin_weights
-from cutis.learn.described import Described
-from cutis.learn.finetune import Finetune
-from cutis.learn.kernel_head import KernelHead
+from cutis.features.networks.weights import pin_weights
+from cutis.learn.bags.described import Described
+from cutis.learn.finetune.learner import Finetune
+from cutis.learn.kernel_head.head import KernelHead
 from cutis.learn.linear_svm import LinearSvm
 from cutis.learn.mimlsvm import MimlSvm
-from cutis.learn.tissue_graph import TissueGraph
+from cutis.learn.tissue_graph.graph import TissueGraph
 from cutis.methods import TABLE
 
 ON_ARRAYS = [method for method in TABLE if method.name != "finetune-whole"]  # That takes photos.
@@ -111,5 +111,5 @@ def test_nested_parameters_are_cloned_and_set():
 
 
 def test_the_prediction_path_does_not_import_scikit_learn():
-    code = "import sys, cutis.model.screening, cutis.model.trained, cutis.learn.kernel_head; "
+    code = "import sys, cutis.model.screening, cutis.model.trained, cutis.learn.kernel_head.head; "
     assert not subprocess.call([sys.executable, "-c", code + "sys.exit('sklearn' in sys.modules)"])

@@ -15,9 +15,9 @@ from matplotlib.path import Path as Outline
 from PIL import Image
 
 import cutis
+from cutis.data.duplicates.survey import survey
 from cutis.data.synthetic_biopsies import draw_section
-from cutis.features.survey import survey
-from cutis.report.evidence import outlines
+from cutis.report.explain.evidence_pages import outlines
 
 SPOT = 96
 
@@ -157,9 +157,9 @@ def test_features_take_a_path_as_text_and_the_files_own_scale(model, tmp_path):
 def test_what_an_earlier_reader_cached_is_not_used(model, archive, monkeypatch, tmp_path):
     field(np.random.default_rng(77))[0].save(path := tmp_path / "a.png")
     with monkeypatch.context() as earlier:
-        for module in ("cache", "survey"):
-            earlier.setattr(f"cutis.features.{module}.READING", 1)
-        earlier.setattr("cutis.data.images.as_seen", lambda picture: picture.rotate(90))
+        for module in ("features.feature_cache", "data.duplicates.survey"):
+            earlier.setattr(f"cutis.{module}.READING", 1)
+        earlier.setattr("cutis.data.images.reading.as_seen", lambda picture: picture.rotate(90))
         misread = survey([path]), replace(model).features(path, mpp=0.5)
     assert survey([path])[0].digest == misread[0][0].digest
     assert survey([path]) != misread[0]

@@ -8,12 +8,12 @@ import pytest
 from scipy.special import softmax
 
 import cutis
-from cutis.data.modalities import stated_modality
-from cutis.features import skin
-from cutis.features.cache import cache_sizes
-from cutis.features.lesion.answers import BLURRED, VERDICTS
+from cutis.data.labels.modalities import stated_modality
+from cutis.features.lesion_network.answers import BLURRED, VERDICTS
+from cutis.features.networks import skin
 from cutis.learn.calibration import Calibration
 from cutis.starter.operating_point import modality_thresholds
+from cutis.storage.cache import cache_sizes
 
 CANCERS = ["melanoma", "basal cell carcinoma", "squamous cell carcinoma", "other malignant"]
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import cutis
-from cutis.data.free_text import names_a_class
+from cutis.data.tables.free_text import names_a_class
 from cutis.errors import CutisError
 
 REMARK = "nevus, ring Mrs Okafor"

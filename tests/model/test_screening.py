@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 import cutis
-from cutis.model.scoring import Score
+from cutis.model.prediction import Score
 from cutis.model.screening import decision, pooled
 
 

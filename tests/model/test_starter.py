@@ -6,9 +6,9 @@ from PIL import Image
 import cutis
 from cutis.data.loading import combine
 from cutis.data.synthetic_lesions import write_lesions
-from cutis.features.encoder import Encoder
-from cutis.features.skin import ASSETS, first_edition
-from cutis.model.heat import features_and_heat
+from cutis.features.networks.skin import ASSETS, first_edition
+from cutis.features.photos.encoder import Encoder
+from cutis.model.heat_maps import features_and_heat
 from cutis.model.preparation import checked, new_to_encoders
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cutis
-from cutis.stored import ARRAYS, DOCUMENT
+from cutis.storage.archive import ARRAYS, DOCUMENT
 
 ANNOTATOR = Path(__file__).parents[1] / "stored" / "format-1" / "dd-svm.cutis"
 

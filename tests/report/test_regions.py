@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 from scipy.ndimage import binary_fill_holes, binary_opening, label
 
-from cutis.features.regions import Regions
-from cutis.learn.tissue_graph import TissueGraph
+from cutis.features.regions.extractor import Regions
+from cutis.learn.tissue_graph.graph import TissueGraph
 from cutis.report.region_anatomy import draw_region_anatomy
 from cutis.report.regions import OUTLINE, draw_boundaries, draw_evidence, draw_terms
 

@@ -7,11 +7,11 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import cutis
-from cutis.data.seen import Seen
-from cutis.evaluation.audit import audit_of
-from cutis.features import survey
+from cutis.data.duplicates import survey
+from cutis.data.duplicates.training_images import Seen
+from cutis.evaluation.audit.summary import audit_of
 from cutis.model.preparation import checked
-from cutis.stored import pack, unpack
+from cutis.storage.archive import pack, unpack
 
 
 def photo(path, seed, size=(160, 120)):

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image, ImageFilter
 
 import cutis
-from cutis.features.quality import Quality
+from cutis.features.photos.quality import Quality
 from cutis.model.judging import NO_LESION, UNUSUAL
-from cutis.report.cases import cases_page
+from cutis.report.run.cases_page import cases_page
 
 SPOILT = {
     0: lambda photo: photo.point(lambda level: level // 10),

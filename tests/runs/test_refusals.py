@@ -2,7 +2,7 @@ import pytest
 
 import cutis
 from cutis.errors import CutisError
-from cutis.features.encoder import Encoder
+from cutis.features.photos.encoder import Encoder
 from cutis.model import preparation
 
 

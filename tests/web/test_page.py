@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import cutis
 from cutis.web.access import Access
-from cutis.web.gate import MEGABYTE, Limits
+from cutis.web.middleware import MEGABYTE, Limits
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]

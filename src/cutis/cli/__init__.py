@@ -7,7 +7,7 @@ import sys
 import typer
 
 from cutis import __version__
-from cutis.cli import learning, scoring, serve, trust, upkeep
+from cutis.cli import predict, serve, train, upkeep, verify
 from cutis.errors import CutisError
 from cutis.progress import log
 
@@ -22,17 +22,17 @@ app = typer.Typer(
 )
 for command in (
     upkeep.demo,
-    scoring.screen,
-    scoring.annotate,
-    learning.train,
-    learning.evaluate,
-    trust.audit,
-    scoring.terms,
-    learning.recalibrate,
-    learning.card,
-    trust.seal,
-    trust.rerun,
-    trust.compare,
+    predict.screen,
+    predict.annotate,
+    train.train,
+    train.evaluate,
+    verify.audit,
+    predict.terms,
+    train.recalibrate,
+    train.card,
+    verify.seal,
+    verify.rerun,
+    verify.compare,
     serve.serve,
     upkeep.cache,
 ):

@@ -13,7 +13,7 @@ STYLES = {"refer": "bold red", "retake": "yellow", "error": "magenta"}
 
 
 def check_destination(out: Path | None, inputs: list, force: bool) -> None:
-    from cutis.data.export import check_table_destination
+    from cutis.data.tables.writing import check_table_destination
 
     if out:
         check_table_destination(out, inputs, force)
@@ -26,7 +26,7 @@ def show(
     force: bool = False,
 ) -> None:
     """`columns` are the ones worth a terminal's width."""
-    from cutis.data.export import UTF8_MARK, to_csv, write_results
+    from cutis.data.tables.writing import UTF8_MARK, to_csv, write_results
 
     if out:
         write_results(results, out, force)

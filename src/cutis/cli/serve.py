@@ -36,10 +36,10 @@ def serve(
         from cutis.web import server
     except ModuleNotFoundError as error:
         raise CutisError(INSTALL) from error
-    from cutis.features.weights import pin_weights
+    from cutis.features.networks.weights import pin_weights
     from cutis.web.access import Access
     from cutis.web.app import create_app
-    from cutis.web.gate import Limits
+    from cutis.web.middleware import Limits
 
     own_token = os.environ.get("CUTIS_TOKEN", "")
     access = Access.of(host, allow_host or (), own_token)

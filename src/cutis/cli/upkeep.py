@@ -21,7 +21,7 @@ def demo(
 
 def cache(clear: Annotated[bool, Option("--clear", help="Empty it.")] = False) -> None:
     """Show where the cache is and how large, or empty it."""
-    from cutis.features.cache import cache_folder, cache_limit, cache_sizes, clear_cache
+    from cutis.storage.cache import cache_folder, cache_limit, cache_sizes, clear_cache
 
     if clear:
         clear_cache()

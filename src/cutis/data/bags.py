@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cutis.stored import Stored
+from cutis.storage.archive import Stored
 
 BLOCK = 4
 """Side of a block, in pixels of the working size."""

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.groups import connect
-from cutis.data.policies import DEFAULT, truth_for
-from cutis.data.tables import Table
+from cutis.data.labels.policies import DEFAULT, truth_for
+from cutis.data.tables.table import Table
 from cutis.progress import counted
 
 SCREENING, ANNOTATION = "screening", "annotation"

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cutis.data import layouts
-from cutis.data.cells import column_key
 from cutis.data.ids.evidence import Column, as_id, as_ids
 from cutis.data.ids.names import Naming
 from cutis.data.ids.strays import KnownGroups, find_strays, refuse_strays
-from cutis.data.tables import Table
+from cutis.data.layouts import known as layouts
+from cutis.data.tables.cells import column_key
+from cutis.data.tables.table import Table
 from cutis.errors import CutisError
 
 PUBLIC_ID = re.compile(r"(isic|ip|il|ham|bcn|msk\d?)_\d+(_downsampled)?")

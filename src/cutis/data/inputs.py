@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cutis.data.images import Source, images_among
-from cutis.data.layouts import IMAGE
-from cutis.data.locating import files_under
+from cutis.data.images.reading import Source, images_among
+from cutis.data.layouts.image_paths import files_under
+from cutis.data.layouts.known import IMAGE
 from cutis.data.options import DataOptions
-from cutis.data.tables import Table, is_table, read_table
+from cutis.data.tables.table import Table, is_table, read_table
 from cutis.errors import CutisError, UnreadableImage
 from cutis.progress import counted, log
 
@@ -57,7 +57,7 @@ def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
         elif Path(item).is_dir():
             gathered += _in_folder(Path(item))
         elif Path(item).suffix.lower() == ".arff":
-            from cutis.data.arff import read_arff
+            from cutis.data.tables.arff import read_arff
 
             ready = read_arff(Path(item))
             gathered += map(Input, ready.ids, ready.bags)
@@ -108,8 +108,8 @@ def _lists_images(path: Path, options: DataOptions) -> bool:
 
 def _in_table(data: Path | pd.DataFrame, options: DataOptions) -> list[Input]:
     # Scoring one photo should not wait for these.
-    from cutis.data.locating import ImageFinder, image_column
-    from cutis.data.sheets import open_sheet
+    from cutis.data.layouts.image_paths import ImageFinder, image_column
+    from cutis.data.layouts.joining import open_sheet
 
     sheet = open_sheet(data, options)
     column = image_column(sheet.table, options.image_column)

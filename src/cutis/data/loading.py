@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import column_key, value_key
 from cutis.data.dataset import SCREENING, Dataset
-from cutis.data.export import made_distinct
+from cutis.data.labels.policies import labels_for, policy_name
+from cutis.data.layouts.truth_table import USUAL_NAMES
 from cutis.data.options import DataOptions
-from cutis.data.policies import labels_for, policy_name
-from cutis.data.shelf import USUAL_NAMES
 from cutis.data.sources import read_source
+from cutis.data.tables.cells import column_key, value_key
+from cutis.data.tables.writing import made_distinct
 from cutis.errors import CutisError, check_choice
 
 One: TypeAlias = str | PathLike[str] | pd.DataFrame

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cutis.data.policies import DEFAULT
-from cutis.data.scales import check_mpp
+from cutis.data.images.scales import check_mpp
+from cutis.data.labels.policies import DEFAULT
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from cutis.data.language.forms.pairing import pair_answers
 from cutis.data.language.forms.ticks import split_ticked, with_uniform_boxes
 from cutis.data.language.lines import drop_abbreviation_stops, unwrap
 from cutis.data.language.markup import plain_text
+from cutis.data.language.negation import reach_backward, reach_forward
 from cutis.data.language.phrases import longest_first
-from cutis.data.language.scope import reach_backward, reach_forward
 from cutis.data.language.scripts import in_foreign_sentences, is_legible
 from cutis.data.language.sections import find_sections
 from cutis.data.language.words import Status, Words, split_words

@@ -7,20 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cutis.data import layouts
-from cutis.data.cells import is_blank
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
-from cutis.data.diagnoses import REASONS, SKIPPED, first_said, read_diagnoses
 from cutis.data.groups import GroupColumns, Link, group_columns, read_links
-from cutis.data.locating import ISIC_ID, ImageFinder, image_column
-from cutis.data.masks import MASK_COLUMNS, mask_paths
+from cutis.data.images.masks import MASK_COLUMNS, mask_paths
+from cutis.data.labels.diagnoses import REASONS, SKIPPED, first_said, read_diagnoses
+from cutis.data.labels.policies import POLICIES, policy_name
+from cutis.data.labels.terms import read_reports, truth_from_reports, truth_from_terms
+from cutis.data.labels.truth_columns import truth_columns
+from cutis.data.layouts import known
+from cutis.data.layouts.image_paths import ISIC_ID, ImageFinder, image_column
+from cutis.data.layouts.joining import Sheet, open_sheet
 from cutis.data.options import DataOptions
-from cutis.data.policies import POLICIES, policy_name
-from cutis.data.sheets import Sheet, open_sheet
 from cutis.data.specimens import shared_truth, specimen_names
-from cutis.data.tables import Table, rows_of
-from cutis.data.terms import read_reports, truth_from_reports, truth_from_terms
-from cutis.data.truth_columns import truth_columns
+from cutis.data.tables.cells import is_blank
+from cutis.data.tables.table import Table, rows_of
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
 
@@ -44,7 +44,7 @@ def _read_sheet(sheet: Sheet, name: str, options: DataOptions, needs_truth: bool
     image = image_column(table, options.image_column)
     if table.cells.empty:
         raise CutisError(f"{table.name} has a header but no rows.")
-    used = [*options.named_columns, *layouts.TRUTH, *chain(*sheet.layout.truth)]
+    used = [*options.named_columns, *known.TRUTH, *chain(*sheet.layout.truth)]
     grouping = group_columns(table, options.group_column, image, options.bag_column, used=used)
     finder = ImageFinder.of(options.images, sheet.root, table, image)
     cases = _located(sheet, finder, grouping, name)
@@ -136,10 +136,10 @@ def _link_repeats(cases: pd.DataFrame, sheet: Sheet) -> None:
 def _annotation_columns(table: Table, options: DataOptions) -> tuple[str | None, str | None]:
     if options.report_column:
         return None, table.require(options.report_column)
-    terms = table.find(layouts.TERMS)
+    terms = table.find(known.TERMS)
     if options.label_column and table.require(options.label_column) != terms:
         return None, None
-    return terms, table.find(layouts.REPORT)
+    return terms, table.find(known.REPORT)
 
 
 def _annotation_truth(
@@ -160,7 +160,7 @@ def _annotation_truth(
 
 
 def _read_bags(path: Path, name: str) -> Dataset:
-    from cutis.data.arff import read_arff
+    from cutis.data.tables.arff import read_arff
 
     ready = read_arff(path)
     content = np.fromiter(ready.bags, dtype=object)

@@ -13,7 +13,7 @@ import pandas as pd
 from cutis.data.bags import Subset
 from cutis.data.dataset import Dataset
 from cutis.data.groups import SPECIMEN, GroupColumns, Link, connect
-from cutis.data.tables import Table
+from cutis.data.tables.table import Table
 
 DOUBTED = 0.5
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
-from cutis.data.export import write_csv
+from cutis.data.tables.writing import write_csv
 
 WIDTH, HEIGHT = 256, 192
 SKIN = np.array([[236, 200, 178], [214, 168, 138], [176, 126, 94], [128, 88, 64]])

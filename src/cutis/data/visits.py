@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import fold, is_blank, number_id
 from cutis.data.dataset import Dataset
+from cutis.data.tables.cells import fold, is_blank, number_id
 
 OCCASION = re.compile(
     r"(\w*datum|date|dt|fecha|dato|timestamp|datetime|taken|day|week|month|year|jahr|año|année"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cutis.data.delimited import read_text
 from cutis.data.language.forms.fields import Wording
 from cutis.data.language.lines import Joints
 from cutis.data.language.phrases import ANY_WORDS, MODIFIERS, Phrases, wordings
@@ -20,6 +19,7 @@ from cutis.data.language.word_classes import (
     words_of,
 )
 from cutis.data.language.words import LINE, PARAGRAPH, folding, split_words
+from cutis.data.tables.delimited import read_text
 from cutis.errors import CutisError, check_choice
 
 ENGLISH = Path(__file__).with_name("vocabulary.toml")

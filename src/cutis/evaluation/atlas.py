@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import yes_or_no
 from cutis.data.dataset import Dataset
-from cutis.data.delimited import read_text
-from cutis.data.locating import files_under
-from cutis.data.tables import read_table
+from cutis.data.layouts.image_paths import files_under
+from cutis.data.tables.cells import yes_or_no
+from cutis.data.tables.delimited import read_text
+from cutis.data.tables.table import read_table
 from cutis.errors import CutisError, check_choice
 from cutis.evaluation.protocols import Trial, cross_validation, given_folds
 from cutis.progress import counted, log

@@ -10,11 +10,11 @@ import numpy as np
 from cutis.data.bags import CellBag, RegionBag
 from cutis.data.dataset import ANNOTATION, Dataset
 from cutis.data.evidence_maps import paint
-from cutis.data.masks import read_mask
+from cutis.data.images.masks import read_mask
 from cutis.errors import CutisError, check_choice
 from cutis.evaluation.metrics import auc
+from cutis.parallel.threads import in_parallel
 from cutis.progress import log
-from cutis.workers import in_parallel
 
 OTHER = "other"
 """Names a mask value that is tissue, but no term."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import column_key, is_blank, number_id
 from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.tables.cells import column_key, is_blank, number_id
 from cutis.errors import CutisError
 from cutis.evaluation.splits import assign_parts, label_strata
 from cutis.progress import counted

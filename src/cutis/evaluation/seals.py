@@ -18,8 +18,8 @@ import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.errors import CutisError
-from cutis.files import replacing
 from cutis.progress import counted
+from cutis.storage.atomic import replacing
 
 PATTERN = "cutis-seal-*.json"
 
@@ -143,7 +143,7 @@ def _places(seal: Seal, dataset: Dataset, by_name: bool) -> np.ndarray:
     )
     rest = np.flatnonzero(places < 0)
     if len(rest) and seal.fingerprints and "fingerprint" in dataset.cases:
-        from cutis.data.duplicates import find_repeats
+        from cutis.data.duplicates.search import find_repeats
 
         sealed = [np.frombuffer(bytes.fromhex(one), np.uint8) for one in seal.fingerprints]
         repeats = find_repeats(dataset.cases["fingerprint"].iloc[rest], sealed)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import column_key, is_blank
 from cutis.data.dataset import Dataset
 from cutis.data.groups import holds_ids
+from cutis.data.tables.cells import column_key, is_blank
 from cutis.errors import CutisError
 
 MOST_VALUES = 30

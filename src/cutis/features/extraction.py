@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from cutis.cluster import anywhere
-from cutis.data.images import NOT_A_PHOTO, Source, as_source, cache_key, content_digest
-from cutis.data.scales import recorded_scale
-from cutis.data.slides import is_slide
+from cutis.data.images.reading import NOT_A_PHOTO, Source, as_source, cache_key, content_digest
+from cutis.data.images.scales import recorded_scale
+from cutis.data.slides.slide import is_slide
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Extractor, Features
-from cutis.features.held import FeatureCache, Held
+from cutis.features.feature_cache import FeatureCache, Held
+from cutis.parallel.cluster import anywhere
 from cutis.progress import track
 
 _PREPARING = threading.Lock()

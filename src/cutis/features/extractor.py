@@ -9,11 +9,11 @@ from PIL import Image
 
 from cutis.data.bags import Bag, TokenViews
 from cutis.data.dataset import Dataset
-from cutis.data.images import Source, read_image
-from cutis.data.seen import Seen
-from cutis.data.slides import is_slide
+from cutis.data.duplicates.training_images import Seen
+from cutis.data.images.reading import Source, read_image
+from cutis.data.slides.slide import is_slide
 from cutis.errors import CutisError
-from cutis.stored import Stored
+from cutis.storage.archive import Stored
 
 Features = np.ndarray | Bag | TokenViews
 

@@ -7,12 +7,17 @@ import numpy as np
 from numba import njit
 
 from cutis.errors import check_at_least
-from cutis.learn.bag_learner import BagLearner, CheckedBags
-from cutis.learn.codebook import kmeans, nearest_centres, sample_descriptors, word_histogram
-from cutis.learn.scaling import Scaling
-from cutis.learn.svm import MOST_IMAGES, check_grid, tune_svm
-from cutis.stored import Stored
-from cutis.workers import in_parallel
+from cutis.learn.bags.learner import BagLearner, CheckedBags
+from cutis.learn.numerics.codebook import (
+    kmeans,
+    nearest_centres,
+    sample_descriptors,
+    word_histogram,
+)
+from cutis.learn.numerics.scaling import Scaling
+from cutis.learn.numerics.svm import MOST_IMAGES, check_grid, tune_svm
+from cutis.parallel.threads import in_parallel
+from cutis.storage.archive import Stored
 
 CODEBOOK_ITERATIONS = 20
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cutis.errors import CutisError
 from cutis.learn.learner import Learner, Samples
-from cutis.stored import Stored
+from cutis.storage.archive import Stored
 
 SENSITIVITY = 0.95
 FEWEST_POSITIVES = 20

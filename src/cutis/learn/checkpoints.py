@@ -4,8 +4,8 @@ from pathlib import Path
 
 import torch
 
-from cutis.features.cache import keep, recall
 from cutis.progress import log
+from cutis.storage.cache import keep, recall
 
 
 def save(network: torch.nn.Module, optimiser: torch.optim.AdamW, epochs: int, file: Path) -> None:

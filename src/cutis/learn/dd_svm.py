@@ -12,15 +12,15 @@ from typing import ClassVar
 import numpy as np
 
 from cutis.errors import check_at_least
-from cutis.learn.bag_learner import BagLearner, CheckedBags
-from cutis.learn.bag_stack import BagStack
-from cutis.learn.hausdorff import least_without_each
-from cutis.learn.lbfgs import minimise
-from cutis.learn.rbf_svm import RbfSvm, fit_distance_svm
-from cutis.learn.scaling import Scaling
-from cutis.learn.svm import MOST_IMAGES, check_grid
-from cutis.stored import Stored
-from cutis.workers import in_parallel
+from cutis.learn.bags.hausdorff import least_without_each
+from cutis.learn.bags.learner import BagLearner, CheckedBags
+from cutis.learn.bags.stack import BagStack
+from cutis.learn.numerics.lbfgs import minimise
+from cutis.learn.numerics.rbf_svm import RbfSvm, fit_distance_svm
+from cutis.learn.numerics.scaling import Scaling
+from cutis.learn.numerics.svm import MOST_IMAGES, check_grid
+from cutis.parallel.threads import in_parallel
+from cutis.storage.archive import Stored
 
 SUREST_MATCH = 0.999
 """Below one, so that a negative bag on a prototype costs a finite amount."""

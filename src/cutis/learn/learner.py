@@ -8,7 +8,7 @@ import numpy as np
 
 from cutis.errors import check_choice
 from cutis.features.extractor import Extractor
-from cutis.stored import Stored
+from cutis.storage.archive import Stored
 
 Samples = Sequence | np.ndarray
 """One entry per image: a vector or a bag. It may stream from disk, so index it sparingly."""

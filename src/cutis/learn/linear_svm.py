@@ -10,8 +10,8 @@ from cutis.errors import check_at_least
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
-from cutis.learn.svm import best_candidate, check_grid, edge_notes, has_both
-from cutis.workers import within_memory
+from cutis.learn.numerics.svm import best_candidate, check_grid, edge_notes, has_both
+from cutis.parallel.threads import within_memory
 
 BYTES_PER_VALUE = 28
 """What fitting one SVM holds at most: its rows, their double precision, and LIBLINEAR's copy."""

@@ -9,14 +9,14 @@ from typing import Self
 import numpy as np
 
 from cutis.errors import check_at_least, check_choice
-from cutis.learn.bag_gp import GaussianProcessLearner
-from cutis.learn.bag_learner import BagModel, CheckedBags
-from cutis.learn.bag_stack import BagStack
-from cutis.learn.hausdorff import MOST_INSTANCES, average_hausdorff, nearest_in_each, to_each
-from cutis.learn.laplace import GpEnsemble, Laplace, Moderation, moderated_logits
-from cutis.learn.scaling import Scaling
-from cutis.stored import Stored
-from cutis.workers import in_parallel
+from cutis.learn.bags.hausdorff import MOST_INSTANCES, average_hausdorff, nearest_in_each, to_each
+from cutis.learn.bags.learner import BagModel, CheckedBags
+from cutis.learn.bags.stack import BagStack
+from cutis.learn.numerics.scaling import Scaling
+from cutis.learn.sparse_miml.anchor import GaussianProcessLearner
+from cutis.learn.sparse_miml.ensemble import GpEnsemble, Laplace, Moderation, moderated_logits
+from cutis.parallel.threads import in_parallel
+from cutis.storage.archive import Stored
 
 VARIANTS = ("anchor", "citation-knn")
 

@@ -14,17 +14,17 @@ import numpy as np
 
 from cutis.errors import CutisError, check_at_least, check_choice
 from cutis.evaluation.splits import Split
-from cutis.learn.bag_learner import BagLearner, BagModel, CheckedBags
-from cutis.learn.bag_stack import BagStack
-from cutis.learn.codebook import sample_descriptors
-from cutis.learn.hausdorff import MOST_INSTANCES, hausdorff, hausdorff_without_each, to_each
+from cutis.learn.bags.hausdorff import MOST_INSTANCES, hausdorff, hausdorff_without_each, to_each
+from cutis.learn.bags.learner import BagLearner, BagModel, CheckedBags
+from cutis.learn.bags.stack import BagStack
 from cutis.learn.learner import Samples
-from cutis.learn.nystrom import NARROWEST, Nystrom
-from cutis.learn.rbf_svm import RbfSvm, fit_distance_svm
-from cutis.learn.scaling import SAMPLE, Scaling
-from cutis.learn.svm import MOST_IMAGES, check_grid, tune_svm
-from cutis.stored import Stored
-from cutis.workers import in_parallel
+from cutis.learn.numerics.codebook import sample_descriptors
+from cutis.learn.numerics.nystrom import NARROWEST, Nystrom
+from cutis.learn.numerics.rbf_svm import RbfSvm, fit_distance_svm
+from cutis.learn.numerics.scaling import SAMPLE, Scaling
+from cutis.learn.numerics.svm import MOST_IMAGES, check_grid, tune_svm
+from cutis.parallel.threads import in_parallel
+from cutis.storage.archive import Stored
 
 VARIANTS = ("li", "zhou-zhang")
 ROUNDS = 100

@@ -11,19 +11,19 @@ import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.data.groups import group_columns, read_links
-from cutis.data.images import Source, read_image, read_with_size
+from cutis.data.images.reading import Source, read_image, read_with_size
+from cutis.data.images.staining import SIDE, UNSTAINED, why_not_a_section
 from cutis.data.inputs import Input, joined, table_of
+from cutis.data.labels.term_rates import read_rates
+from cutis.data.labels.terms import SEPARATOR
 from cutis.data.options import DataOptions
-from cutis.data.rates import read_rates
-from cutis.data.slides import is_slide
+from cutis.data.slides.slide import is_slide
 from cutis.data.specimens import Specimen, rows_by_specimen, specimen_names
-from cutis.data.staining import SIDE, UNSTAINED, why_not_a_section
-from cutis.data.terms import SEPARATOR
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
-from cutis.learn.diagnosis import DiagnosisRates
-from cutis.model.scoring import Score, results_frame, scale_for, score_each
+from cutis.learn.diagnosis_ranking import DiagnosisRates
+from cutis.model.prediction import Score, results_frame, scale_for, score_each
 from cutis.progress import log
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ def annotate(
     specimens = specimens_of(inputs, column, options.group_column) if column else None
     folder = None
     if explain:
-        from cutis.report.evidence import EvidenceFolder
-        from cutis.report.examples import Evidence
+        from cutis.report.explain.evidence import Evidence
+        from cutis.report.explain.evidence_pages import EvidenceFolder
 
         if not model.extractor:
             raise CutisError("ready-made bags have no picture to show evidence on. Drop --explain.")

@@ -7,8 +7,8 @@ import numpy as np
 
 from cutis import __version__
 from cutis.data.dataset import Dataset
-from cutis.data.seen import Seen
-from cutis.stored import Stored
+from cutis.data.duplicates.training_images import Seen
+from cutis.storage.archive import Stored
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,11 @@ import numpy as np
 
 from cutis.data.bags import Subset
 from cutis.data.decisions import ERROR, REFER, RETAKE, ROUTINE
-from cutis.data.modalities import MODALITIES
+from cutis.data.labels.modalities import MODALITIES
 from cutis.errors import UnusableImage
-from cutis.features.quality import Measured, Quality
+from cutis.features.photos.quality import Measured, Quality
 from cutis.learn.learner import Learner
-from cutis.model.scoring import Score
+from cutis.model.prediction import Score
 from cutis.model.triage import Triage
 
 UNUSUAL = "unlike the photos that the model learnt from, so referred whatever its score"

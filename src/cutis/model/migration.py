@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cutis.features.published import Published
-from cutis.features.skin import is_skin
-from cutis.features.weights import is_local
+from cutis.features.networks.published import Published
+from cutis.features.networks.skin import is_skin
+from cutis.features.networks.weights import is_local
 from cutis.methods import WEIGHTS
 
 if TYPE_CHECKING:

@@ -10,14 +10,14 @@ import numpy as np
 
 from cutis.data.bags import Subset
 from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.duplicates.survey import RECORD, originals, survey
 from cutis.data.groups import Link
-from cutis.data.scales import scales_of
+from cutis.data.images.scales import scales_of
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
-from cutis.evaluation.overlap import whole_groups
+from cutis.evaluation.audit.overlap import whole_groups
 from cutis.features.extraction import FeatureList
 from cutis.features.extractor import Extractor
-from cutis.features.quality import Measured, Quality, QualityMeter
-from cutis.features.survey import RECORD, originals, survey
+from cutis.features.photos.quality import Measured, Quality, QualityMeter
 from cutis.progress import counted, log
 
 if TYPE_CHECKING:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from cutis.cluster import on_cluster
 from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.loading import Data, labelled_like, without_unlabelled
 from cutis.data.visits import visits_of
@@ -18,6 +17,7 @@ from cutis.model.preparation import checked, extracted, unseen_by
 from cutis.model.trained import Model, load_model
 from cutis.model.training import as_dataset
 from cutis.model.triage import lesion_thresholds
+from cutis.parallel.cluster import on_cluster
 from cutis.progress import decimal, log
 
 CONFIDENCE = 0.8

@@ -10,17 +10,17 @@ import pandas as pd
 
 from cutis.data.decisions import REFER
 from cutis.data.groups import connect, group_columns, read_links
-from cutis.data.images import Source, read_photo
+from cutis.data.images.reading import Source, read_photo
 from cutis.data.inputs import Input, joined, table_of
-from cutis.data.modalities import stated_modality
-from cutis.data.policies import refers_on
+from cutis.data.labels.modalities import stated_modality
+from cutis.data.labels.policies import refers_on
 from cutis.data.visits import rows_by_number, split_by_visit
 from cutis.errors import CutisError, UnusableImage
-from cutis.features.quality import Quality
-from cutis.features.trunk import TURNS, turned
-from cutis.model.heat import HeatMaps, features_and_heat
+from cutis.features.photos.frozen_blocks import TURNS, turned
+from cutis.features.photos.quality import Quality
+from cutis.model.heat_maps import HeatMaps, features_and_heat
 from cutis.model.judging import decide, judge
-from cutis.model.scoring import Score, results_frame, score_each
+from cutis.model.prediction import Score, results_frame, score_each
 
 if TYPE_CHECKING:
     from cutis.model.trained import Model

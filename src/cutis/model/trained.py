@@ -13,26 +13,26 @@ import pandas as pd
 from PIL import Image
 
 from cutis.data.dataset import ANNOTATION, SCREENING
-from cutis.data.images import Source
+from cutis.data.images.reading import Source
 from cutis.data.inputs import Inputs, gather
 from cutis.data.options import DataOptions
 from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extraction import CachedExtractor, UncachedExtractor
 from cutis.features.extractor import Extractor, Features
-from cutis.features.published import Published
-from cutis.features.skin import STARTER
-from cutis.features.weights import pin_weights
-from cutis.files import check_size, check_writable, replacing
-from cutis.learn.diagnosis import DiagnosisRates
+from cutis.features.networks.published import Published
+from cutis.features.networks.skin import STARTER
+from cutis.features.networks.weights import pin_weights
+from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.learn.learner import Learner
-from cutis.learn.lesion import heads  # noqa: F401  And the present one's.
+from cutis.learn.lesion_network import heads  # noqa: F401  And the present one's.
 from cutis.methods import METHODS, WEIGHTS
 from cutis.model.card import ModelCard
 from cutis.model.migration import FORMAT, migrate, unverifiable_weights
-from cutis.model.scoring import prefetch
+from cutis.model.prediction import prefetch
 from cutis.model.triage import Triage
 from cutis.progress import log
-from cutis.stored import DAMAGE, Stored, read_archive, unpack, write_archive
+from cutis.storage.archive import DAMAGE, Stored, read_archive, unpack, write_archive
+from cutis.storage.atomic import check_size, check_writable, replacing
 
 LARGEST_MODEL = 4 << 30
 SCREEN_OPTIONS = ("images", "image_column", "group_column")

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from cutis.cluster import on_cluster
 from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
-from cutis.data.free_text import names_a_class, remarks_in_target, without_remarks
+from cutis.data.labels.taxonomy import TAXONOMY
 from cutis.data.loading import Data, load_dataset
 from cutis.data.specimens import by_specimen
-from cutis.data.taxonomy import TAXONOMY
+from cutis.data.tables.free_text import names_a_class, remarks_in_target, without_remarks
 from cutis.errors import CutisError
 from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner
-from cutis.learn.diagnosis import DiagnosisRates
+from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, Settings, build_pipelines
 from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
@@ -24,6 +23,7 @@ from cutis.model.card import ModelCard
 from cutis.model.preparation import checked, extracted, learnable, new_to_encoders
 from cutis.model.trained import Model
 from cutis.model.triage import Triage
+from cutis.parallel.cluster import on_cluster
 from cutis.progress import counted, log
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import Dataset
-from cutis.data.images import read_image
+from cutis.data.images.reading import read_image
 from cutis.data.visits import visits_of
-from cutis.features.quality import Quality
+from cutis.features.photos.quality import Quality
 from cutis.learn.calibration import threshold_for
-from cutis.stored import Stored
-from cutis.workers import in_parallel
+from cutis.parallel.threads import in_parallel
+from cutis.storage.archive import Stored
 
 QUALITY_SAMPLE = 200
 

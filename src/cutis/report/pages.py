@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from cutis.errors import CutisError
 from cutis.evaluation.intervals import Estimate
-from cutis.files import check_writable, replacing
 from cutis.progress import counted, decimal
+from cutis.storage.atomic import check_writable, replacing
 
 NOT_ESTIMABLE = "not estimable"
 LOSS_NAMES = {

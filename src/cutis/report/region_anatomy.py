@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from cutis.data.bags import BLOCK, TissueBag, block_regions, stretch
-from cutis.learn.tissue_graph import RegionGraph, TissueGraph
+from cutis.learn.tissue_graph.graph import RegionGraph, TissueGraph
 from cutis.report.figures import COLOURS
 from cutis.report.regions import OUTLINE, canvas, tint, trace
 

@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 
-from cutis.cluster import on_cluster
-from cutis.data.cells import value_key
 from cutis.data.dataset import SCREENING, Dataset
-from cutis.data.diagnoses import BLANK, CONTRADICTED, UNMAPPED
-from cutis.data.export import write_results
+from cutis.data.labels.diagnoses import BLANK, CONTRADICTED, UNMAPPED
 from cutis.data.loading import Data, load_listings
+from cutis.data.tables.cells import value_key
+from cutis.data.tables.writing import write_results
 from cutis.errors import CutisError
-from cutis.evaluation.audit import Audit, audit_of
-from cutis.evaluation.findings import CONFLICT, UNREADABLE, Finding
-from cutis.files import check_writable
+from cutis.evaluation.audit.findings import CONFLICT, UNREADABLE, Finding
+from cutis.evaluation.audit.summary import Audit, audit_of
 from cutis.model.preparation import surveyed
 from cutis.model.training import as_dataset
+from cutis.parallel.cluster import on_cluster
 from cutis.progress import counted, log
-from cutis.receipts import check_replaceable, keep_receipt
+from cutis.storage.atomic import check_writable
+from cutis.storage.receipts import check_replaceable, keep_receipt
 
 FINDINGS, PAGE = "findings.csv", "report.html"
 FINDINGS_HEADER = re.compile(rb"\W*kind\W+image\W+other\W+detail")
@@ -67,7 +67,7 @@ def audit(
     for sentence in found.sentences:
         log.info("%s", sentence)
     if out:
-        from cutis.report.audit import audit_page
+        from cutis.report.audit_page import audit_page
         from cutis.report.pages import write_page
 
         page = audit_page(given.name, dataset, found)

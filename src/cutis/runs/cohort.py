@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutis.data.cells import is_blank
 from cutis.data.dataset import Dataset
-from cutis.data.free_text import without_remarks
 from cutis.data.loading import combine, labelled_like, without_unlabelled
+from cutis.data.tables.cells import is_blank
+from cutis.data.tables.free_text import without_remarks
 from cutis.errors import CutisError
 from cutis.evaluation import atlas
-from cutis.evaluation.overlap import repeats, shared_with_training
+from cutis.evaluation.audit.overlap import repeats, shared_with_training
 from cutis.evaluation.protocols import (
     Fold,
     Trial,

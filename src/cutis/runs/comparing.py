@@ -12,7 +12,7 @@ from cutis.data.dataset import SCREENING
 from cutis.data.groups import connect
 from cutis.errors import CutisError
 from cutis.evaluation.intervals import Bootstrap
-from cutis.evaluation.scoring import MACRO, AucDraws, LabelScores, macro, paired_gap
+from cutis.evaluation.scorer import MACRO, AucDraws, LabelScores, macro, paired_gap
 from cutis.progress import counted
 from cutis.runs.saved import AnyRun, SavedRun
 

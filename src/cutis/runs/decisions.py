@@ -8,15 +8,15 @@ import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
-from cutis.data.policies import refers_on
+from cutis.data.labels.policies import refers_on
 from cutis.data.visits import rows_by_number, visits_of
 from cutis.errors import UnusableImage
 from cutis.evaluation.results import LesionAnswers, Predictions
-from cutis.features.quality import Measured, Quality
+from cutis.features.photos.quality import Measured, Quality
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Learner
 from cutis.model.judging import decide, judge
-from cutis.model.scoring import Score
+from cutis.model.prediction import Score
 from cutis.model.screening import pooled
 from cutis.model.triage import Triage, lesion_thresholds, quality_sample
 

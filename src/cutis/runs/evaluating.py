@@ -8,32 +8,32 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from cutis.cluster import on_cluster
 from cutis.data.dataset import SCREENING, Dataset
 from cutis.data.loading import Data
 from cutis.data.specimens import by_specimen
-from cutis.evaluation.audit import audit_of
+from cutis.evaluation.audit.summary import audit_of
 from cutis.evaluation.localisation import MaskKey
 from cutis.evaluation.protocols import Trial, tested_rows, trained_rows
 from cutis.evaluation.results import SAVED, Evaluation, MethodDescription
-from cutis.evaluation.scoring import PREVALENCES, Scorer, differences
+from cutis.evaluation.scorer import PREVALENCES, Scorer, differences
 from cutis.evaluation.seals import enter, find_sealed, refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
-from cutis.features.quality import Measured, unusable_rows
+from cutis.features.photos.quality import Measured, unusable_rows
 from cutis.methods import DEFAULT_METHODS, METHODS, Pipeline, Settings, build_pipelines
 from cutis.model.preparation import checked, extracted, extracted_and_measured, new_to_encoders
 from cutis.model.trained import Model, load_model
 from cutis.model.training import gather_settings
+from cutis.parallel.cluster import on_cluster
 from cutis.progress import log
 from cutis.runs.cohort import ROLE, gather_cohort, refuse_oversized, trials_of, without_overlap
+from cutis.runs.custom_method import OwnPipeline, own_pipeline
 from cutis.runs.decisions import with_submitted_decisions
 from cutis.runs.folder import check_run_destination
 from cutis.runs.folds import Candidate, Experiment, check_trials, method_name, run_trials
-from cutis.runs.own import OwnPipeline, own_pipeline
 from cutis.runs.request import Request
 from cutis.runs.run import Run, record_of
 from cutis.runs.saved import SavedRun
-from cutis.runs.submitted import submitted_experiment
+from cutis.runs.submitted.files import submitted_experiment
 
 
 def evaluate(

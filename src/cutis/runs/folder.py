@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from cutis.errors import CutisError
-from cutis.files import check_not_input, check_writable, replacing
 from cutis.report.pages import write_page
+from cutis.storage.atomic import check_not_input, check_writable, replacing
 
 REPORT, CASES = "report.html", "cases.html"
 PREDICTIONS, METRICS, RECORD = "predictions.csv", "metrics.json", "run.json"

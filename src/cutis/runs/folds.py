@@ -11,26 +11,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutis.cluster import anywhere
 from cutis.data.bags import RegionBag, Subset
 from cutis.data.dataset import ANNOTATION, Dataset
-from cutis.data.modalities import stated_modality
+from cutis.data.labels.modalities import stated_modality
 from cutis.data.specimens import images_of, rows_by_specimen
 from cutis.errors import CutisError
 from cutis.evaluation.localisation import Localisation, MaskKey
 from cutis.evaluation.protocols import Fold, Trial
 from cutis.evaluation.results import Fit, MethodDescription, Predictions
-from cutis.features.quality import Measured, unusable_rows
+from cutis.features.photos.quality import Measured, unusable_rows
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline
+from cutis.model.prediction import Score
 from cutis.model.preparation import learnable
-from cutis.model.scoring import Score
 from cutis.model.trained import Model
 from cutis.model.training import fitting
+from cutis.parallel.cluster import anywhere
+from cutis.parallel.threads import core_count, in_parallel, one_blas_thread
 from cutis.progress import track
-from cutis.report.examples import Example, explained_examples
+from cutis.report.explain.evidence import Example, explained_examples
 from cutis.runs.decisions import FoldScreening, TriageData, with_decisions
-from cutis.workers import core_count, in_parallel, one_blas_thread
 
 FOLDS_AT_ONCE = 5
 

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from cutis.errors import CutisError
-from cutis.features.weights import is_local
-from cutis.files import check_not_input
+from cutis.features.networks.weights import is_local
 from cutis.methods import METHODS
 from cutis.progress import counted
 from cutis.runs.evaluating import evaluate
 from cutis.runs.request import DATASETS, IN_MEMORY
 from cutis.runs.run import Run
 from cutis.runs.saved import AnyRun, SavedRun
+from cutis.storage.atomic import check_not_input
 
 SAME_PROBABILITY = {"rtol": 1e-3, "atol": 1e-5}
 SAME_FIGURE = 5e-4

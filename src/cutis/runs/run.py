@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import column_key
 from cutis.data.dataset import SCREENING
-from cutis.data.export import to_csv
+from cutis.data.tables.cells import column_key
+from cutis.data.tables.writing import to_csv
 from cutis.evaluation.results import Evaluation, Predictions
 from cutis.evaluation.seals import now
-from cutis.report import summary
-from cutis.report.examples import Example
+from cutis.report.explain.evidence import Example
 from cutis.report.pages import render
-from cutis.report.summary import checks, shareable_reason
-from cutis.report.tables import paper_files
+from cutis.report.run import summary
+from cutis.report.run.paper import paper_files
+from cutis.report.run.summary import checks, shareable_reason
 from cutis.runs import folder as files
 from cutis.runs.request import Request
 from cutis.versions import versions
@@ -98,8 +98,8 @@ class Run:
         return pd.concat([pd.concat(used, axis=1), unused.drop(columns="place")], ignore_index=True)
 
     def save(self, folder: str | PathLike[str], force: bool = False) -> None:
-        from cutis.report.cases import cases_page
-        from cutis.report.shareable import report_page
+        from cutis.report.run.cases_page import cases_page
+        from cutis.report.run.report_page import report_page
 
         files.check_run_destination(Path(folder), force)
         paper = paper_files(self.evaluation, self.record["versions"])

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import SCREENING
-from cutis.data.export import to_csv
+from cutis.data.tables.writing import to_csv
 from cutis.errors import CutisError
 from cutis.progress import log
 from cutis.runs.folder import METRICS, PREDICTIONS, RECORD, SUPERSEDED

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from cutis.errors import CutisError
-from cutis.features.skin import STARTER
+from cutis.features.networks.skin import STARTER
 from cutis.progress import log
 from cutis.starter.assembling import assembled
 from cutis.starter.networks import trained_networks

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from cutis.data.modalities import MODALITIES
+from cutis.data.labels.modalities import MODALITIES
 from cutis.features.extraction import FeatureList
-from cutis.features.lesion.looks import LesionLooks
-from cutis.features.lesion.weights import LesionWeights
-from cutis.features.quality import Quality
+from cutis.features.lesion_network.looks import LesionLooks
+from cutis.features.lesion_network.weights import LesionWeights
+from cutis.features.photos.quality import Quality
 from cutis.learn.calibration import Calibration
-from cutis.learn.lesion.heads import LesionHeads
+from cutis.learn.lesion_network.heads import LesionHeads
 from cutis.model.card import ModelCard
 from cutis.model.judging import decide, judge
 from cutis.model.trained import Model

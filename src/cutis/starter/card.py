@@ -8,7 +8,7 @@ import pandas as pd
 
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.evaluation.intervals import Bootstrap
-from cutis.evaluation.scoring import LabelScores
+from cutis.evaluation.scorer import LabelScores
 from cutis.report.pages import number
 from cutis.starter.operating_point import CANCERS_REFERRED, MELANOMAS_REFERRED
 from cutis.starter.sources import CLASSES, Sources

@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cutis.data.images import read_image
-from cutis.data.modalities import CLINICAL
-from cutis.features.cache import cache_section, keep, recall, settings_key
-from cutis.features.lesion.framing import CLOSE_SIDE, lesion_box
-from cutis.features.lesion.looks import LesionLooks
-from cutis.features.lesion.weights import LesionWeights
-from cutis.features.networks import default_precision
-from cutis.learn.lesion.album import (
+from cutis.data.images.reading import read_image
+from cutis.data.labels.modalities import CLINICAL
+from cutis.features.lesion_network.framing import CLOSE_SIDE, lesion_box
+from cutis.features.lesion_network.looks import LesionLooks
+from cutis.features.lesion_network.weights import LesionWeights
+from cutis.features.networks.runtime import default_precision
+from cutis.learn.lesion_network.album import (
     HEIGHT,
     OUTLINE_SIDE,
     Lesson,
@@ -23,13 +22,14 @@ from cutis.learn.lesion.album import (
     landscape,
     outlined,
 )
-from cutis.learn.lesion.recipe import Recipe
+from cutis.learn.lesion_network.recipe import Recipe
+from cutis.parallel.threads import in_parallel
 from cutis.progress import log, track
 from cutis.starter.sources import CLASSES, Sources
-from cutis.workers import in_parallel
+from cutis.storage.cache import cache_section, keep, recall, settings_key
 
 if TYPE_CHECKING:
-    from cutis.learn.lesion.views import Props
+    from cutis.learn.lesion_network.views import Props
 
 STUDENT, TEACHER = "dinov2-small", "dinov2-base"
 OUTLINING = Recipe(steps=350, learning_rate=2e-4)
@@ -75,8 +75,8 @@ def trials_of(sources: Sources) -> list[Trial]:
 
 def trained_networks(sources: Sources) -> tuple[LesionWeights, list[tuple[Trial, LesionWeights]]]:
     """The network to ship, and each trial's. Every training resumes from the cache."""
-    from cutis.learn.lesion.training import training_device
-    from cutis.learn.lesion.views import Props
+    from cutis.learn.lesion_network.training import training_device
+    from cutis.learn.lesion_network.views import Props
 
     album, aspects = _album(sources)
     histology = [
@@ -168,8 +168,8 @@ def _trained(
     props: "Props", lesson: Lesson, recipe: Recipe, teaching: Recipe | None, content: list[str]
 ) -> LesionWeights:
     """A small network, taught by a larger one if there is a recipe for that."""
-    from cutis.features.lesion.network import weights_of
-    from cutis.learn.lesion.training import Trainer, starting_network
+    from cutis.features.lesion_network.network import weights_of
+    from cutis.learn.lesion_network.training import Trainer, starting_network
 
     key = settings_key(content, lesson.pages.tolist(), repr(recipe), repr(teaching))
     result = cache_section("tuning") / f"{key}.zip"

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from cutis.data.modalities import MODALITIES
-from cutis.features.lesion.answers import BARE_SKIN, BLURRED, DARK, NOT_SKIN, VERDICTS
+from cutis.data.labels.modalities import MODALITIES
+from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, DARK, NOT_SKIN, VERDICTS
 
 MELANOMAS_REFERRED, CANCERS_REFERRED = 0.95, 0.95
 CANDIDATES = np.geomspace(0.005, 0.95, 160)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import Dataset
+from cutis.data.labels.modalities import CLINICAL, DERMOSCOPIC, stated_modality
+from cutis.data.labels.taxonomy import TAXONOMY
 from cutis.data.loading import load_dataset
-from cutis.data.modalities import CLINICAL, DERMOSCOPIC, stated_modality
-from cutis.data.taxonomy import TAXONOMY
 from cutis.errors import CutisError
 from cutis.model.preparation import checked
 

@@ -6,24 +6,24 @@ import numpy as np
 from PIL import Image
 
 from cutis.data.dataset import SCREENING
-from cutis.data.images import read_image
+from cutis.data.images.reading import read_image
+from cutis.data.images.scales import ASK, scale_of
 from cutis.data.inputs import Input
-from cutis.data.policies import refers_on
-from cutis.data.scales import ASK, scale_of
-from cutis.data.terms import SEPARATOR
+from cutis.data.labels.policies import refers_on
+from cutis.data.labels.terms import SEPARATOR
 from cutis.errors import CutisError, UnreadableImage, UnusableImage, check_choice
 from cutis.model.annotation import check_section
-from cutis.model.heat import EXPLAINED, features_and_heat
-from cutis.model.scoring import FAILED, score_each
+from cutis.model.heat_maps import EXPLAINED, features_and_heat
+from cutis.model.prediction import FAILED, score_each
 from cutis.model.screening import decision, note, score_photo
 from cutis.model.trained import Model
-from cutis.report.evidence import MOST_OVERLAYS, draw_overlay
-from cutis.report.examples import Evidence
+from cutis.parallel.threads import in_parallel
+from cutis.report.explain.evidence import Evidence
+from cutis.report.explain.evidence_pages import MOST_OVERLAYS, draw_overlay
+from cutis.report.explain.heat_maps import draw_heat
 from cutis.report.figures import picture_uri
-from cutis.report.heat import draw_heat
 from cutis.report.regions import SIDE
 from cutis.web.schema import Annotation, Explanation, Screened, Served
-from cutis.workers import in_parallel
 
 THUMBNAIL = 160
 ASK_HERE = "Give its microns per pixel (mpp), and score it again."

@@ -14,17 +14,17 @@ from fastapi.staticfiles import StaticFiles
 
 from cutis import __version__
 from cutis.data.dataset import ANNOTATION, SCREENING
-from cutis.data.decoding import MOST_PIXELS
-from cutis.data.scales import COARSEST, FINEST
+from cutis.data.images.decoding import MOST_PIXELS
+from cutis.data.images.scales import COARSEST, FINEST
 from cutis.errors import CutisError
 from cutis.model.trained import Model
-from cutis.report.evidence import MOST_OVERLAYS
-from cutis.web import answers, schema, tables
+from cutis.parallel.threads import one_blas_thread
+from cutis.report.explain.evidence_pages import MOST_OVERLAYS
+from cutis.web import answers, csv_export, schema
 from cutis.web.access import Access
 from cutis.web.answers import explained
-from cutis.web.gate import Gate, Limits
+from cutis.web.middleware import Gate, Limits
 from cutis.web.pool import Pool
-from cutis.workers import one_blas_thread
 
 STATIC = Path(__file__).parent / "static"
 REFUSALS = {
@@ -135,13 +135,13 @@ async def explain(
 @api.post("/tables/worklist", response_class=CsvResponse)
 async def worklist(request: Request, cases: schema.Cases) -> str:
     """Write screening results as `cutis screen` does."""
-    return await _pool(request).run(tables.worklist_csv, cases)
+    return await _pool(request).run(csv_export.worklist_csv, cases)
 
 
 @api.post("/tables/corrections", response_class=CsvResponse)
 async def corrections(request: Request, reviews: schema.Reviews) -> str:
     """Write the reviewed images as a table that `cutis train` reads."""
-    return await _pool(request).run(tables.corrections_csv, reviews)
+    return await _pool(request).run(csv_export.corrections_csv, reviews)
 
 
 @asynccontextmanager

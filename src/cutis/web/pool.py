@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from cutis.errors import CutisError
-from cutis.workers import Result, become_worker, core_count
+from cutis.parallel.threads import Result, become_worker, core_count
 
 
 class Pool:

@@ -7,9 +7,9 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from cutis.data.cells import is_blank, value_key, yes_or_no
 from cutis.data.ids.names import Naming, naming_of
 from cutis.data.ids.shapes import Shape, usual_shape
+from cutis.data.tables.cells import is_blank, value_key, yes_or_no
 
 NO_ID = ("-1", "anon", "anonymous", "anonymized", "anonymised", "redacted", "x", "xx", "xxx")
 """Placeholders that only a column of ids has."""

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from cutis.data.cells import ANSWERS, number_id
 from cutis.data.ids.names import CAMEL_HUMP, UNKNOWN_WORD, word_kinds
-from cutis.data.taxonomy import classify
+from cutis.data.labels.taxonomy import classify
+from cutis.data.tables.cells import ANSWERS, number_id
 
 LONGEST_ID = 130
 """Characters: a SHA-512 in hexadecimal fits."""

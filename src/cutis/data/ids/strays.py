@@ -8,7 +8,7 @@ import pandas as pd
 
 from cutis.data.ids.evidence import Column
 from cutis.data.ids.names import Naming, word_kinds
-from cutis.data.tables import Table
+from cutis.data.tables.table import Table
 from cutis.errors import CutisError
 
 FIRST_LESIONS = 0.2

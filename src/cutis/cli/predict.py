@@ -1,0 +1,154 @@
+"""`screen`, `annotate` and `terms`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import cutis
+from cutis.cli import options as o
+from cutis.cli.output import check_destination, show
+from cutis.errors import CutisError
+from cutis.progress import counted, log
+from cutis.storage.receipts import check_replaceable, keep_receipt
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SOME_FAILED = 1
+ModelFile = Annotated[Path, Option(metavar="FILE", help="A model from `cutis train`.")]
+
+
+def screen(
+    inputs: o.Inputs,
+    model: o.ModelOrStarter = None,
+    out: o.Csv = None,
+    per_lesion: Annotated[
+        bool, Option("--per-lesion", help="One decision for the photos that share a lesion_id.")
+    ] = False,
+    turns: Annotated[
+        bool, Option("--turns", help="Average over eight flips and turns, at eight times the cost.")
+    ] = False,
+    differential: Annotated[
+        bool, Option("--differential", help="Add the probability of each diagnosis.")
+    ] = False,
+    explain: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a page with heat maps for each photo.")
+    ] = None,
+    images: o.Images = None,
+    image_column: o.ImageColumn = None,
+    group_column: o.GroupColumn = None,
+    encoder: o.Weights = None,
+    scheduler: o.Scheduler = None,
+    force: o.Overwrite = False,
+) -> None:
+    """Score lesion photos: refer, routine, retake or error."""
+    check_destination(out, [*inputs, model, images], force)
+    trained = cutis.load_model(model, encoder)
+    results = trained.screen(
+        inputs,
+        per_lesion,
+        turns,
+        explain,
+        scheduler=scheduler,
+        differential=differential,
+        images=images,
+        image_column=image_column,
+        group_column=group_column,
+    )
+    show(
+        results,
+        out,
+        ["image", "decision", *(f"p_{label}" for label in trained.labels), "note"],
+        force,
+    )
+    counts = ", ".join(f"{n:,} {name}" for name, n in results["decision"].value_counts().items())
+    log.info("%s: %s. Triage support, never a diagnosis.", trained.name, counts)
+    if explain:
+        log.info("Heat maps: %s", explain / "index.html")
+    _exit_on_failures(results)
+
+
+def annotate(
+    inputs: o.Inputs,
+    model: ModelFile,
+    out: o.Csv = None,
+    diagnoses: Annotated[
+        Path | None, Option(metavar="RATES", help="Term rates per diagnosis, to rank diagnoses.")
+    ] = None,
+    explain: Annotated[
+        Path | None, Option(metavar="DIR", help="Write each term's evidence: pages and GeoJSON.")
+    ] = None,
+    bag_column: o.BagColumn = None,
+    group_column: o.GroupColumn = None,
+    mpp: o.Mpp = None,
+    images: o.Images = None,
+    image_column: o.ImageColumn = None,
+    encoder: o.Weights = None,
+    scheduler: o.Scheduler = None,
+    force: o.Overwrite = False,
+) -> None:
+    """Give biopsy images their pathology terms."""
+    check_destination(out, [*inputs, model, diagnoses, images], force)
+    trained = cutis.load_model(model, encoder)
+    results = trained.annotate(
+        inputs,
+        diagnoses,
+        explain,
+        scheduler=scheduler,
+        images=images,
+        image_column=image_column,
+        bag_column=bag_column,
+        group_column=group_column,
+        mpp=mpp,
+    )
+    show(
+        results,
+        out,
+        [name for name in ("image", "terms", "diagnoses", "note") if name in results],
+        force,
+    )
+    log.info("Scored by %s. Research support, never a diagnosis.", trained.name)
+    if explain:
+        log.info("Evidence: %s", explain / "index.html")
+    _exit_on_failures(results)
+
+
+def terms(
+    reports: Annotated[Path, Argument(metavar="REPORTS", help="A table with a report column.")],
+    out: o.Csv = None,
+    page: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="The highlighted reports; by default, beside --out."),
+    ] = None,
+    report_column: o.ReportColumn = None,
+    vocabulary: o.Vocabulary = None,
+    force: o.Overwrite = False,
+) -> None:
+    """Read free-text pathology reports into terms."""
+    check_destination(out, [reports, vocabulary], force)
+    beside = out.with_suffix(".html") if out and not page else None
+    page = page or beside
+    if page and out and page.resolve() == out.resolve():
+        raise CutisError(f"{out} cannot be both the table and the page. End --out in .csv.")
+    if beside:
+        check_replaceable(beside, force)
+    results = cutis.terms(reports, report_column=report_column, vocabulary=vocabulary, page=page)
+    if page:
+        keep_receipt(page)
+    show(results, out, list(dict.fromkeys([results.columns[0], "terms", "uncertain"])), force)
+    if page:
+        log.info("Check the matches in %s", page)
+    if out and out.resolve().parent != reports.resolve().parent:
+        log.info("Image paths are unchanged: to train on %s, add --images %s", out, reports.parent)
+
+
+def _exit_on_failures(results: "pd.DataFrame") -> None:
+    from cutis.model.prediction import FAILED
+
+    failed = results[results["note"].str.startswith(FAILED)]
+    for image, note in zip(failed["image"], failed["note"], strict=True):
+        log.error("%s: %s", image, note.removeprefix(FAILED))
+    if len(failed):
+        log.error("%s could not be scored.", counted(len(failed), "input"))
+        raise Exit(SOME_FAILED)

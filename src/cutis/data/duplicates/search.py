@@ -1,0 +1,162 @@
+"""Finding the pairs of fingerprints that come from one photo, in n log n time.
+
+Spots are sorted by their texture's bytes, in several orders (Charikar 2002), so that two views of
+one spot lie close in some of them. Each spot nominates its closest neighbour's picture, and only
+the nominees are aligned.
+"""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from cutis.data.duplicates.alignment import agreeing_spots, differing_bits, within_reach
+from cutis.data.duplicates.fingerprints import LENGTH, SPOTS, TURNS
+from cutis.parallel.threads import in_parallel
+
+REVISION = 3
+"""Keys cached results: raise it when the same fingerprints start to give other pairs."""
+
+FEWEST_SPOTS = 10
+"""Of 32, that must agree."""
+SEED_BITS = 8
+"""Of 48, by which one spot may differ and still have its pictures aligned."""
+ORDERS = np.array(
+    [
+        (2, 3, 4, 6, 5, 7), (2, 4, 5, 7, 3, 6), (2, 5, 6, 3, 4, 7), (2, 6, 7, 4, 3, 5),
+        (3, 6, 4, 5, 2, 7), (4, 5, 3, 2, 7, 6), (3, 7, 2, 5, 6, 4), (4, 7, 3, 6, 2, 5),
+    ]
+)  # fmt: skip
+"""A spot's bytes of texture, from the most significant in each sorting."""
+WINDOW = 32
+"""Neighbours on each side. Being fixed, it also bounds the cost of a mark that all pictures share,
+such as dust on the lens."""
+QUERIES_AT_ONCE = 512
+MOST_MATCHES = 16
+"""Per query, so that n copies of a photo do not give n² pairs."""
+
+_COMPOSED = ((TURNS[:, None] @ TURNS)[:, :, None] == TURNS).all(axis=(3, 4)).argmax(axis=2)
+"""[a, b] is the turn that does b, then a."""
+_RELATIVE = np.argsort(_COMPOSED, axis=1)
+"""[a, b] is the turn that does b, then undoes a."""
+_TEXTURES = (1 << _COMPOSED) @ (np.arange(256) >> np.arange(8)[:, None] & 1)
+"""[turn, byte] is what a byte of texture becomes."""
+
+Prints = np.ndarray | Iterable[np.ndarray]
+
+
+class Matches(NamedTuple):
+    """One entry per pair, in order of query row and then of reference row."""
+
+    rows: np.ndarray
+    others: np.ndarray
+
+
+def find_repeats(queries: Prints, references: Prints) -> Matches:
+    """The queries (`rows`) that are copies of references (`others`)."""
+    return _search(_words(queries), _words(references))
+
+
+def find_duplicates(prints: Prints) -> Matches:
+    """The `rows` that are copies of earlier ones (`others`): enough pairs to join all copies."""
+    words = _words(prints)
+    return _search(words, words)
+
+
+def _words(prints: Prints) -> np.ndarray:
+    return np.array(list(prints), dtype=np.uint8).reshape(-1, LENGTH).view("<i8")
+
+
+def _search(queries: np.ndarray, references: np.ndarray) -> Matches:
+    nominees = np.empty((len(queries), len(ORDERS), SPOTS), dtype=np.int32)
+    for k, order in enumerate(ORDERS):
+        known = _sorted(references, order)
+        asked = known if queries is references else _sorted(queries, order)
+        nominees[:, k] = _nominate(*asked, *known, len(queries), queries is references)
+    starts = range(0, len(queries), QUERIES_AT_ONCE)
+    found = in_parallel(partial(_align, queries, references, nominees, QUERIES_AT_ONCE), starts)
+    return Matches(*np.unique(np.vstack([np.empty((0, 2), dtype=int), *found]), axis=0).T)
+
+
+def _sorted(words: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The upright spots, and for each 8 * (its place in `words`) + the turn that righted it."""
+    spots, origins = _upright(words.ravel(), order)
+    ranks = np.argsort(spots, kind="stable")
+    return spots[ranks], origins[ranks]
+
+
+@numba.njit(cache=True, nogil=True)
+def _turned(spot: int, turn: int, order: np.ndarray) -> int:
+    """The spot of the flipped or turned picture, with its texture's bytes in this order."""
+    x, y, matrix = 2 * (spot & 255) - 255, 2 * (spot >> 8 & 255) - 255, TURNS[turn]
+    word = 0
+    for byte in order:
+        word = word << 8 | _TEXTURES[turn, spot >> 8 * byte & 255]
+    word = word << 8 | (matrix[1, 0] * x + matrix[1, 1] * y + 255) >> 1
+    return word << 8 | (matrix[0, 0] * x + matrix[0, 1] * y + 255) >> 1
+
+
+@numba.njit(cache=True, nogil=True)
+def _upright(words: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each spot under the turn that makes it least, which a turned copy's spot comes to as well."""
+    places = np.flatnonzero(words)
+    spots, origins = words[places], 8 * places
+    for k, place in enumerate(places):
+        for turn in range(8):
+            spot = _turned(words[place], turn, order)
+            if turn == 0 or spot < spots[k]:
+                spots[k], origins[k] = spot, 8 * place + turn
+    return spots, origins
+
+
+@numba.njit(cache=True, nogil=True)
+def _nominate(
+    asked: np.ndarray,
+    asked_origins: np.ndarray,
+    known: np.ndarray,
+    known_origins: np.ndarray,
+    queries: int,
+    earlier_only: bool,
+) -> np.ndarray:
+    """(queries, SPOTS): 8 * reference + the turn that takes the query to it, or -1."""
+    nominees = np.full((queries, SPOTS), -1, dtype=np.int32)
+    middle = 0
+    for k, spot in enumerate(asked):
+        while middle < len(known) and (middle < k if earlier_only else known[middle] < spot):
+            middle += 1
+        query, slot = divmod(asked_origins[k] // 8, SPOTS)
+        fewest = SEED_BITS + 1
+        for at in range(max(middle - WINDOW, 0), min(middle + WINDOW + 1, len(known))):
+            bits, row = differing_bits(spot, known[at]), known_origins[at] // (8 * SPOTS)
+            if (
+                bits < fewest
+                and (row < query or not earlier_only)
+                and within_reach(spot, known[at])
+            ):
+                turn = _RELATIVE[known_origins[at] % 8, asked_origins[k] % 8]
+                fewest, nominees[query, slot] = bits, 8 * row + turn
+    return nominees
+
+
+@numba.njit(cache=True, nogil=True)
+def _align(
+    queries: np.ndarray, references: np.ndarray, nominees: np.ndarray, count: int, start: int
+) -> np.ndarray:
+    """Rows of (query, reference), for `count` queries from `start`."""
+    found, pairs = np.empty((count * MOST_MATCHES, 2), dtype=np.int64), 0
+    views, scratch = np.empty((8, SPOTS), dtype=np.int64), np.empty((SPOTS, 5))
+    as_stored = np.arange(7, 1, -1)
+    for query in range(start, min(start + count, len(queries))):
+        for turn in range(8):
+            for slot, spot in enumerate(queries[query]):
+                views[turn, slot] = _turned(spot, turn, as_stored) if spot else 0
+        most = pairs + MOST_MATCHES
+        for nominee in np.unique(nominees[query]):
+            if nominee >= 0 and pairs < most:
+                view, other = views[nominee % 8], references[nominee // 8]
+                if agreeing_spots(view, other, FEWEST_SPOTS, scratch) >= FEWEST_SPOTS:
+                    found[pairs, 0], found[pairs, 1] = query, nominee // 8
+                    pairs += 1
+    return found[:pairs].copy()

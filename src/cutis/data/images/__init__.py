@@ -1,0 +1,1 @@
+"""Reading one image file: its pixels, colours, scale and mask."""

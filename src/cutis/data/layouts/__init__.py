@@ -1,0 +1,1 @@
+"""Finding a dataset folder's tables and images, as the public datasets lay them out."""

@@ -1,0 +1,1 @@
+"""Reading whole slides, a region at a time."""

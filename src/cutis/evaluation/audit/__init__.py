@@ -1,0 +1,1 @@
+"""Checking a dataset for leaks and shortcuts."""

@@ -1,0 +1,305 @@
+"""Scoring held-out predictions against a dataset's truth."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.decisions import REFER, RETAKE, ROUTINE
+from cutis.data.labels.policies import EVERY_DIAGNOSIS, refers_on, truth_for
+from cutis.data.visits import visits_of
+from cutis.evaluation import metrics
+from cutis.evaluation.intervals import (
+    Bootstrap,
+    Estimate,
+    auc_estimate,
+    p_value,
+    plain_estimate,
+    share_estimate,
+)
+from cutis.evaluation.metrics import bag_losses
+from cutis.evaluation.results import (
+    Difference,
+    Discrimination,
+    LabelResult,
+    LesionAnswers,
+    Predictions,
+    PredictiveValues,
+    Referral,
+    Result,
+    Subgroup,
+    Tally,
+)
+
+PREVALENCES = (0.01, 0.05, 0.2)
+MACRO = "macro average"
+
+
+class LabelScores:
+    """One label on some rows. Arrays run parallel to the bootstrap's groups.
+
+    The frame has `truth`, `p`, `called` and `fold`, and in screening `retake`.
+    """
+
+    def __init__(self, frame: pd.DataFrame, rows: np.ndarray, bootstrap: Bootstrap) -> None:
+        self.truth, self.p, self.called, self.folds = (
+            frame[name].to_numpy(float) for name in ("truth", "p", "called", "fold")
+        )
+        retake = frame["retake"].to_numpy(bool) if "retake" in frame else np.zeros(len(frame), bool)
+        self.cleared = 1 - self.called - retake
+        known = rows[~np.isnan(self.truth[rows])]
+        self.rows = known[~np.isnan(self.p[known])]
+        """Those with a score."""
+        self.answered = known[~np.isnan(self.p[known]) | retake[known]]
+        self.positives, self.negatives = (
+            self.answered[self.truth[self.answered] == value] for value in (1, 0)
+        )
+        self.bootstrap = bootstrap
+        scored = (self.rows[self.truth[self.rows] == value] for value in (1, 0))
+        self.groups = min(map(bootstrap.count_groups, scored))
+        """Of the rarer class."""
+
+    def draws(
+        self, metric: Callable[..., np.ndarray], of: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        if self.groups < 2:
+            return self.bootstrap.nothing()
+        return self.bootstrap.draws(metric, rows, self.truth, of)
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        ranks = np.zeros(len(self.p), np.int32)
+        ranks[self.rows] = metrics.coarse_ranks(self.truth[self.rows], self.p[self.rows])
+        return ranks
+
+    @cached_property
+    def pooled(self) -> np.ndarray:
+        return self.draws(metrics.weighted_auc, self.ranks, self.rows)
+
+    @cached_property
+    def by_fold(self) -> np.ndarray:
+        """(folds, draws)"""
+        folds = [self.rows[self.folds[self.rows] == k] for k in np.unique(self.folds)]
+        if len(folds) == 1:
+            return self.pooled[None]
+        return np.array([self.draws(metrics.weighted_auc, self.ranks, rows) for rows in folds])
+
+    @property
+    def fold_mean(self) -> np.ndarray:
+        return metrics.mean_of_known(self.by_fold)
+
+    def share(
+        self, metric: Callable[..., np.ndarray], of: np.ndarray, rows: np.ndarray
+    ) -> Estimate:
+        return share_estimate(self.draws(metric, of, rows), self.groups)
+
+    def discrimination(self) -> Discrimination:
+        return Discrimination(
+            positives=len(self.positives),
+            negatives=len(self.negatives),
+            auc=auc_estimate(self.pooled, self.groups),
+            auc_mean_per_fold=auc_estimate(self.fold_mean, self.groups),
+            auc_per_fold=self.by_fold[:, 0].tolist(),
+            sensitivity=self.bootstrap.proportion(self.called, self.positives),
+            specificity=self.bootstrap.proportion(self.cleared, self.negatives),
+        )
+
+
+class AucDraws(NamedTuple):
+    pooled: np.ndarray
+    fold_mean: np.ndarray
+    groups: float
+
+
+def macro(scores: Collection[LabelScores]) -> AucDraws:
+    """The average over the labels that have an AUC."""
+    return AucDraws(
+        metrics.mean_of_known(np.array([s.pooled for s in scores])),
+        metrics.mean_of_known(np.array([s.fold_mean for s in scores])),
+        float(np.median([s.groups for s in scores if s.groups >= 2] or [0])),
+    )
+
+
+class Scorer:
+    """All the metrics of one method in one trial."""
+
+    def __init__(self, dataset: Dataset, predictions: Predictions, seed: int) -> None:
+        self.dataset, self.predictions, self.seed = dataset, predictions, seed
+        self.y = dataset.y[predictions.rows]
+        self.bootstrap = Bootstrap(dataset.groups[predictions.rows], seed)
+        self.frames = self._frames(self.y, predictions, predictions.folds)
+        self.labels = self._on(np.arange(len(self.y)))
+
+    def result(self, subgroups: Mapping[str, pd.Series], prevalences: Sequence[float]) -> Result:
+        screening = self.dataset.job == SCREENING
+        answers = self.predictions.probabilities, self.predictions.called
+        losses = {} if screening else bag_losses(self.y, *answers)
+        pooled, fold_mean, groups = self.auc_draws(MACRO)
+        return Result(
+            method=self.predictions.method,
+            trial=self.predictions.trial,
+            images=len(self.y),
+            groups=self.bootstrap.count_groups(np.arange(len(self.y))),
+            labels={
+                name: self._label(name, prevalences if screening else ()) for name in self.labels
+            },
+            macro_auc=auc_estimate(pooled, groups),
+            macro_auc_mean_per_fold=auc_estimate(fold_mean, groups),
+            referral=self._referral() if screening else None,
+            losses={name: self._loss(name, v) for name, v in losses.items()},
+            unranked=0 if screening else int(np.isnan(losses["one_error"]).sum()),
+            subgroups=[
+                s for name, cells in subgroups.items() for s in self._subgroups(name, cells)
+            ],
+        )
+
+    def auc_draws(self, label: str, rows: np.ndarray | None = None) -> AucDraws:
+        labels = self.labels if rows is None else self._on(rows)
+        return macro(labels.values() if label == MACRO else [labels[label]])
+
+    @cached_property
+    def retaken(self) -> np.ndarray:
+        decisions = self.predictions.decisions
+        return np.zeros(len(self.y), bool) if decisions is None else decisions == RETAKE
+
+    def _frames(
+        self, y: np.ndarray, answers: Predictions | LesionAnswers, folds: np.ndarray
+    ) -> dict[str, pd.DataFrame]:
+        """A referral calls every label, unless the labels are there to tell diagnoses apart."""
+        called, decisions = answers.called, answers.decisions
+        if decisions is not None and self.dataset.policy != EVERY_DIAGNOSIS:
+            called = np.broadcast_to((decisions == REFER)[:, None], called.shape)
+        shared = {"fold": folds, "retake": decisions is not None and decisions == RETAKE}
+        columns = zip(self.dataset.labels, y.T, answers.probabilities.T, called.T, strict=True)
+        return {
+            label: pd.DataFrame({"truth": truth, "p": p, "called": calls} | shared)
+            for label, truth, p, calls in columns
+        }
+
+    def _on(self, rows: np.ndarray) -> dict[str, LabelScores]:
+        return {
+            name: LabelScores(frame, rows, self.bootstrap) for name, frame in self.frames.items()
+        }
+
+    def _loss(self, name: str, values: np.ndarray) -> Estimate:
+        rows = np.flatnonzero(~np.isnan(values))
+        estimate = partial(plain_estimate, least=0) if name == "coverage" else share_estimate
+        return estimate(self.bootstrap.mean(values, rows), self.bootstrap.count_groups(rows))
+
+    def _label(self, name: str, prevalences: Sequence[float]) -> LabelResult:
+        scores = self.labels[name]
+        basics, rows = scores.discrimination(), scores.answered
+        right = np.where(scores.truth == 1, scores.called, scores.cleared)
+        share = _share(scores.truth[rows])
+        rates = basics.sensitivity.value, basics.specificity.value
+        retaken = [_share(self.retaken[own]) for own in (scores.positives, scores.negatives)]
+        return LabelResult(
+            **vars(basics),
+            threshold=float(self.predictions.thresholds[:, self.dataset.labels.index(name)].mean()),
+            average_precision=scores.share(
+                metrics.weighted_average_precision, scores.ranks, scores.rows
+            ),
+            brier=metrics.brier(scores.truth[scores.rows], scores.p[scores.rows]),
+            accuracy=self.bootstrap.proportion(right, rows),
+            f1=scores.share(metrics.weighted_f1, scores.called, rows),
+            prevalence_among_scored=_share(scores.truth[scores.rows]),
+            always_absent_accuracy=1 - share,
+            majority_accuracy=max(share, 1 - share),
+            predictive_values=[
+                PredictiveValues(p, *metrics.predictive_values(*rates, p, retaken))
+                for p in prevalences
+            ],
+            per_lesion=self._per_lesion.get(name),
+        )
+
+    @cached_property
+    def _per_lesion(self) -> dict[str, Discrimination]:
+        lesions = self.predictions.per_lesion or self._undecided_lesions()
+        if not lesions:
+            return {}
+        first = np.unique(lesions.numbers, return_index=True)[1]
+        y = pd.DataFrame(self.y).groupby(lesions.numbers).max().to_numpy()
+        bootstrap = Bootstrap(self.bootstrap.groups[first], self.seed)
+        return {
+            name: LabelScores(frame, np.arange(len(first)), bootstrap).discrimination()
+            for name, frame in self._frames(y, lesions, self.predictions.folds[first]).items()
+        }
+
+    def _undecided_lesions(self) -> LesionAnswers | None:
+        """Scores that came without a threshold still have a mean per lesion."""
+        if self.dataset.job != SCREENING or self.predictions.decisions is not None:
+            return None
+        visits = visits_of(self.dataset.take(self.predictions.rows))
+        means = pd.DataFrame(self.predictions.probabilities).groupby(visits).mean().to_numpy()
+        several = len(means) < len(visits)
+        return LesionAnswers(visits, means, means * np.nan, None) if several else None
+
+    def _referral(self) -> Referral:
+        decisions = self.predictions.decisions
+        if decisions is None:
+            return Referral(dict.fromkeys(self.labels, Estimate()), Estimate(), 0, 0, {}, None)
+        referring = refers_on(self.dataset.labels, self.dataset.policy)
+        harmless = np.flatnonzero((self.y[:, referring] == 0).all(axis=1))
+        positives = {name: scores.positives for name, scores in self.labels.items()}
+        retakes = self.dataset.cases.iloc[self.predictions.rows[self.retaken]]
+
+        def tally(rows: np.ndarray) -> Tally:
+            return Tally(*(int((decisions[rows] == one).sum()) for one in (REFER, ROUTINE, RETAKE)))
+
+        return Referral(
+            referred={
+                name: self.bootstrap.proportion(decisions == REFER, rows)
+                for name, rows in positives.items()
+            },
+            routine=self.bootstrap.proportion(decisions == ROUTINE, harmless),
+            retakes=len(retakes),
+            cancer_retakes=int(truth_for(retakes, ["malignant"], "malignant").eq(1).sum().item()),
+            positives={name: tally(rows) for name, rows in positives.items()},
+            negatives=tally(harmless),
+        )
+
+    def _subgroups(self, column: str, cells: pd.Series) -> list[Subgroup]:
+        found, codes = [], cells.cat.codes.to_numpy()[self.predictions.rows]
+        for code, value in enumerate(cells.cat.categories):
+            rows = np.flatnonzero(codes == code)
+            if len(rows):
+                scores = self._on(rows)
+                *draws, rarer = macro(scores.values())
+                auc, per_fold = (auc_estimate(one, rarer) for one in draws)
+                labels = {name: s.discrimination() for name, s in scores.items()}
+                groups = self.bootstrap.count_groups(rows)
+                retakes = int(self.retaken[rows].sum())
+                found.append(
+                    Subgroup(column, value, len(rows), groups, labels, auc, per_fold, retakes)
+                )
+        return found
+
+
+def _share(marks: np.ndarray) -> float:
+    return float(marks.mean()) if len(marks) else np.nan
+
+
+def differences(scorers: Sequence[Scorer]) -> list[Difference]:
+    """Between every two methods of a trial: per label in screening, else of the macro average."""
+    found = []
+    for other, scorer in combinations(scorers, 2):
+        mine, theirs = scorer.predictions, other.predictions
+        if mine.trial == theirs.trial:
+            both = None  # Where they retake other photos, those that both have scored.
+            if (scorer.retaken != other.retaken).any():
+                both = np.flatnonzero(~scorer.retaken & ~other.retaken)
+            for label in scorer.dataset.labels if scorer.dataset.job == SCREENING else [MACRO]:
+                gap = paired_gap(scorer.auc_draws(label, both), other.auc_draws(label, both))
+                found.append(Difference(mine.trial, mine.method, theirs.method, label, *gap))
+    return found
+
+
+def paired_gap(one: AucDraws, other: AucDraws) -> tuple[Estimate, Estimate, float]:
+    """`one` minus `other`: pooled, as the mean per fold, and the p-value of the first."""
+    pooled, groups = one.pooled - other.pooled, min(one.groups, other.groups)
+    fold_mean = plain_estimate(one.fold_mean - other.fold_mean, groups, -1, 1)
+    return plain_estimate(pooled, groups, -1, 1), fold_mean, p_value(pooled, groups)

@@ -1,0 +1,156 @@
+"""Two looks at a photo: a glance that finds the lesion, then a close look at it."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from PIL import Image
+
+from cutis.data.duplicates.training_images import Seen
+from cutis.data.images.reading import Source, read_image
+from cutis.features.extractor import Extractor
+from cutis.features.frames import Box, frame_box
+from cutis.features.lesion_network.answers import OUTLINE_CELLS
+from cutis.features.lesion_network.framing import (
+    CLOSE_SIDE,
+    GLANCE_SIDE,
+    MARGIN,
+    PATCH,
+    close_view,
+    lesion_box,
+    main_lesion,
+)
+from cutis.features.lesion_network.weights import LesionWeights
+from cutis.features.networks.runtime import Network, blank_square, decoding_threads, open_network
+
+if TYPE_CHECKING:
+    import torch
+
+DECODED_SIDE = 540
+"""A large JPEG is first decoded to about this, which is enough unless its lesion is small."""
+MOST_ENLARGED = 1.3
+"""Beyond this factor, a close look is cut from the file at a finer scale."""
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """What the network makes of one square view."""
+
+    embedding: np.ndarray
+    outline: np.ndarray
+    """(rows, columns): the probability that each cell is lesion."""
+    weights: np.ndarray
+    tokens: np.ndarray
+    """(patches, 2 × width), whose mean under `weights` ends the embedding."""
+
+    @classmethod
+    def of(cls, row: np.ndarray, side: int) -> Self:
+        patches, cells = (side // PATCH) ** 2, side // PATCH * OUTLINE_CELLS
+        width = (len(row) - cells**2 - patches) // (3 + 2 * patches)
+        embedding, outline, weights, tokens = np.split(
+            row, np.cumsum([3 * width, cells**2, patches])
+        )
+        return cls(embedding, outline.reshape(cells, cells), weights, tokens.reshape(patches, -1))
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    glance: Look
+    close: Look
+    box: Box
+    """Where in the photo the close look lies."""
+
+    @property
+    def features(self) -> np.ndarray:
+        return np.concatenate([self.close.embedding, self.glance.embedding])
+
+    @property
+    def cells(self) -> np.ndarray:
+        """(patches of the close look, features), whose mean is `features`.
+
+        A patch departs from that mean by its weight in the lesion's mean token, so a patch of
+        plain skin or of a ruler hardly does.
+        """
+        tokens, weights = self.close.tokens, self.close.weights
+        cells, end = np.tile(self.features, (len(tokens), 1)), len(self.close.embedding)
+        departures = len(tokens) * weights[:, None] * (tokens - weights @ tokens)
+        cells[:, end - tokens.shape[1] : end] += departures
+        return cells
+
+
+@dataclass(frozen=True)
+class LesionLooks(Extractor):
+    """The photo as one vector: the close look's embedding, then the glance's."""
+
+    encoder: str
+    """A name that holds the weights' digest, and so keys the cache."""
+    precision: str
+    weights: LesionWeights
+
+    @classmethod
+    def of(cls, weights: LesionWeights, precision: str) -> Self:
+        return cls(weights.name, precision, weights)
+
+    @property
+    def threads(self) -> int | None:
+        return decoding_threads(self.precision)
+
+    @property
+    def side_needed(self) -> int:
+        return DECODED_SIDE
+
+    def seen(self) -> Seen | None:
+        return self.weights.seen
+
+    def notes(self) -> list[str]:
+        notes = [
+            f"Encoder: {self.encoder}, at {self.precision}. It finds the lesion at {GLANCE_SIDE} "
+            f"px, and looks closely at {CLOSE_SIDE} px."
+        ]
+        if self.weights.seen:
+            notes.append("It was adapted on CC BY-NC images, and is not for commercial use.")
+        return notes
+
+    def prepare(self) -> None:
+        _ = self._networks
+
+    def __call__(self, picture: Image.Image) -> np.ndarray:
+        return self.inspect(picture).features
+
+    def of_decoded(self, picture: Image.Image, source: Source) -> np.ndarray:
+        return self.inspect(picture, source).features
+
+    def inspect(self, photo: Image.Image, source: Source | None = None) -> Inspection:
+        """Take both looks. `source` is the file of which `photo` may be a reduced decoding."""
+        frame = frame_box(photo)
+        glance = self.look(photo, frame, GLANCE_SIDE)
+        corner, size = np.array(frame[:2]), np.subtract(frame[2:], frame[:2])
+        view = close_view(lesion_box(main_lesion(glance.outline)), size[0] / size[1], MARGIN)
+        edges = corner + size * np.array([view[:2] - view[2:] / 2, view[:2] + view[2:] / 2])
+        sharpest, zoom = photo, CLOSE_SIDE / (size * view[2:]).min()
+        if source is not None and zoom > MOST_ENLARGED and min(photo.size) >= DECODED_SIDE:
+            sharpest = read_image(source, round(zoom / MOST_ENLARGED * min(photo.size)))
+        finer = (edges / photo.size).clip(0, 1) * sharpest.size
+        close = self.look(sharpest, tuple(finer.ravel()), CLOSE_SIDE)
+        return Inspection(glance, close, tuple(np.rint(edges).astype(int).ravel().tolist()))
+
+    def look(self, photo: Image.Image, box: tuple[float, ...], side: int) -> Look:
+        """Show the network this part of the photo, squeezed to a square."""
+        square = photo.resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3)  # type: ignore[arg-type]
+        return Look.of(self._networks[side](np.asarray(square)), side)
+
+    @cached_property
+    def _networks(self) -> dict[int, Network]:
+        def opened(side: int) -> Network:
+            identity = ("lesion", self.revision, self.weights.digest, side)
+            build = partial(_reading, self.weights)
+            return open_network(identity, self.precision, build, blank_square(side))
+
+        return {side: opened(side) for side in (GLANCE_SIDE, CLOSE_SIDE)}
+
+
+def _reading(weights: LesionWeights) -> "torch.nn.Module":
+    from cutis.features.lesion_network.network import Reading, network_of
+
+    return Reading(network_of(weights))

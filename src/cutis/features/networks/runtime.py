@@ -1,0 +1,216 @@
+"""Running a frozen network: through ONNX Runtime on a CPU, through PyTorch on CUDA."""
+
+import ctypes
+import sys
+import threading
+import zlib
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cutis.errors import CutisError, check_choice
+from cutis.parallel.threads import core_count, is_worker
+from cutis.progress import log
+from cutis.storage.atomic import replacing
+from cutis.storage.cache import cache_section, discard, settings_key, writing_cache
+
+if TYPE_CHECKING:
+    import torch
+
+HALF = "float16"
+PRECISIONS = ("int8", HALF, "float32")
+GPU_BATCH = 16
+GRAPH = "network.onnx"
+
+Builder = Callable[[], "torch.nn.Module"]
+Network = Callable[[np.ndarray], np.ndarray]
+"""Takes one input with no batch axis, so that int8 scales never depend on its neighbours."""
+MOST_THREADS = 4
+
+_OPENING = threading.Lock()
+"""One for the process, as PyTorch's exporter does not suit threads."""
+
+
+def open_network(
+    identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray | None = None
+) -> Network:
+    """`identity` names the weights and the architecture; `build` runs once on a CPU machine.
+
+    Inputs are all shaped like `example`, or else like the module's attribute of that name.
+    """
+    check_choice("precision", precision, PRECISIONS)
+    if precision != "int8" and has_cuda():
+        return in_torch(build(), "cuda", half=precision == HALF)
+    precision = "float32" if precision == HALF else precision  # A CPU gains nothing by halves.
+    return OnnxNetwork(partial(_graph, identity, precision, build, example))
+
+
+def _graph(
+    identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray | None
+) -> Path:
+    folder = cache_section("networks") / settings_key(identity, precision)
+    if folder.exists():
+        if _is_intact(folder):
+            return folder / GRAPH
+        discard(folder)
+    log.info("Preparing the network at %s for this machine; this happens once.", precision)
+    from cutis.features.networks.onnx_export import export
+
+    # A cluster's workers all get here at once, and the first to finish may be reading its own.
+    with writing_cache(), replacing(folder, first_stays=True) as scratch:
+        scratch.mkdir()
+        module = build()
+        export(module, module.example if example is None else example, scratch / GRAPH, precision)
+        (scratch / _checksum(scratch)).touch()
+    return folder / GRAPH
+
+
+def blank_square(side: int) -> np.ndarray:
+    return np.zeros((side, side, 3), dtype=np.uint8)
+
+
+def default_precision() -> str:
+    return HALF if has_cuda() else "int8"
+
+
+def settled_precision(asked: str) -> str:
+    """The precision that was asked for, or this machine's default for "auto"."""
+    precision = default_precision() if asked == "auto" else asked
+    check_choice("precision", precision, PRECISIONS)
+    return precision
+
+
+def decoding_threads(precision: str) -> int | None:
+    """With a GPU, enough to go on decoding while one batch runs and the next one waits."""
+    return core_count() + 2 * GPU_BATCH if precision == HALF and has_cuda() else None
+
+
+@cache
+def has_cuda() -> bool:
+    """Looks for the driver first, so that a machine without one never imports PyTorch."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def in_torch(module: "torch.nn.Module", device: str, half: bool = False) -> Network:
+    """With `half`, matrix products are in float16 and in batches; the output is float32."""
+    import torch
+
+    module = module.eval().to(device)
+
+    def run(batch: np.ndarray) -> np.ndarray:
+        with torch.inference_mode(), torch.autocast(device, torch.float16, enabled=half):
+            outputs = module(torch.tensor(batch, device=device)).float()
+        if half and not outputs.isfinite().all():
+            raise CutisError("this encoder overflows at float16. Train with --precision float32.")
+        return outputs.cpu().numpy()
+
+    return Batched(run, GPU_BATCH) if half else lambda one: run(one[None])[0]
+
+
+def _is_intact(folder: Path) -> bool:
+    return (folder / _checksum(folder)).exists()
+
+
+def _checksum(folder: Path) -> str:
+    """Damaged weights would still load, and give wrong scores."""
+    crc = 0
+    for path in sorted(folder.glob(f"{GRAPH}*")):
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                crc = zlib.crc32(block, crc)
+    return f"{crc:08x}.crc"
+
+
+class Batched:
+    """Called with one input from many threads; runs those that wait as one batch.
+
+    A short batch is padded to `size`. The GPU picks its kernels by shape, so that keeps a result
+    independent of how many others were waiting.
+    """
+
+    def __init__(self, run: Callable[[np.ndarray], np.ndarray], size: int) -> None:
+        self._run, self._size = run, size
+        self._waiting: deque[tuple[np.ndarray, Future[np.ndarray]]] = deque()
+        self._runner = ThreadPoolExecutor(1)
+
+    def __call__(self, one: np.ndarray) -> np.ndarray:
+        answer: Future[np.ndarray] = Future()
+        self._waiting.append((one, answer))
+        self._runner.submit(self._run_waiting)
+        return answer.result()
+
+    def _run_waiting(self) -> None:
+        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._size))]
+        if not taken:
+            return
+        try:
+            outputs = self._run(np.stack([taken[k % len(taken)][0] for k in range(self._size)]))
+        except Exception as error:  # It is raised in each caller.
+            for _, answer in taken:
+                answer.set_exception(error)
+        else:
+            for (_, answer), output in zip(taken, outputs, strict=False):
+                answer.set_result(output.copy())  # A view would keep the whole batch alive.
+
+
+class OnnxNetwork:
+    """`locate` gives the graph's file, and makes it if need be."""
+
+    def __init__(self, locate: Callable[[], Path]) -> None:
+        self._locate = locate
+        self._sessions: dict[int, Any] = {}
+        with _OPENING:
+            self._graph = locate()
+        self._lone_threads = 0
+
+    def __call__(self, one: np.ndarray) -> np.ndarray:
+        if not is_worker() and not self._lone_threads:
+            self._lone_threads = self._faithful_threads(one)
+        return self._run(1 if is_worker() else self._lone_threads, one)
+
+    def _faithful_threads(self, one: np.ndarray) -> int:
+        """Several only if they give the same bits as one, since int8 magnifies any rounding.
+
+        That depends on the graph's shapes, so it is tried once and noted beside the graph.
+        """
+        threads = min(core_count(), MOST_THREADS)
+        notes = {same: self._graph.with_name(f"{threads}-threads-{same}") for same in (True, False)}
+        same = next((same for same, note in notes.items() if note.exists()), None)
+        if same is None:
+            same = np.array_equal(self._run(1, one), self._run(threads, one))
+            with suppress(OSError):
+                notes[same].touch()
+        return threads if same else 1
+
+    def _run(self, threads: int, one: np.ndarray) -> np.ndarray:
+        if threads not in self._sessions:
+            with _OPENING:
+                if threads not in self._sessions:
+                    # The cache may have been cleared since.
+                    graph = self._graph if self._graph.exists() else self._locate()
+                    self._sessions[threads] = _session(graph, threads)
+        session = self._sessions[threads]
+        return session.run(None, {session.get_inputs()[0].name: one[None]})[0][0]
+
+
+def _session(graph: Path, threads: int) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

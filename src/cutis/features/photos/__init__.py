@@ -1,0 +1,1 @@
+"""Extractors for lesion photos, beside the lesion network, and the check of their quality."""

@@ -1,0 +1,1 @@
+"""Extractors that give a pretrained encoder's tokens of tissue."""

@@ -1,0 +1,1 @@
+"""The `wavelet-bow` and `bossanova` learners: SVMs on visual words."""

@@ -1,0 +1,136 @@
+"""Logistic regression through a soft maximum over instances, for many columns at once."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutis.learn.calibration import sigmoid
+from cutis.parallel.threads import in_parallel
+
+HELD_BYTES = 192 << 20
+INSTANCES_AT_ONCE = 4096
+CURVATURE = 0.12
+"""A typical p(1 - p) along the way, for the preconditioner."""
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    rows: slice
+    """Its bags, among all."""
+    bag_starts: np.ndarray
+    """Where each bag's instances begin."""
+    image_starts: np.ndarray
+    """Likewise for each image. A specimen's bag has several."""
+    shape: tuple[int, int]
+
+
+class Spool:
+    """Each bag is a list of (instances, features) float32 arrays, one per image. Close it."""
+
+    def __init__(self, bags: Iterable[list[np.ndarray]]) -> None:
+        self._file = tempfile.SpooledTemporaryFile(HELD_BYTES)  # noqa: SIM115
+        self._batches: list[Batch] = []
+        sizes: list[list[int]] = []
+        for images in bags:
+            self._file.writelines(image.tobytes() for image in images)
+            sizes.append([len(image) for image in images])
+            self.width = images[0].shape[1]
+            if sum(map(sum, sizes)) >= INSTANCES_AT_ONCE:
+                self._end_batch(sizes)
+        if sizes:
+            self._end_batch(sizes)
+
+    def __iter__(self) -> Iterator[tuple[Batch, np.ndarray]]:
+        self._file.seek(0)
+        for batch in self._batches:
+            instances = np.empty(batch.shape, dtype=np.float32)
+            self._file.readinto(instances.data)
+            yield batch, instances
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _end_batch(self, sizes: list[list[int]]) -> None:
+        first = self._batches[-1].rows.stop if self._batches else 0
+        bags, images = np.cumsum([0, *map(sum, sizes)]), np.cumsum([0, *np.concatenate(sizes)])
+        rows = slice(first, first + len(sizes))
+        self._batches.append(Batch(rows, bags[:-1], images[:-1], (int(bags[-1]), self.width)))
+        sizes.clear()
+
+
+def soft_maximum(
+    evidence: np.ndarray, starts: np.ndarray, sharpness: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """log(mean(exp(r e))) / r over each run of (columns, instances), and its derivative in e.
+
+    It is the mean as r falls to zero, and the maximum as r grows.
+    """
+    sizes = np.diff(starts, append=evidence.shape[1])
+    peaks = np.maximum.reduceat(evidence, starts, axis=1)
+    shares = np.exp(sharpness * (evidence - peaks.repeat(sizes, axis=1)))
+    totals = np.add.reduceat(shares, starts, axis=1)
+    shares /= totals.repeat(sizes, axis=1)
+    return peaks + np.log(totals / sizes) / sharpness, shares
+
+
+@dataclass(frozen=True, eq=False)
+class PooledLogistic:
+    """Σ_bags weight * cross-entropy(y, soft_maximum(w·z) + b) + wᵀ penalty w / 2, per column.
+
+    A column is one term in one fold, so that a pass over the disk serves them all.
+    """
+
+    bags: Spool
+    y: np.ndarray
+    weight: np.ndarray
+    """(columns, bags), like `y`. Zero hides a bag from a column."""
+    penalty: np.ndarray
+    sharpness: float
+
+    def solve(self, passes: int) -> np.ndarray:
+        """(columns, features + 1), the intercept last. L-BFGS, whitened by the bags' means."""
+        from scipy.optimize import minimize
+
+        root = self._inverse_root()
+
+        def whitened(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self.loss(flat.reshape(len(self.y), -1) @ root.T)
+            return value, (gradient @ root).ravel()
+
+        start, limits = np.zeros(len(self.y) * len(root)), {"maxiter": passes, "ftol": 1e-5}
+        found = minimize(whitened, start, jac=True, method="L-BFGS-B", options=limits)
+        return found.x.reshape(len(self.y), -1) @ root.T
+
+    def loss(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, intercepts = parameters[:, :-1].astype(np.float32), parameters[:, -1:]
+
+        def of_batch(item: tuple[Batch, np.ndarray]) -> tuple[float, np.ndarray]:
+            batch, instances = item
+            pooled, shares = soft_maximum(weights @ instances.T, batch.bag_starts, self.sharpness)
+            logits, y, weight = (
+                pooled + intercepts,
+                self.y[:, batch.rows],
+                self.weight[:, batch.rows],
+            )
+            errors = (weight * (sigmoid(logits) - y)).astype(np.float32)
+            shares *= errors.repeat(np.diff(batch.bag_starts, append=len(instances)), axis=1)
+            value = (weight * (np.logaddexp(0, logits) - y * logits)).sum()
+            return value, np.column_stack([shares @ instances, errors.sum(axis=1)])
+
+        gradient = np.pad(parameters[:, :-1] @ self.penalty, ((0, 0), (0, 1)))
+        total = (gradient * parameters).sum() / 2
+        for value, slope in in_parallel(of_batch, self.bags):
+            total += value
+            gradient += slope
+        return total, gradient
+
+    def _inverse_root(self) -> np.ndarray:
+        hessian = np.pad(self.penalty, (0, 1)).astype(float)
+        for batch, instances in self.bags:
+            means = [bag.mean(axis=0) for bag in np.split(instances, batch.bag_starts[1:])]
+            design = np.column_stack([means, np.ones(len(means))])
+            hessian += CURVATURE * design.T @ design
+        values, vectors = np.linalg.eigh(hessian)
+        return vectors / np.sqrt(values)

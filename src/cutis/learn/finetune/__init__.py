@@ -1,0 +1,1 @@
+"""The `finetune` method's learner, which adapts an encoder's last blocks."""

@@ -1,0 +1,1 @@
+"""Numerical parts that several learners use: SVMs, codebooks and feature maps."""

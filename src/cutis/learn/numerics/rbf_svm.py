@@ -1,0 +1,91 @@
+"""RBF SVMs per label, on vectors or on a bag's distances to reference objects.
+
+C and γ are searched on one matrix of squared distances.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from cutis.evaluation.splits import Split
+from cutis.learn.numerics.svm import COSTS, check_grid, squared_distances, tune_svm
+from cutis.storage.archive import Stored
+
+GAMMAS = tuple(2.0**power for power in range(-15, 4, 2))
+"""LIBSVM's usual grid."""
+RELATIVE_GAMMAS = (0.5, 2.0)
+"""Times the inverse of the mean squared distance between bags' vectors."""
+
+
+@dataclass(frozen=True, eq=False)
+class RbfKernels(Sequence):
+    """exp(-γ distances) for each γ, computed on indexing. `distances` are squared."""
+
+    distances: np.ndarray
+    gammas: Sequence[float]
+
+    def __len__(self) -> int:
+        return len(self.gammas)
+
+    def __getitem__(self, index: Any) -> Any:
+        kernel = -self.gammas[index] * self.distances
+        return np.exp(kernel, out=kernel)
+
+
+def range_scale(vectors: np.ndarray) -> np.ndarray:
+    """The factors that stretch each feature over [-1, 1]; zero for a constant one.
+
+    The shift that `svm-scale` also applies changes no distance.
+    """
+    span = vectors.max(axis=0).astype(float) - vectors.min(axis=0)
+    return np.divide(2, span, out=np.zeros_like(span), where=span > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class RbfSvm(Stored):
+    """f_l(x) = Σ_i dual[i, l] exp(-gamma[l] |scale * (x - support[i])|²) + intercept[l]"""
+
+    support: np.ndarray
+    """Training vectors, unscaled and in the precision they came in."""
+    scale: np.ndarray | None
+    dual: np.ndarray
+    intercept: np.ndarray
+    gamma: np.ndarray
+    cost: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        vectors: np.ndarray,
+        y: np.ndarray,
+        splits: Sequence[Split],
+        costs: Sequence[float] = COSTS,
+        gammas: Sequence[float] = GAMMAS,
+        balanced: bool = False,
+        scale: np.ndarray | None = None,
+    ) -> tuple[Self, np.ndarray]:
+        """The SVM and its (rows, labels) out-of-fold decision values. Ties go to the smaller γ."""
+        check_grid("gammas", gammas)
+        gammas = sorted(gammas)
+        kernels = RbfKernels(squared_distances(vectors, scale=scale), gammas)
+        tuned = tune_svm(kernels, y, splits, costs, balanced)
+        used, gamma = tuned.dual.any(axis=1), np.array(gammas)[tuned.kernel]
+        svm = cls(vectors[used], scale, tuned.dual[used], tuned.intercept, gamma, tuned.cost)
+        return svm, tuned.held_out
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        """(rows, labels) decision values."""
+        kernels = RbfKernels(squared_distances(vectors, self.support, self.scale), list(self.gamma))
+        scores = [kernel @ dual for kernel, dual in zip(kernels, self.dual.T, strict=True)]
+        return np.column_stack(scores) + self.intercept
+
+
+def fit_distance_svm(
+    distances: np.ndarray, y: np.ndarray, splits: list[Split], costs: Sequence[float]
+) -> tuple[RbfSvm, np.ndarray]:
+    """The SVM and its held-out decision values, for `distances` (bags, references)."""
+    deviation = distances.std(axis=0, dtype=float) * np.sqrt(2 * distances.shape[1])
+    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-6)
+    return RbfSvm.fit(distances, y, splits, costs, RELATIVE_GAMMAS, scale=scale)

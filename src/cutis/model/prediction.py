@@ -1,0 +1,122 @@
+"""Scoring inputs one at a time, so that one failure or neighbour changes no other row."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.evidence_maps import Heat
+from cutis.data.images.reading import Source
+from cutis.data.images.scales import scale_of
+from cutis.data.inputs import Input
+from cutis.data.slides.slide import is_slide
+from cutis.data.tables.writing import made_distinct
+from cutis.errors import CutisError, UnreadableImage, UnusableImage
+from cutis.features.extraction import CachedExtractor, UncachedExtractor, Wanted
+from cutis.features.extractor import Extractor
+from cutis.parallel.cluster import on_cluster
+from cutis.parallel.threads import in_parallel, one_blas_thread
+from cutis.progress import track
+
+if TYPE_CHECKING:
+    from cutis.model.trained import Model
+
+FAILED = "error: "
+"""Starts the note of an input that could not be read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    probabilities: np.ndarray
+    """(labels,), NaN if there is a problem."""
+    called: np.ndarray
+    problem: UnreadableImage | UnusableImage | None = None
+    doubt: str = ""
+    """Why the probabilities are not to be trusted."""
+    heat: Heat | None = None
+    thresholds: np.ndarray | float = np.nan
+    """In screening, those that gave `called`."""
+    lesion_thresholds: np.ndarray | float = np.nan
+    """Those for a mean over such photos of one lesion; NaN where there is none."""
+    differential: np.ndarray | float = np.nan
+    """(diagnoses,) probabilities, from a learner that gives them."""
+
+    @classmethod
+    def failed(cls, problem: UnreadableImage | UnusableImage, labels: int) -> Self:
+        return cls(np.full(labels, np.nan), np.zeros(labels, dtype=bool), problem)
+
+    @property
+    def note(self) -> str:
+        prefix = FAILED if isinstance(self.problem, UnreadableImage) else ""
+        return f"{prefix}{self.problem or ''}"
+
+
+def scale_for(extractor: Extractor | None, item: Input, otherwise: float | None) -> float | None:
+    """The input's microns per pixel, if the extractor heeds them."""
+    scaled = extractor and extractor.keeps_scale
+    return scale_of(item.source, item.columns, otherwise) if scaled else None
+
+
+def score_each(
+    model: "Model", inputs: Sequence[Input], score: Callable[[int, Source], Score]
+) -> list[Score]:
+    """An input that cannot be read or used gets its problem in place of probabilities."""
+
+    def attempt(row: int) -> Score:
+        source = inputs[row].source
+        try:
+            if isinstance(source, UnreadableImage):
+                raise source
+            return score(row, source)
+        except (UnreadableImage, UnusableImage) as error:
+            # A fresh error, as the raised one's traceback holds the file's bytes.
+            return Score.failed(type(error)(str(error)), len(model.labels))
+
+    scores = in_parallel(
+        attempt,
+        range(len(inputs)),
+        lambda row: len(inputs) == 1 or is_slide(inputs[row].source),
+        model.extractor.threads if model.extractor else None,
+    )
+    with one_blas_thread:  # Its idle threads would spin against those of a lone image.
+        return list(track(scores, "Scoring", len(inputs)))
+
+
+def results_frame(
+    model: "Model",
+    inputs: Sequence[Input],
+    scores: Sequence[Score],
+    before: dict[str, Any],
+    after: dict[str, Any],
+) -> pd.DataFrame:
+    """`image`, the `before` columns, probabilities, the `after` ones, `model`, the user's own."""
+    probabilities = np.array([score.probabilities for score in scores], dtype=float).T
+    results = pd.DataFrame(
+        {"image": [item.name for item in inputs]}
+        | before
+        | {f"p_{label}": p for label, p in zip(model.labels, probabilities, strict=True)}
+        | after
+        | {"model": model.name}
+    )
+    carried = pd.DataFrame([item.columns for item in inputs]).fillna("")
+    return results.join(made_distinct(carried, list(results.columns)))
+
+
+def prefetch(
+    extract: CachedExtractor, inputs: Sequence[Input], mpp: float | None, scheduler: str
+) -> None:
+    """Whatever fails is left for the scoring to report."""
+    if isinstance(extract, UncachedExtractor):
+        raise CutisError("a cluster's features arrive through the cache. Drop without_cache().")
+    files = []
+    for item in inputs:
+        with suppress(UnreadableImage):
+            if isinstance(item.source, Path):
+                files.append(Wanted(item.source, None, scale_for(extract.extractor, item, mpp)))
+    with on_cluster(scheduler):
+        for _ in extract.each(files):
+            pass

@@ -1,0 +1,1 @@
+"""The pictures and pages that `--explain` writes."""

@@ -1,0 +1,64 @@
+"""Heat maps on lesion photos."""
+
+from collections.abc import Sequence
+
+import contourpy
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw
+
+from cutis.data.evidence_maps import Heat
+from cutis.progress import decimal
+from cutis.report.explain.folder import PageFolder
+from cutis.report.figures import picture_uri
+from cutis.report.pages import render
+
+SHOWN_SIDE = 600
+WARM, HOT = np.array([0, 190, 255]), np.array([255, 240, 0])
+"""Colours that skin does not have."""
+_SHARES = np.linspace(0, 1, 256)[:, None]
+TINTS = np.uint8(np.hstack([WARM + _SHARES * (HOT - WARM), 255 * 0.7 * np.sqrt(_SHARES)])).tobytes()
+"""A colour and an opacity for each level of heat."""
+
+
+def draw_heat(photo: Image.Image, heat: Heat, label: int) -> Image.Image:
+    """Cells that raise the score more than the average cell are tinted, the strongest yellow."""
+    cells, box = heat.cells[..., label], heat.box_in(photo.size)
+    excess = np.maximum(cells - cells.mean(), 0)
+    levels = Image.fromarray(np.uint8(255 * excess / (excess.max() or 1)))
+    tint = levels.resize((box[2] - box[0], box[3] - box[1]), Image.Resampling.BICUBIC)
+    tint.putpalette(TINTS, "RGBA")
+    drawn, tint = photo.copy(), tint.convert("RGBA")
+    drawn.paste(tint, box, tint)
+    return drawn
+
+
+def draw_outline(photo: Image.Image, heat: Heat) -> Image.Image:
+    """Frame the close look, and trace the lesion within it."""
+    assert heat.outline is not None
+    drawn, box = photo.copy(), heat.box_in(photo.size)
+    pen, width = ImageDraw.Draw(drawn), max(min(photo.size) // 250, 1)
+    pen.rectangle(box, outline="white", width=width)
+    rows, columns = heat.outline.shape
+    across = box[0] + (np.arange(columns) + 0.5) * (box[2] - box[0]) / columns
+    down = box[1] + (np.arange(rows) + 0.5) * (box[3] - box[1]) / rows
+    for line in contourpy.contour_generator(across, down, heat.outline).lines(0.5):
+        pen.line(np.asarray(line).ravel().tolist(), tuple(WARM), width, "curve")
+    return drawn
+
+
+class HeatFolder(PageFolder):
+    def write_heat(
+        self, row: int, photo: Image.Image, heat: Heat, labels: Sequence[str], result: pd.Series
+    ) -> None:
+        shown = photo.copy()
+        shown.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
+        captioned = [(shown, "The photo")]
+        if heat.outline is not None:
+            captioned += [(draw_outline(shown, heat), "Where the model looked, and its outline")]
+        captioned += [
+            (draw_heat(shown, heat, k), f"{label}: p = {decimal(result[f'p_{label}'])}")
+            for k, label in enumerate(labels)
+        ]
+        pictures = [{"uri": picture_uri(picture), "caption": text} for picture, text in captioned]
+        self.add(row, render("heat.html", result=result, model=self.model, pictures=pictures))

@@ -1,0 +1,1 @@
+"""The pages, curves and paper tables in an evaluation's run folder."""

@@ -1,0 +1,1 @@
+"""Reading predictions that another program made, to evaluate them."""

@@ -1,0 +1,152 @@
+"""Held-out predictions from a file: that of `screen`, `annotate`, a run or any other program."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.decisions import REFER, RETAKE, ROUTINE
+from cutis.data.labels.policies import EVERY_DIAGNOSIS, refers_on
+from cutis.data.layouts.known import IMAGE, LESION
+from cutis.data.loading import without_unlabelled
+from cutis.data.specimens import by_specimen
+from cutis.data.tables.cells import column_key
+from cutis.data.tables.table import Table, read_table
+from cutis.errors import CutisError
+from cutis.evaluation.metrics import are_probabilities
+from cutis.evaluation.protocols import Fold, Trial
+from cutis.evaluation.results import SUBMITTED, MethodDescription, Predictions
+from cutis.model.preparation import checked
+from cutis.model.training import as_dataset
+from cutis.progress import counted, log
+from cutis.runs.folds import Experiment, Outcome
+from cutis.runs.request import Request
+from cutis.runs.submitted.matching import matching_lines
+from cutis.runs.submitted.scores import SCORE, label_scores
+
+RUN_HEADER = ["image", "method", "fold"]
+UNSCORED = "the file of predictions gives it no score"
+
+
+def submitted_experiment(request: Request) -> Experiment:
+    """The images need not be at hand. Where they are, their copies are linked as usual."""
+    assert request.predictions
+    table = read_table(request.predictions, [*IMAGE, *LESION, *SCORE])
+    dataset, _ = by_specimen(as_dataset(request.data, request.options), [])
+    scores = label_scores(table, dataset)
+    dataset = without_unlabelled(dataset.with_labels(list(scores.columns), dataset.policy))
+    dataset, lines = _scored_part(dataset, table, scores, request.skip_unreadable)
+    names = table.cells["fold"].loc[lines.iloc[:, 0]] if _is_run(table) else ["test"] * len(lines)
+    folds, fold_names = pd.factorize(np.array(names), sort=True)
+    rows = np.arange(len(dataset))
+    parts = [Fold(name, rows[:0], rows[folds == k]) for k, name in enumerate(fold_names)]
+    methods, outcomes = {}, []
+    for method in lines.columns:
+        p = scores.loc[lines[method]].to_numpy()
+        cells = table.cells.loc[lines[method]]
+        called, threshold, note = _calls(cells, p, dataset, request)
+        decisions = _decisions(cells, called, dataset, request)
+        thresholds = np.full((1, len(dataset.labels)), threshold)
+        methods[method] = MethodDescription([], [note], {}, SUBMITTED)
+        predictions = Predictions(method, "", rows, folds, p, called, thresholds, decisions)
+        outcomes.append(Outcome(predictions, [], []))
+    return Experiment(dataset, [Trial("a file of predictions", parts)], methods, outcomes, dataset)
+
+
+def _scored_part(
+    dataset: Dataset, table: Table, scores: pd.DataFrame, skip_unreadable: bool
+) -> tuple[Dataset, pd.DataFrame]:
+    """The images that every method in the file scores or calls a retake, and their rows there."""
+    lines = _lines_by_method(table, dataset)
+    answered = scores.notna().any(axis=1) | (_said(table.cells, dataset) == RETAKE)
+    unscored = ~lines.isin(scores.index[answered]).all(axis=1)
+    if lines.empty or unscored.all():
+        example = "".join(f', such as "{image}"' for image in dataset.cases["image"][:1])
+        raise CutisError(f"{table.name} scores no image of the truth table{example}.")
+    if unscored.any():
+        log.warning("%s has no score for %s.", table.name, counted(unscored.sum(), "image"))
+    dataset = replace(dataset, cases=dataset.cases.assign(row=lines.index, digest=""))
+    dataset = dataset.without(unscored, UNSCORED)
+    if dataset.has_bags or any(content.is_file() for content in dataset.cases["content"]):
+        dataset = checked(dataset, skip_unreadable)
+    return dataset, lines.loc[dataset.cases["row"]]
+
+
+def _lines_by_method(table: Table, dataset: Dataset) -> pd.DataFrame:
+    """A column per method, of each image's row in the file."""
+    column, images = _names(table, dataset)
+    cells = _without_own_repeats(table, column)
+    methods = cells["method"] if _is_run(table) else lambda _: "predictions"
+    lines = {
+        method: pd.Series(matching_lines(list(images), names, table.name), images.index, object)
+        for method, names in cells[column].groupby(methods, sort=False)
+    }
+    return pd.DataFrame(lines, index=dataset.cases.index)
+
+
+def _names(table: Table, dataset: Dataset) -> tuple[str, pd.Series]:
+    """The file's column of names, and the truth's names that it refers to.
+
+    A row for a lesion, as in a MILK10k submission, counts once, under the lesion's first photo.
+    """
+    if column := table.find([*IMAGE, "id"]):
+        return column, dataset.cases["image"]
+    if column := table.find(LESION):
+        return column, dataset.column(column)[~pd.Series(dataset.lesions).duplicated()]
+    return table.require("image"), dataset.cases["image"]
+
+
+def _without_own_repeats(table: Table, column: str) -> pd.DataFrame:
+    """`screen` and `annotate` answer twice for an image that is listed twice, as in derm7pt."""
+    if not {"note", "model"} <= set(table.cells.columns):
+        return table.cells
+    answers = [name for name in table.cells if name.startswith("p_") or name == "decision"]
+    return table.cells.drop_duplicates([column, *answers])
+
+
+def _calls(
+    cells: pd.DataFrame, scores: np.ndarray, dataset: Dataset, request: Request
+) -> tuple[np.ndarray, float, str]:
+    """Which labels are called, from what threshold, and a sentence that says so."""
+    threshold = request.threshold
+    said = _said(cells, dataset)
+    # A referral says nothing of which diagnosis is called.
+    if threshold is None and said.all() and dataset.policy != EVERY_DIAGNOSIS:
+        called = np.broadcast_to((said == REFER).to_numpy(float)[:, None], scores.shape)
+        return called, np.nan, "Every label counts as called where the file says “refer”."
+    if threshold is None and list(cells.columns[:2]) == ["image", "terms"] and "model" in cells:
+        # As `annotate` writes it. In another file, such a column may be the truth.
+        named = [set(map(column_key, cell.split(";"))) for cell in cells["terms"]]
+        called = np.array([[column_key(term) in own for term in dataset.labels] for own in named])
+        return called, np.nan, "A term counts as called where the file lists it."
+    if threshold is None and not are_probabilities(scores):
+        note = "The scores are no probabilities; --threshold would turn them into decisions."
+        return np.full(scores.shape, np.nan), np.nan, note
+    threshold = 0.5 if threshold is None else threshold
+    return scores >= threshold, threshold, f"A label counts as called from {threshold:g} upwards."
+
+
+def _decisions(
+    cells: pd.DataFrame, called: np.ndarray, dataset: Dataset, request: Request
+) -> np.ndarray | None:
+    """The file's own, or else those that follow from the calls. A retake always stands."""
+    said = _said(cells, dataset)
+    if request.threshold is None and said.all():
+        return said.to_numpy(str)
+    if dataset.job != SCREENING or np.isnan(called).any():
+        return None
+    referred = called[:, refers_on(dataset.labels, dataset.policy)].any(axis=1)
+    return np.where(said == RETAKE, RETAKE, np.where(referred, REFER, ROUTINE))
+
+
+def _said(cells: pd.DataFrame, dataset: Dataset) -> pd.Series:
+    """Each row's screening decision, or "" where it has none."""
+    if dataset.job != SCREENING or "decision" not in cells:
+        return pd.Series("", cells.index, object)
+    said = cells["decision"].str.casefold().astype(object)
+    return said.where(said.isin([REFER, ROUTINE, RETAKE]), "")
+
+
+def _is_run(table: Table) -> bool:
+    return list(table.cells.columns[:3]) == RUN_HEADER

@@ -1,0 +1,45 @@
+"""A table of free-text reports as a table of terms."""
+
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from cutis.data.labels.terms import SEPARATOR, read_reports
+from cutis.data.layouts import known
+from cutis.data.tables.table import read_table
+from cutis.data.tables.writing import made_distinct
+from cutis.data.vocabulary import load_vocabulary
+from cutis.errors import CutisError
+from cutis.report.pages import check_page_destination, write_page
+from cutis.report.terms_page import terms_page
+
+
+def terms(
+    reports: str | PathLike[str],
+    *,
+    report_column: str | None = None,
+    vocabulary: str | Path | None = None,
+    page: str | PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """The table's columns plus `terms` and `uncertain`. `page` gets the highlighted reports.
+
+    A blank report leaves every term uncertain, so that training never takes it for a negative.
+    """
+    if page:
+        check_page_destination(Path(page))
+    table = read_table(Path(reports), [*known.KNOWN_COLUMNS, *filter(None, [report_column])])
+    column = table.require(report_column) if report_column else table.find(known.REPORT)
+    if column is None:
+        listed = ", ".join(table.cells.columns)
+        raise CutisError(f"{table.name} has no report column among {listed}. Give --report-column.")
+    words = load_vocabulary(vocabulary)
+    findings = read_reports(table, column, words)
+    if page:
+        image = table.find(known.IMAGE)
+        names = list(table.cells[image]) if image else [f"row {n}" for n in table.cells.index]
+        write_page(terms_page(names, list(table.cells[column]), findings, words.terms), Path(page))
+    return made_distinct(table.cells.reset_index(drop=True), ["terms", "uncertain"]).assign(
+        terms=[SEPARATOR.join(found.present) if found else "" for found in findings],
+        uncertain=[SEPARATOR.join(found.uncertain if found else words.terms) for found in findings],
+    )

@@ -1,0 +1,1 @@
+"""Files that cutis writes: safely, in its archive format, and in its cache."""

@@ -1,0 +1,51 @@
+"""The page's lists as CSV, in the forms that the command line writes and reads."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from cutis.data.labels.terms import MOST_TERMS, SEPARATOR
+from cutis.data.tables.writing import FORMULA, to_csv
+from cutis.errors import CutisError
+from cutis.web.schema import Case, Review
+
+
+def worklist_csv(cases: list[Case]) -> str:
+    """The columns of `cutis screen`."""
+    labels = _distinct(label for case in cases for label in case.probabilities)
+    rows = [
+        [case.image, case.decision, *map(case.probabilities.get, labels), case.note, case.model]
+        for case in cases
+    ]
+    scores = [f"p_{label}" for label in labels]
+    table = pd.DataFrame(rows, columns=["image", "decision", *scores, "note", "model"])
+    return to_csv(table.astype(dict.fromkeys(scores, float)))
+
+
+def corrections_csv(reviews: list[Review]) -> str:
+    """A table for `cutis train`. A term that was not on offer is uncertain, not absent."""
+    reviews = [review for review in reviews if review.reviewed]
+    if not reviews:
+        raise CutisError("no image has been reviewed, and predictions are not exported as truth.")
+    known = _distinct(term for review in reviews for term in review.terms)
+
+    def row(review: Review) -> dict[str, object]:
+        judged = {*review.offered, *review.terms}
+        return {
+            # The apostrophe that would keep this name text would also make it another file's.
+            "image": f"./{review.image}" if FORMULA.match(review.image) else review.image,
+            "patient_id": review.patient_id,
+            "mpp": review.mpp,
+            "terms": SEPARATOR.join(review.terms),
+            "uncertain": SEPARATOR.join(term for term in known if term not in judged),
+        }
+
+    table = pd.DataFrame(map(row, reviews))
+    return to_csv(table if table["mpp"].notna().any() else table.drop(columns="mpp"))
+
+
+def _distinct(labels: Iterable[str]) -> list[str]:
+    distinct = list(dict.fromkeys(labels))
+    if len(distinct) > MOST_TERMS:
+        raise CutisError(f"{len(distinct):,} different labels is over the limit of {MOST_TERMS}.")
+    return distinct

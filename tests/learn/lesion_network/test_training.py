@@ -1,0 +1,125 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from cutis.features.lesion_network.answers import BARE_SKIN, NOT_SKIN, USABLE
+from cutis.features.lesion_network.framing import lesion_box
+from cutis.learn import checkpoints
+from cutis.learn.lesion_network import training, views
+from cutis.learn.lesion_network.album import HEIGHT, OUTLINE_SIDE, WIDTH, Lesson
+from cutis.learn.lesion_network.finetune import classes_of
+from cutis.learn.lesion_network.recipe import Recipe
+from cutis.learn.lesion_network.training import Trainer, set_loss, starting_network
+from cutis.learn.lesion_network.views import Props, Studio
+
+CPU, PHOTOS, CLASSES = torch.device("cpu"), 8, ["red", "blue"]
+
+
+def disc(height, width):
+    y, x = np.indices((height, width)) + 0.5
+    return np.hypot((x / width - 0.55) * 4 / 3, y / height - 0.45) < 0.2
+
+
+@pytest.fixture(scope="module")
+def lesson():
+    outline, each = disc(OUTLINE_SIDE, OUTLINE_SIDE), np.arange(PHOTOS)
+    return Lesson(
+        pages=each,
+        aspects=np.full(PHOTOS, 4 / 3),
+        outlines=np.tile(255 * outline.astype(np.uint8), (PHOTOS, 1, 1)),
+        boxes=np.tile(lesion_box(outline), (PHOTOS, 1)),
+        allowed=np.eye(2, dtype=bool)[each % 2],
+        clinical=each // 4,
+        has_clear_skin=each >= 0,
+        strata=each * 0,
+        lesions=each,
+        emphasis=np.ones(PHOTOS),
+    )
+
+
+@pytest.fixture(scope="module")
+def props():
+    """Red and blue discs on grey."""
+    album = np.full((PHOTOS, HEIGHT, WIDTH, 3), 200, np.uint8)
+    for number, page in enumerate(album):
+        page[disc(HEIGHT, WIDTH)] = (20, 20, 160) if number % 2 else (160, 20, 20)
+    return Props.drawn(album, 2, CPU)
+
+
+@pytest.mark.parametrize("is_glance", [True, False])
+def test_a_views_outline_covers_its_lesion(props, lesson, is_glance, monkeypatch):
+    monkeypatch.setattr(views, "NUISANCES", ())
+    studio = Studio(replace(props, layers=[]), lesson, CPU)
+    monkeypatch.setattr(studio, "_photographed", lambda pictures, *_: pictures)
+    made = studio.views(40, 56, is_glance, np.random.default_rng(0))
+    usable = made.verdicts == USABLE
+    green, outlines = made.pictures[:, 1], made.outlines[:, 0] > 0.5
+    overlap = ((green < 0.13) & outlines).sum((1, 2)) / ((green < 0.13) | outlines).sum((1, 2))
+    assert overlap[usable].median() > 0.8
+    assert not outlines[np.isin(made.verdicts, [BARE_SKIN, NOT_SKIN])].any()
+    assert green[made.verdicts == BARE_SKIN].min() > 0.13
+
+
+def test_a_coarse_truth_counts_the_sum_of_its_classes(monkeypatch):
+    monkeypatch.setattr(training, "LABEL_SMOOTHING", 0)
+    logits = torch.tensor([[0.2, 0.3, 0.5]] * 2).log()
+    losses = set_loss(logits, torch.tensor([[True, False, False], [False, True, True]]))
+    np.testing.assert_allclose(losses, -np.log([0.2, 0.8]), rtol=1e-5)
+
+
+def test_a_diagnosis_is_shown_by_the_square_root_of_its_lesions(lesson):
+    lesions = np.array([0, 0, 0, 1, 2, 3, 4, 4])
+    chances = replace(
+        lesson, lesions=lesions, allowed=np.eye(2, dtype=bool)[lesions // 4]
+    ).chances()
+    assert chances[:6].sum() == pytest.approx(2 * chances[6:].sum())
+    assert chances[:3].sum() == pytest.approx(chances[3])
+
+
+def test_a_clinics_odds_favour_what_it_sees_and_vanish_for_one_clinic(lesson):
+    np.testing.assert_allclose(lesson.clinic_odds(), 0, atol=1e-9)
+    odds = replace(lesson, strata=np.arange(PHOTOS) % 2).clinic_odds()
+    assert (odds[lesson.allowed] > 0).all()
+    assert (odds[~lesson.allowed] < 0).all()
+
+
+def test_photos_without_a_diagnosis_may_be_any_class_that_agrees():
+    y = np.array([[1, 1], [0, 0], [0, 0], [0, 0], [np.nan, 1], [0, 1]])
+    names, meanings, allowed = classes_of(y, np.array(["melanoma", "nevus", "wart", "", "", ""]))
+    assert names == ["melanoma", "nevus", "wart", ""]
+    assert meanings.tolist() == [[1, 1], [0, 0], [0, 0], [0, 1]]
+    assert [np.flatnonzero(row).tolist() for row in allowed] == [[0], [1], [2], [1, 2], [0, 3], [3]]
+
+
+@pytest.mark.usefixtures("tiny_starter")
+def test_training_learns_the_class_and_the_outline(props, lesson, tmp_path):
+    network = starting_network("skin", CLASSES, 0)
+    Trainer(network, Recipe(60, 6, 3e-3), props, lesson).run(1, tmp_path / "checkpoint")
+    pages = torch.nn.functional.interpolate(props.album[:2].permute(0, 3, 1, 2) / 255, (140, 140))
+    with torch.no_grad():
+        answers = network.eval()(pages)
+    assert answers.diagnoses.argmax(1).tolist() == [0, 1]
+    lesion = disc(40, 40)
+    assert (answers.outline[:, lesion].mean(1) > answers.outline[:, ~lesion].mean(1) + 1).all()
+
+
+@pytest.mark.usefixtures("tiny_starter")
+def test_an_interrupted_lesson_from_a_teacher_ends_as_an_unbroken_one(
+    props, lesson, tmp_path, monkeypatch
+):
+    def trained(checkpoint):
+        network, teacher = (starting_network("skin", CLASSES, 0) for _ in range(2))
+        Trainer(network, Recipe(2, 4), props, lesson, teacher.eval()).run(2, tmp_path / checkpoint)
+        return network.state_dict()
+
+    def save_and_stop(*given, save=checkpoints.save):
+        save(*given)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "save", save_and_stop)
+        with pytest.raises(KeyboardInterrupt):
+            trained("broken")
+    torch.testing.assert_close(trained("broken"), trained("whole"), rtol=0, atol=0)
