@@ -21,7 +21,7 @@ calls = []
 
 
 @dataclass(frozen=True)
-class MeanColour(Extractor):
+class MeanColour(Extractor, kind="MeanColour"):
     gain: float = 1.0
 
     def __call__(self, picture):

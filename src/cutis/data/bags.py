@@ -15,7 +15,7 @@ READINGS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Bag(Stored):
+class Bag(Stored, kind="Bag"):
     """`np.asarray(bag)` is its instances, so learners take bags and plain arrays alike."""
 
     instances: np.ndarray
@@ -26,7 +26,7 @@ class Bag(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class RegionBag(Bag):
+class RegionBag(Bag, kind="RegionBag"):
     """A bag whose instances are regions of the picture."""
 
     regions: np.ndarray
@@ -34,7 +34,7 @@ class RegionBag(Bag):
 
 
 @dataclass(frozen=True, eq=False)
-class PatchBag(Bag):
+class PatchBag(Bag, kind="PatchBag"):
     """A bag whose instances are local descriptors."""
 
     centres: np.ndarray
@@ -42,7 +42,7 @@ class PatchBag(Bag):
 
 
 @dataclass(frozen=True, eq=False)
-class CellBag(RegionBag):
+class CellBag(RegionBag, kind="CellBag"):
     """`instances` are bytes, to spare the cache; `np.asarray(bag)` is `low + step * instances`.
 
     `regions` is the grid of cells, with -1 on glass.
@@ -86,7 +86,7 @@ class CellBag(RegionBag):
 
 
 @dataclass(frozen=True, eq=False)
-class TissueBag(RegionBag):
+class TissueBag(RegionBag, kind="TissueBag"):
     """Regions with features 1-9, and the pixels from which the graph features are computed.
 
     Pixels are kept in a palette of the picture's own: a third of the bytes, and sorting them
@@ -122,7 +122,7 @@ def block_regions(regions: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class TokenViews(Stored):
+class TokenViews(Stored, kind="TokenViews"):
     """View 0 is the plain photo. Half precision, to keep the cache small."""
 
     readings: np.ndarray

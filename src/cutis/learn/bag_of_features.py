@@ -23,7 +23,7 @@ CODEBOOK_ITERATIONS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class IntersectionSvm(Stored):
+class IntersectionSvm(Stored, kind="IntersectionSvm"):
     """f(h) = Σ_s dual[s] Σ_word min(h[word], support[s, word]) + intercept, for h summing to 1."""
 
     scaling: Scaling
@@ -45,7 +45,7 @@ class IntersectionSvm(Stored):
 
 
 @dataclass(eq=False)
-class BagOfFeatures(BagLearner):
+class BagOfFeatures(BagLearner, kind="BagOfFeatures"):
     """Reads each bag twice, for the codebook's sample and for its histogram, and keeps none."""
 
     limit: ClassVar[int] = MOST_IMAGES

@@ -22,7 +22,7 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration(Stored):
+class Calibration(Stored, kind="Calibration"):
     """p = sigmoid(slope * score + intercept). Each array has one entry per label."""
 
     slope: np.ndarray

@@ -34,7 +34,7 @@ SAME_PROTOTYPE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class PrototypeSvms(Stored):
+class PrototypeSvms(Stored, kind="PrototypeSvms"):
     """For each label, its prototypes and an SVM on the least distance to each."""
 
     scaling: Scaling
@@ -59,7 +59,7 @@ class PrototypeSvms(Stored):
 
 
 @dataclass(eq=False)
-class DdSvm(BagLearner):
+class DdSvm(BagLearner, kind="DdSvm"):
     """Chen and Wang start from every instance and use every bag; here both are capped.
 
     One inner fold is kept from the prototype search. It alone calibrates the probabilities,

@@ -17,7 +17,7 @@ CLIP = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class DiagnosisRates(Stored):
+class DiagnosisRates(Stored, kind="DiagnosisRates"):
     diagnoses: tuple[str, ...]
     priors: np.ndarray
     """(diagnoses,)"""

@@ -18,7 +18,7 @@ BYTES_PER_VALUE = 28
 
 
 @dataclass(eq=False)
-class LinearSvm(CalibratedLearner):
+class LinearSvm(CalibratedLearner, kind="LinearSvm"):
     """Minimises |w|² / 2 + C Σ max(0, 1 - y w·x)² for each label: no intercept, no class weights.
 
     C has the best pooled out-of-fold AUC; ties go to the smaller.

@@ -22,7 +22,7 @@ VARIANTS = ("anchor", "citation-knn")
 
 
 @dataclass(eq=False)
-class MiBiopsy(GaussianProcessLearner):
+class MiBiopsy(GaussianProcessLearner, kind="MiBiopsy"):
     """The anchor Gaussian process, or Citation-KNN with `references` and `citers`."""
 
     variant: str = "anchor"
@@ -58,7 +58,7 @@ class MiBiopsy(GaussianProcessLearner):
 
 
 @dataclass(frozen=True, eq=False)
-class CitationKnn(Stored):
+class CitationKnn(Stored, kind="CitationKnn"):
     """A bag's nearest training bags vote, with those that would count it among their own nearest.
 
     Bags of one group are not each other's neighbours: a patient's images would cite only each

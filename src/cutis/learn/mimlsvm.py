@@ -31,7 +31,7 @@ ROUNDS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class MeanEmbedding(Stored):
+class MeanEmbedding(Stored, kind="MeanEmbedding"):
     """A bag's mean Nyström feature at unit length, so that a varied bag weighs as a uniform one."""
 
     scaling: Scaling
@@ -61,7 +61,7 @@ class _DotProducts(Sequence):
 
 
 @dataclass(frozen=True, eq=False)
-class EmbeddingSvm(Stored):
+class EmbeddingSvm(Stored, kind="EmbeddingSvm"):
     """f = Σ_e embeddings[e](bag) @ weights[e] + intercept. Each label uses one embedding."""
 
     embeddings: list[MeanEmbedding]
@@ -96,7 +96,7 @@ class EmbeddingSvm(Stored):
 
 
 @dataclass(eq=False)
-class MimlSvm(BagLearner):
+class MimlSvm(BagLearner, kind="MimlSvm"):
     """SVMs on Li et al.'s bag kernel, or on Zhou and Zhang's distances to medoid bags."""
 
     limit: ClassVar[int] = MOST_IMAGES
@@ -162,7 +162,7 @@ def k_medoids(distances: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class MedoidSvm(Stored):
+class MedoidSvm(Stored, kind="MedoidSvm"):
     scaling: Scaling
     medoids: BagStack
     svm: RbfSvm

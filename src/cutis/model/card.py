@@ -12,7 +12,7 @@ from cutis.storage.archive import Stored
 
 
 @dataclass(frozen=True, eq=False)
-class ModelCard(Stored):
+class ModelCard(Stored, kind="ModelCard"):
     """Counts and fingerprints only: no name, id or path."""
 
     labels: list[str]

@@ -41,7 +41,7 @@ ANNOTATE_OPTIONS = ("images", "image_column", "bag_column", "group_column", "mpp
 
 
 @dataclass(eq=False, repr=False)
-class Model(Stored):
+class Model(Stored, kind="Model"):
     method: str
     extractor: Extractor | None
     """None for a model of ready-made bags."""

@@ -18,7 +18,7 @@ QUALITY_SAMPLE = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Triage(Stored):
+class Triage(Stored, kind="Triage"):
     limits: Quality
     lesion_thresholds: np.ndarray
     """(labels,) for the mean over a lesion's photos; NaN if no training lesion had several."""

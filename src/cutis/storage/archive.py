@@ -30,15 +30,22 @@ DAMAGE = (
 class Stored:
     """An object made of arrays, numbers, text, lists, tuples and other Stored objects.
 
-    Attributes that start with an underscore are not stored. Class and attribute names are
-    part of the model format: renaming one needs a migration.
+    `class Triage(Stored, kind="Triage")` gives the name that files know it by, so the class can be
+    renamed or moved freely. Renaming a kind or an attribute needs a migration. Attributes that
+    start with an underscore are not stored, and a subclass does not inherit a kind.
     """
 
-    kinds: ClassVar[dict[str, type["Stored"]]] = {}
+    _kind: ClassVar[str]
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, kind: str = "") -> None:
         super().__init_subclass__()
-        Stored.kinds[cls.__name__] = cls
+        cls._kind = kind
+        if kind and cls.__module__.startswith("cutis."):
+            KINDS[kind] = cls
+
+
+KINDS: dict[str, type[Stored]] = {}
+"""The classes that a file can name: cutis's own, once their modules are imported."""
 
 
 def pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
@@ -47,9 +54,9 @@ def pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         name = str(len(arrays))
         arrays[name] = np.asarray(value, order="C")
         return {"array": name}
-    if isinstance(value, Stored):
+    if isinstance(value, Stored) and value._kind:
         state = {k: pack(v, arrays) for k, v in vars(value).items() if not k.startswith("_")}
-        return {"kind": type(value).__name__, "state": state}
+        return {"kind": value._kind, "state": state}
     if isinstance(value, tuple):
         return {"tuple": pack(list(value), arrays)}
     if isinstance(value, list):
@@ -62,14 +69,14 @@ def pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
 
 
 def unpack(data: Any, arrays: dict[str, np.ndarray]) -> Any:
-    """Invert `pack`. No constructor runs, and only Stored classes can be named."""
+    """Invert `pack`. No constructor runs, and only the classes in `KINDS` can be named."""
     match data:
         case {"array": name}:
             return arrays[name]
         case {"tuple": items}:
             return tuple(unpack(items, arrays))
         case {"kind": kind, "state": state}:
-            value = object.__new__(Stored.kinds[kind])
+            value = object.__new__(KINDS[kind])
             vars(value).update({name: unpack(item, arrays) for name, item in state.items()})
             return value
         case list():

@@ -11,7 +11,7 @@ from cutis.storage.archive import Stored
 
 
 @dataclass(frozen=True, eq=False)
-class Seen(Stored):
+class Seen(Stored, kind="Seen"):
     """Both arrays are sorted, so neither tells a table's order."""
 
     digests: np.ndarray

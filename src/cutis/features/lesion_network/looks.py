@@ -80,7 +80,7 @@ class Inspection:
 
 
 @dataclass(frozen=True)
-class LesionLooks(Extractor):
+class LesionLooks(Extractor, kind="LesionLooks"):
     """The photo as one vector: the close look's embedding, then the glance's."""
 
     encoder: str

@@ -18,7 +18,7 @@ from cutis.features.networks.weights import pin_weights
 
 
 @dataclass(frozen=True)
-class PhotoPixels(Extractor):
+class PhotoPixels(Extractor, kind="PhotoPixels"):
     """(height, width, 3) bytes. Its settings say which network the learner starts from."""
 
     is_cached: ClassVar[bool] = False

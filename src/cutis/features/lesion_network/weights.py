@@ -15,7 +15,7 @@ LEVELS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class LesionWeights(Stored):
+class LesionWeights(Stored, kind="LesionWeights"):
     """Every weight, so nothing is downloaded. The blocks' matrices take one byte a weight."""
 
     architecture: str

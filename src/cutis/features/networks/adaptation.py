@@ -18,7 +18,7 @@ Weights = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Adaptation(Stored):
+class Adaptation(Stored, kind="Adaptation"):
     """One byte per weight: each row's change, in 127ths of its largest."""
 
     names: list[str]

@@ -19,7 +19,7 @@ STARTER = ASSETS / "starter.cutis"
 
 
 @dataclass(frozen=True, eq=False)
-class SkinWeights(Stored):
+class SkinWeights(Stored, kind="SkinWeights"):
     """The first edition: DINOv2-S, with its last blocks adapted. Its models hold only its name."""
 
     encoder: str

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Encoder(SquareExtractor):
+class Encoder(SquareExtractor, kind="Encoder"):
     """The photo as one vector."""
 
     blocks: tuple[int, ...] = ()

@@ -25,7 +25,7 @@ TURNS = (None, *Image.Transpose)
 
 
 @dataclass(frozen=True)
-class Trunk(SquareExtractor):
+class Trunk(SquareExtractor, kind="Trunk"):
     """The plain photo's tokens, then those of some fixed random views of it."""
 
     views: int = 6

@@ -17,7 +17,7 @@ LENIENCE = 0.7
 
 
 @dataclass(frozen=True)
-class Quality(Stored):
+class Quality(Stored, kind="Quality"):
     """A photo's measures, or the least that a model accepts. The defaults are the usual limits."""
 
     side: float = 100
@@ -62,7 +62,7 @@ def unusable_rows(qualities: Sequence[Measured]) -> set[int]:
 
 
 @dataclass(frozen=True)
-class QualityMeter(Extractor):
+class QualityMeter(Extractor, kind="QualityMeter"):
     """The fields of a photo's `Quality` as its features, so that they are cached as those are."""
 
     side: int | None = None

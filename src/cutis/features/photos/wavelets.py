@@ -29,7 +29,7 @@ PATCHES_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
-class WaveletPatches(Extractor):
+class WaveletPatches(Extractor, kind="WaveletPatches"):
     """A bag of 6 `levels` + 2 values per patch, on the photo at full size.
 
     `channel="red"` and `mirror_patches` are what the authors' code does and their paper does not

@@ -20,7 +20,7 @@ ROUNDS = 10
 
 
 @dataclass(frozen=True)
-class BlockSift(FieldExtractor):
+class BlockSift(FieldExtractor, kind="BlockSift"):
     """A bag of (blocks, 128) uint8 descriptors, row by row, with the grid of their blocks."""
 
     descriptors: int = 0
@@ -47,14 +47,14 @@ class BlockSift(FieldExtractor):
 
 
 @dataclass(frozen=True)
-class SampledSift(BlockSift):
+class SampledSift(BlockSift, kind="SampledSift"):
     """D3: the descriptors themselves are the instances, so only a sample is kept."""
 
     descriptors: int = 256
 
 
 @dataclass(frozen=True)
-class BlockClusters(FieldExtractor):
+class BlockClusters(FieldExtractor, kind="BlockClusters"):
     """A bag of (clusters, 9): k-means on each block's colour and texture, then features 1-9."""
 
     most_clusters: int = 16

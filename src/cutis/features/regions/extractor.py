@@ -24,7 +24,7 @@ ROUNDS = 30
 
 
 @dataclass(frozen=True)
-class Regions(FieldExtractor):
+class Regions(FieldExtractor, kind="Regions"):
     """Cuts a field into regions and gives features 1-9. `TissueGraph` adds the other 17."""
 
     regions: int = 11

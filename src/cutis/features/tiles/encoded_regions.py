@@ -12,7 +12,7 @@ from cutis.features.tiles.extractor import TissueTiles
 
 
 @dataclass(frozen=True)
-class EncodedRegions(TissueTiles):
+class EncodedRegions(TissueTiles, kind="EncodedRegions"):
     """A region is the mean of the encoder's cells, each by the area that it shares with it."""
 
     reads_slides: ClassVar[bool] = False

@@ -44,7 +44,7 @@ STRENGTH, HUE, LIGHT = 0.4, 0.1, 0.06
 
 
 @dataclass(frozen=True)
-class TissueTiles(SquareExtractor):
+class TissueTiles(SquareExtractor, kind="TissueTiles"):
     """Tiles of `tile` pixels at `working_mpp` are shown to the encoder at `side` pixels."""
 
     reads_slides: ClassVar[bool] = True

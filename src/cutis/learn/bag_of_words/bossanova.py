@@ -19,7 +19,7 @@ ROUNDING = 1e-5
 
 
 @dataclass(eq=False)
-class BossaNova(WordsSvm):
+class BossaNova(WordsSvm, kind="BossaNova"):
     """Pools, for each word, a histogram of its distances to the descriptors around it.
 
     A descriptor at distance d from m, one of its `neighbours` nearest words, weighs

@@ -15,7 +15,7 @@ SMALLEST_SAMPLE = 10_000
 
 
 @dataclass(eq=False)
-class WaveletBow(WordsSvm):
+class WaveletBow(WordsSvm, kind="WaveletBow"):
     """Z-scores the descriptors and counts their nearest k-means centres, unnormalised."""
 
     kmeans_iterations: int = 1000

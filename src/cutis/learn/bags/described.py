@@ -10,7 +10,7 @@ from cutis.learn.learner import Learner, Samples
 
 
 @dataclass(eq=False)
-class Described(Learner):
+class Described(Learner, kind="Described"):
     """`describer` has `fit(X)` and `transform(X)`; `learner` sees only what it returns."""
 
     describer: Any

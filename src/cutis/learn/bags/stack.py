@@ -15,7 +15,7 @@ BLOCK = 2048
 
 
 @dataclass(frozen=True, eq=False)
-class BagStack(Stored):
+class BagStack(Stored, kind="BagStack"):
     """Bag j is `instances[bounds[j]:bounds[j + 1]]`."""
 
     instances: np.ndarray

@@ -16,7 +16,7 @@ SAMPLED_INSTANCES = 8192
 
 
 @dataclass(frozen=True, eq=False)
-class UnitEmbedding(Stored):
+class UnitEmbedding(Stored, kind="UnitEmbedding"):
     """z = u / |u|, u = (x - mean) @ axes. At unit length, no odd cell outshouts the others."""
 
     mean: np.ndarray

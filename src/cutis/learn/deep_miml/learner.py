@@ -25,7 +25,7 @@ WHOLE = np.zeros(1, dtype=int)
 
 
 @dataclass(eq=False)
-class DeepMiml(Learner):
+class DeepMiml(Learner, kind="DeepMiml"):
     """For an image with unit instances z_i, and each term t:
 
         l_it = w_t·z_i + b_t

@@ -23,14 +23,14 @@ TUNING = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
-class Tuned(Stored):
+class Tuned(Stored, kind="Tuned"):
     adaptation: Adaptation
     head: np.ndarray
     """(2 × width, labels)"""
 
 
 @dataclass(eq=False)
-class Finetune(CalibratedLearner):
+class Finetune(CalibratedLearner, kind="Finetune"):
     """Trains on the trunk's cached tokens, and calibrates on one grouped holdout.
 
     The loss covers the labels and every diagnosis, as telling nevi from keratoses teaches

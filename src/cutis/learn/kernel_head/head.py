@@ -21,7 +21,7 @@ FEWEST_LANDMARKS = 10
 
 
 @dataclass(eq=False)
-class KernelHead(CalibratedLearner):
+class KernelHead(CalibratedLearner, kind="KernelHead"):
     """Approximates the kernel k(x, z) = exp(-|x - z|²) on standardised vectors by two parts.
 
     Vectors are scaled so that their mean squared length is `gamma`. Then
@@ -182,7 +182,7 @@ def _chunks(count: int) -> list[np.ndarray]:
 
 
 @dataclass(eq=False)
-class Blend(CalibratedLearner):
+class Blend(CalibratedLearner, kind="Blend"):
     """A kernel head on the frozen readings, plus fine-tuning's own head on the adapted ones.
 
     One head fitted on both would overtrust the adapted features, which have memorised the

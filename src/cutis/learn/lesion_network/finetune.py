@@ -35,7 +35,7 @@ from cutis.storage.cache import cache_section, keep, recall, settings_key
 
 
 @dataclass(eq=False)
-class WholeFinetune(CalibratedLearner):
+class WholeFinetune(CalibratedLearner, kind="WholeFinetune"):
     """Trains every block on fresh views of the photos, and calibrates on one grouped holdout.
 
     The starter outlines the training photos, as few datasets come with masks.

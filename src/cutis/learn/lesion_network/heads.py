@@ -22,7 +22,7 @@ CAUSES = {
 
 
 @dataclass(eq=False)
-class LesionHeads(CalibratedLearner):
+class LesionHeads(CalibratedLearner, kind="LesionHeads"):
     """The lesion network's own linear heads, on the features of `LesionLooks`.
 
     It holds one distribution over classes. A label's score is the log odds of the classes that

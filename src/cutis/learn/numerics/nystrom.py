@@ -16,7 +16,7 @@ SMALLEST_EIGENVALUE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Nystrom(Stored):
+class Nystrom(Stored, kind="Nystrom"):
     """φ(x) = k(x, landmarks) @ projection, for k(a, b) = exp(-gamma |a - b|²)."""
 
     landmarks: np.ndarray

@@ -44,7 +44,7 @@ def range_scale(vectors: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class RbfSvm(Stored):
+class RbfSvm(Stored, kind="RbfSvm"):
     """f_l(x) = Σ_i dual[i, l] exp(-gamma[l] |scale * (x - support[i])|²) + intercept[l]"""
 
     support: np.ndarray

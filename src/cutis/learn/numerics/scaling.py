@@ -16,7 +16,7 @@ FARTHEST = 1e4
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling(Stored):
+class Scaling(Stored, kind="Scaling"):
     """z = ((x - mean) * factor) @ whitening. A constant feature has factor zero."""
 
     mean: np.ndarray

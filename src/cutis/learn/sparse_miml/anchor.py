@@ -31,7 +31,7 @@ ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class RegionKernel(Stored):
+class RegionKernel(Stored, kind="RegionKernel"):
     """φ(x) = [Nyström features of (z, context * the bag's mean z) - centre, 1], for scaled z.
 
     With `context` above zero, two regions are alike only if their images are alike too.

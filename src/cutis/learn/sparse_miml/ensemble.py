@@ -21,7 +21,7 @@ ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Moderation(Stored):
+class Moderation(Stored, kind="Moderation"):
     """The factor 1/√(1 + πv/8), v = ψᵀΣψ, that pulls an uncertain logit towards zero."""
 
     mode: np.ndarray
@@ -123,7 +123,7 @@ def moderated_logits(bags: BagStack, learners: np.ndarray, moderation: Moderatio
 
 
 @dataclass(frozen=True, eq=False)
-class GpEnsemble(Stored):
+class GpEnsemble(Stored, kind="GpEnsemble"):
     kernel: RegionKernel
     learners: np.ndarray
     """(learners, terms, features)"""

@@ -21,7 +21,7 @@ NIL_GAIN = 0.005
 
 
 @dataclass(eq=False)
-class SparseMiml(GaussianProcessLearner):
+class SparseMiml(GaussianProcessLearner, kind="SparseMiml"):
     """Gaussian-process learners with random term covariances, pruned by relevance.
 
     Fitted: `survivors_`, and `ensemble_gain_`, the held-out macro AUC of the ensemble less the

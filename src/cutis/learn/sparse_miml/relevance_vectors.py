@@ -22,7 +22,7 @@ LOGITS_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
-class Relevance(Stored):
+class Relevance(Stored, kind="Relevance"):
     """log odds of term t = Σ_q weights[q] logit[t, kept[q]] + intercepts[t]
 
     Zhang et al.'s equation 8 divides the weights by their sum. That is left out: the sum can be

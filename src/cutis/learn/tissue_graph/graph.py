@@ -30,7 +30,7 @@ class RegionGraph:
 
 
 @dataclass(eq=False)
-class TissueGraph(Estimator):
+class TissueGraph(Estimator, kind="TissueGraph"):
     """Learns four tissue colours from training pixels, then adds features 10-26 to bags."""
 
     random_state: int = 0
