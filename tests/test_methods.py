@@ -8,8 +8,8 @@ import pytest
 
 import cutis
 from cutis.data.bags import Subset
-from cutis.data.dataset import SCREENING
 from cutis.evaluation.metrics import auc
+from cutis.jobs import SCREENING
 from cutis.methods import TABLE, build_pipelines
 from cutis.model.preparation import checked, extracted
 from cutis.model.training import fitting

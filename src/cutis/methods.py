@@ -7,13 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.tables.cells import yes_or_no
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
 from cutis.features.lesion_network.pixels import PhotoPixels, suits_whole_training
 from cutis.features.networks.runtime import has_cuda
 from cutis.features.networks.skin import first_edition, is_bundled
+from cutis.jobs import ANNOTATION, SCREENING, Job
 from cutis.learn.bags.described import Described
 from cutis.learn.learner import Learner
 
@@ -26,7 +27,7 @@ class Method:
     """Parts are named as `module.Class` within their package, and imported only when used."""
 
     name: str
-    job: str
+    job: Job
     extractor: str
     learner: str
     steps: str
@@ -111,7 +112,6 @@ TABLE = (
     ),
 )  # fmt: skip
 METHODS = {method.name: method for method in TABLE}
-DEFAULT_METHODS = {SCREENING: "encoder", ANNOTATION: "deep-miml"}
 FOR_READY_BAGS = "sparse-miml"
 WEIGHTS = ("encoder", "backbone")
 """The settings that name a pretrained network."""
@@ -134,11 +134,11 @@ class Pipeline:
     def check_size(self, images: int) -> None:
         if self.limit is not None and images > self.limit:
             job = self.method.job
-            on_bags = job == ANNOTATION and not self.extractor
+            on_bags = job.reads_tissue and not self.extractor
             raise CutisError(
                 f"{self.method.name} takes at most {self.limit:,} training images with these "
                 f"settings, not {images:,}, as its cost grows with their square. "
-                f"Use {FOR_READY_BAGS if on_bags else DEFAULT_METHODS[job]}."
+                f"Use {FOR_READY_BAGS if on_bags else job.default_method}."
             )
 
 
@@ -148,7 +148,7 @@ def build_pipelines(
     """A setting goes to every method that has it; one that none has is refused."""
     for name in names:
         check_choice("method", name, METHODS)
-    names = names or [FOR_READY_BAGS if dataset.has_bags else DEFAULT_METHODS[dataset.job]]
+    names = names or [FOR_READY_BAGS if dataset.has_bags else dataset.job.default_method]
     if "encoder" in settings and not dataset.has_bags:
         names = [WITH_ENCODER.get(name, name) for name in names]
     if "finetune" in names and "finetune-whole" not in names and _trains_whole(settings):

@@ -196,7 +196,7 @@ def test_terms(table):
     path = table(terms="A; b|b||none|N/A", uncertain="|a|||", diagnosis="Eczema||||")
     dataset = load_dataset(path)
     assert truth(dataset) == {"a": [1, -1, 0, 0], "b": [1, 1, 0, 0]}
-    assert (dataset.job, dataset.cases["diagnosis"][0]) == ("annotation", "eczema")
+    assert (dataset.job.name, dataset.cases["diagnosis"][0]) == ("annotation", "eczema")
     with pytest.raises(CutisError, match="several terms"):
         load_dataset(table(terms="a, b|a"))
 

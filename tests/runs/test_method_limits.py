@@ -39,7 +39,7 @@ def test_the_limit_counts_images_and_their_instances(archives, method, settings,
     job = METHODS[method].job
     (pipeline,) = build_pipelines([method], archives[job], settings, seed=0)
     pipeline.check_size(limit)
-    instead = "encoder" if job == "screening" else "deep-miml"
+    instead = "encoder" if job.name == "screening" else "deep-miml"
     with pytest.raises(CutisError, match=f"{method} takes at most {limit:,} .* Use {instead}"):
         pipeline.check_size(limit + 1)
 

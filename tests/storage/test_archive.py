@@ -25,7 +25,7 @@ ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
 @pytest.mark.parametrize("method", EXPECTED)
 def test_a_model_scores_its_synthetic_picture_as_it_did(method):
     model = cutis.load_model(FORMAT_1 / f"{method}.cutis")
-    if model.job == "screening":
+    if model.job.decides:
         results = model.screen(FORMAT_1 / "synthetic-lesion.png")
     else:
         results = model.annotate(FORMAT_1 / "synthetic-section.png")
@@ -42,7 +42,7 @@ def test_a_model_answers_as_it_did_and_again_once_saved_anew(name, tmp_path):
     model = cutis.load_model(FORMAT_1 / f"{name}.cutis", weights and FORMAT_1 / weights)
     model.save(tmp_path / "again.cutis")
     for opened in (model, cutis.load_model(tmp_path / "again.cutis")):
-        results = opened.screen(images) if opened.job == "screening" else opened.annotate(images)
+        results = opened.screen(images) if opened.job.decides else opened.annotate(images)
         for column, answer in answers.items():
             assert list(results[column]) == pytest.approx(answer, abs=1e-3), column
         assert opened.card.text()

@@ -13,9 +13,8 @@ import pandas as pd
 from cutis.data.groups import connect
 from cutis.data.labels.policies import DEFAULT, truth_for
 from cutis.data.tables.table import Table
+from cutis.jobs import Job
 from cutis.progress import counted
-
-SCREENING, ANNOTATION = "screening", "annotation"
 
 
 class LeftOut(NamedTuple):
@@ -28,7 +27,7 @@ class LeftOut(NamedTuple):
 class Dataset:
     """`cases`, `table` and `truth` each have one row per image, numbered from 0."""
 
-    job: str
+    job: Job
     cases: pd.DataFrame
     """`image` as written; `content`, its path or its ready-made bag; `source`; `place`, the file
     and row; `links` by kind; `diagnosis` as `written` and in the taxonomy; `report`."""
@@ -113,7 +112,7 @@ class Dataset:
 
     def with_labels(self, labels: list[str], policy: str) -> Self:
         """The same cases, with the truth of another dataset's or a model's labels."""
-        if self.job == ANNOTATION:
+        if not self.job.labels_from_diagnosis:
             return replace(self, truth=self.truth.reindex(columns=labels))
         return replace(self, truth=truth_for(self.cases, labels, policy), policy=policy)
 

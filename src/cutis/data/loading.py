@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.labels.policies import labels_for, policy_name
 from cutis.data.layouts.truth_table import USUAL_NAMES
 from cutis.data.options import DataOptions
@@ -18,6 +18,7 @@ from cutis.data.sources import read_source
 from cutis.data.tables.cells import column_key, value_key
 from cutis.data.tables.writing import made_distinct
 from cutis.errors import CutisError, check_choice
+from cutis.jobs import Job
 
 One: TypeAlias = str | PathLike[str] | pd.DataFrame
 Data: TypeAlias = One | Iterable[One]
@@ -52,15 +53,15 @@ def _read_all(
     dataset = combine([read_source(source, name, settings, needs_truth) for source, name in named])
     for condition in settings.conditions:
         dataset = dataset.without(~_meets(dataset, condition), f"not {condition}")
-    if dataset.job == SCREENING and len(dataset):
+    if dataset.job.labels_from_diagnosis and len(dataset):
         policy = policy_name(str(settings.target))
         dataset = dataset.with_labels([*labels] or labels_for(dataset.cases, policy), policy)
     return dataset
 
 
-def labelled_like(job: str, labels: list[str], policy: str) -> dict[str, Any]:
+def labelled_like(job: Job, labels: list[str], policy: str) -> dict[str, Any]:
     """The options that read further data for a model's or a training set's labels."""
-    return {"target": policy, "labels": labels} if job == SCREENING else {}
+    return {"target": policy, "labels": labels} if job.labels_from_diagnosis else {}
 
 
 def _not_empty(dataset: Dataset) -> Dataset:
@@ -75,8 +76,7 @@ def _sources(data: Data) -> list[Path | pd.DataFrame]:
 
 
 def without_unlabelled(dataset: Dataset) -> Dataset:
-    reason = "the diagnosis settles no label" if dataset.job == SCREENING else "no report or terms"
-    return dataset.without(np.isnan(dataset.y).all(axis=1), reason)
+    return dataset.without(np.isnan(dataset.y).all(axis=1), dataset.job.unlabelled)
 
 
 def combine(parts: Sequence[Dataset]) -> Dataset:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.groups import GroupColumns, Link, group_columns, read_links
 from cutis.data.images.masks import MASK_COLUMNS, mask_paths
 from cutis.data.labels.diagnoses import REASONS, SKIPPED, first_said, read_diagnoses
@@ -23,6 +23,7 @@ from cutis.data.tables.cells import is_blank
 from cutis.data.tables.table import Table, rows_of
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
+from cutis.jobs import ANNOTATION, SCREENING
 
 
 def read_source(
@@ -116,7 +117,7 @@ def _reading(sheet: Sheet, image: str, truth: str, grouping: GroupColumns) -> st
 
 def _usable(dataset: Dataset, reasons: tuple[str, ...]) -> Dataset:
     dataset = dataset.without(dataset.cases["image"] == "", "no image named")
-    for reason in reasons if dataset.job == SCREENING else ():
+    for reason in reasons if dataset.job.labels_from_diagnosis else ():
         dataset = dataset.without(dataset.cases["diagnosis"] == reason, reason)
     return dataset
 

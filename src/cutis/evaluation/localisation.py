@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from cutis.data.bags import CellBag, RegionBag
-from cutis.data.dataset import ANNOTATION, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.evidence_maps import paint
 from cutis.data.images.masks import read_mask
 from cutis.errors import CutisError, check_choice
@@ -44,7 +44,7 @@ class MaskKey:
     @classmethod
     def of(cls, dataset: Dataset, given: Mapping[int | str, str] | None) -> Self | None:
         """Takes a checked dataset, and reads every mask, so that a bad one is refused early."""
-        has_masks = dataset.job == ANNOTATION and any(map(any, dataset.cases.get("masks", ())))
+        has_masks = dataset.job.reads_tissue and any(map(any, dataset.cases.get("masks", ())))
         if not has_masks and given:
             raise CutisError("--mask-value needs annotation data with a mask column.")
         if not has_masks:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.tables.cells import column_key, is_blank, number_id
 from cutis.errors import CutisError
 from cutis.evaluation.splits import assign_parts, label_strata
@@ -115,7 +115,7 @@ def strata(dataset: Dataset, parts: int) -> np.ndarray:
     labels = label_strata(dataset.y)
     sources = pd.get_dummies(dataset.cases["source"]).to_numpy().T
     columns = [labels, *(labels & source[:, None] for source in sources if len(sources) > 1)]
-    if dataset.job == SCREENING:
+    if dataset.job.labels_from_diagnosis:
         kind = dataset.cases["diagnosis"]
         for name in dataset.table.columns:
             if column_key(name) == "difficulty":

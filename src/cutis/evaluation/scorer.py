@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.labels.policies import EVERY_DIAGNOSIS, refers_on, truth_for
 from cutis.data.visits import visits_of
@@ -135,9 +135,9 @@ class Scorer:
         self.labels = self._on(np.arange(len(self.y)))
 
     def result(self, subgroups: Mapping[str, pd.Series], prevalences: Sequence[float]) -> Result:
-        screening = self.dataset.job == SCREENING
+        job = self.dataset.job
         answers = self.predictions.probabilities, self.predictions.called
-        losses = {} if screening else bag_losses(self.y, *answers)
+        losses = bag_losses(self.y, *answers) if job.averages_labels else {}
         pooled, fold_mean, groups = self.auc_draws(MACRO)
         return Result(
             method=self.predictions.method,
@@ -145,13 +145,13 @@ class Scorer:
             images=len(self.y),
             groups=self.bootstrap.count_groups(np.arange(len(self.y))),
             labels={
-                name: self._label(name, prevalences if screening else ()) for name in self.labels
+                name: self._label(name, prevalences if job.decides else ()) for name in self.labels
             },
             macro_auc=auc_estimate(pooled, groups),
             macro_auc_mean_per_fold=auc_estimate(fold_mean, groups),
-            referral=self._referral() if screening else None,
+            referral=self._referral() if job.decides else None,
             losses={name: self._loss(name, v) for name, v in losses.items()},
-            unranked=0 if screening else int(np.isnan(losses["one_error"]).sum()),
+            unranked=int(np.isnan(losses["one_error"]).sum()) if losses else 0,
             subgroups=[
                 s for name, cells in subgroups.items() for s in self._subgroups(name, cells)
             ],
@@ -231,7 +231,7 @@ class Scorer:
 
     def _undecided_lesions(self) -> LesionAnswers | None:
         """Scores that came without a threshold still have a mean per lesion."""
-        if self.dataset.job != SCREENING or self.predictions.decisions is not None:
+        if not self.dataset.job.decides or self.predictions.decisions is not None:
             return None
         visits = visits_of(self.dataset.take(self.predictions.rows))
         means = pd.DataFrame(self.predictions.probabilities).groupby(visits).mean().to_numpy()
@@ -292,7 +292,7 @@ def differences(scorers: Sequence[Scorer]) -> list[Difference]:
             both = None  # Where they retake other photos, those that both have scored.
             if (scorer.retaken != other.retaken).any():
                 both = np.flatnonzero(~scorer.retaken & ~other.retaken)
-            for label in scorer.dataset.labels if scorer.dataset.job == SCREENING else [MACRO]:
+            for label in [MACRO] if scorer.dataset.job.averages_labels else scorer.dataset.labels:
                 gap = paired_gap(scorer.auc_draws(label, both), other.auc_draws(label, both))
                 found.append(Difference(mine.trial, mine.method, theirs.method, label, *gap))
     return found

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cutis.data.bags import Subset
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.duplicates.survey import RECORD, originals, survey
 from cutis.data.groups import Link
 from cutis.data.images.scales import scales_of
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from cutis.model.trained import Model
 
 UNREADABLE = "the image cannot be read"
-FEWEST_GROUPS = 3
-"""Of positives, and of negatives, from which a screening label can be learnt and calibrated."""
 FEWEST_UNSEEN = 40
 """Groups that must remain once an encoder's own images are left out."""
 
@@ -132,7 +130,7 @@ def _feature_lists(
 
 def learnable(dataset: Dataset, where: str = "the data") -> list[str]:
     """The labels that have enough examples; refuses if none has."""
-    fewest = FEWEST_GROUPS if dataset.job == SCREENING else 1
+    job = dataset.job
 
     def groups(label: str, value: int) -> int:
         return len(np.unique(dataset.groups[(dataset.truth[label] == value).to_numpy()]))
@@ -140,7 +138,7 @@ def learnable(dataset: Dataset, where: str = "the data") -> list[str]:
     enough = [
         label
         for label in dataset.labels
-        if groups(label, 1) >= fewest and (dataset.job != SCREENING or groups(label, 0) >= fewest)
+        if groups(label, 1) >= job.fewest_positives and groups(label, 0) >= job.fewest_negatives
     ]
     if not enough:
         counts = "; ".join(
@@ -149,7 +147,7 @@ def learnable(dataset: Dataset, where: str = "the data") -> list[str]:
         )
         raise CutisError(
             f"too little to learn from in {where}. Counted in patients or lesions, {counts}. "
-            f"A label needs at least {fewest} of each."
+            f"A label needs at least {job.fewest_positives} of each."
         )
     return enough
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.loading import Data, labelled_like, without_unlabelled
 from cutis.data.visits import visits_of
 from cutis.errors import CutisError
@@ -45,7 +45,7 @@ def recalibrate(
     if not isinstance(data, Dataset):
         options |= labelled_like(model.job, model.labels, model.card.policy)
     dataset = as_dataset(data, options)
-    if dataset.job != SCREENING:
+    if dataset.job != model.job:
         raise CutisError(f"{dataset.name} holds terms or reports, not diagnoses of lesions.")
     told = len(dataset.left_out)
     dataset = without_unlabelled(dataset.with_labels(model.labels, model.card.policy))

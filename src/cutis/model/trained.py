@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cutis.data.dataset import ANNOTATION, SCREENING
 from cutis.data.images.reading import Source
 from cutis.data.inputs import Inputs, gather
 from cutis.data.options import DataOptions
@@ -22,6 +21,7 @@ from cutis.features.extractor import Extractor, Features
 from cutis.features.networks.published import Published
 from cutis.features.networks.skin import STARTER
 from cutis.features.networks.weights import pin_weights
+from cutis.jobs import ANNOTATION, SCREENING, Job
 from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.learn.lesion_network import heads  # noqa: F401  And the present one's.
@@ -64,7 +64,7 @@ class Model(Stored, kind="Model"):
         return self._name or f"unsaved {self.method}"
 
     @property
-    def job(self) -> str:
+    def job(self) -> Job:
         return METHODS[self.method].job
 
     @property
@@ -91,7 +91,7 @@ class Model(Stored, kind="Model"):
         """
         from cutis.model.screening import lesions_of, screen
 
-        self._check_job(SCREENING, "annotate")
+        self._check_job(SCREENING)
         reading = _reading_options("screen", options, SCREEN_OPTIONS)
         if reading.group_column and not per_lesion:
             raise CutisError(
@@ -127,7 +127,7 @@ class Model(Stored, kind="Model"):
         """
         from cutis.model.annotation import annotate
 
-        self._check_job(ANNOTATION, "screen")
+        self._check_job(ANNOTATION)
         reading = _reading_options("annotate", options, ANNOTATE_OPTIONS)
         if reading.group_column and not reading.bag_column:
             raise CutisError(
@@ -170,9 +170,11 @@ class Model(Stored, kind="Model"):
         assert self.extractor
         return CachedExtractor(self.extractor)
 
-    def _check_job(self, job: str, other_verb: str) -> None:
+    def _check_job(self, job: Job) -> None:
         if self.job != job:
-            raise CutisError(f"{self.name} is a model for {self.job}. Use {other_verb} with it.")
+            raise CutisError(
+                f"{self.name} is a model for {self.job}. Use {self.job.command} with it."
+            )
 
 
 def load_model(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cutis.data.dataset import ANNOTATION, SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.labels.taxonomy import TAXONOMY
 from cutis.data.loading import Data, load_dataset
 from cutis.data.specimens import by_specimen
@@ -64,7 +64,7 @@ def train(
     for note in learner.notes():
         log.info("%s", note)
     model = assembled(pipeline, learner, dataset)
-    if dataset.job == ANNOTATION:
+    if not dataset.job.labels_from_diagnosis:
         model.unlearnt = tuple(label for label in given.labels if label not in model.labels)
         warn_of_rare_terms(dataset)
     return model
@@ -76,9 +76,9 @@ def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
         extractor, learner = learner.for_scoring(extractor)
     card = ModelCard.of(dataset, [*(extractor.notes() if extractor else []), *learner.notes()])
     triage = None
-    if extractor and isinstance(learner, CalibratedLearner) and dataset.job == SCREENING:
+    if extractor and isinstance(learner, CalibratedLearner) and dataset.job.decides:
         triage = Triage.fit(dataset, learner.held_out, learner.sensitivity, extractor.side_needed)
-    h_and_e = bool(extractor and dataset.job == ANNOTATION and is_h_and_e(dataset))
+    h_and_e = bool(extractor and dataset.job.reads_tissue and is_h_and_e(dataset))
     return Model(
         pipeline.method.name, extractor, learner, card, _term_rates(dataset), triage, h_and_e
     )
@@ -130,7 +130,7 @@ def _check_target_can_be_stored(dataset: Dataset) -> None:
 def _term_rates(dataset: Dataset) -> DiagnosisRates | None:
     """Counted once per group and diagnosis, as a patient's images repeat one report."""
     diagnoses = dataset.cases["diagnosis"]
-    if dataset.job != ANNOTATION or len(set(diagnoses) - {""}) < 2:
+    if dataset.job.labels_from_diagnosis or len(set(diagnoses) - {""}) < 2:
         return None
     rows = diagnoses.groupby(diagnoses).indices
     kept = [name for name in rows if name and names_a_class(name, dataset, rows[name])]

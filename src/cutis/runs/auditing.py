@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.labels.diagnoses import BLANK, CONTRADICTED, UNMAPPED
 from cutis.data.loading import Data, load_listings
 from cutis.data.tables.cells import value_key
@@ -79,7 +79,7 @@ def audit(
 
 def _with_written_labels(dataset: Dataset) -> Dataset:
     """Add a label for each diagnosis outside the taxonomy, and drop those that no row settles."""
-    if dataset.job != SCREENING:
+    if not dataset.job.labels_from_diagnosis:
         return dataset
     diagnoses, written = dataset.cases["diagnosis"], dataset.cases["written"].map(value_key)
     unmapped = written[diagnoses == UNMAPPED].value_counts().index[:MOST_UNMAPPED]

@@ -19,6 +19,7 @@ from cutis.evaluation.protocols import (
     given_folds,
     training_fractions,
 )
+from cutis.jobs import Job
 from cutis.methods import Pipeline
 from cutis.model.preparation import unseen_by
 from cutis.model.trained import Model
@@ -82,7 +83,7 @@ def _apart(dataset: Dataset, role: str, separate_ids: bool, other: str) -> Datas
     return dataset.without(shared[~repeated], f"{what} shares a patient or lesion with {other}")
 
 
-def _labelled(dataset: Dataset, job: str, labels: list[str], policy: str, role: str) -> Dataset:
+def _labelled(dataset: Dataset, job: Job, labels: list[str], policy: str, role: str) -> Dataset:
     if dataset.job != job:
         raise CutisError(f"{dataset.name} is data for {dataset.job}, but this run is of {job}.")
     labelled = without_unlabelled(dataset.with_labels(labels, policy))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING
 from cutis.data.groups import connect
 from cutis.errors import CutisError
 from cutis.evaluation.intervals import Bootstrap
@@ -84,9 +83,9 @@ def compare(*runs: AnyRun, seed: int = 0) -> pd.DataFrame:
 
 def _questions(one: SavedRun, other: SavedRun) -> dict[str, list[str]]:
     labels = [label for label in one.record["labels"] if label in other.record["labels"]]
-    if one.record["job"] != other.record["job"] or not labels:
+    if one.job != other.job or not labels:
         raise CutisError(f"{one.name} and {other.name} have no label in common to compare on.")
-    return {name: [name] for name in labels} if one.record["job"] == SCREENING else {MACRO: labels}
+    return {MACRO: labels} if one.job.averages_labels else {name: [name] for name in labels}
 
 
 def _entrants(run: SavedRun, trials: set[str]) -> list[Entrant]:

@@ -8,10 +8,11 @@ import numpy as np
 from PIL import Image
 
 from cutis.data.bags import Bag
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.images.reading import read_photo
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
+from cutis.jobs import Job
 from cutis.learn.bags.described import Described
 from cutis.learn.calibration import SENSITIVITY
 from cutis.learn.learner import Learner
@@ -52,7 +53,7 @@ def own_pipeline(usual: Pipeline, extractor: Any, learner: Any, dataset: Dataset
     """The job's `usual` method, with the parts that are given replaced."""
     if extractor is not None and (dataset.has_bags or not callable(extractor)):
         raise CutisError("extractor must be a function of a PIL picture, and the data images.")
-    if learner is None and dataset.job != SCREENING:
+    if learner is None and dataset.job.reads_tissue:
         learner = _linear_classifier()
     name = "+".join(_name(part) for part in (extractor, learner) if part is not None)
     parts = [(extractor, usual.extractor), (learner, usual.learner)]
@@ -76,7 +77,7 @@ def own_pipeline(usual: Pipeline, extractor: Any, learner: Any, dataset: Dataset
     )
 
 
-def _as_learner(learner: Any, usual: Pipeline, job: str) -> Learner:
+def _as_learner(learner: Any, usual: Pipeline, job: Job) -> Learner:
     if isinstance(learner, Learner):
         learner.check()
         return learner
@@ -87,7 +88,7 @@ def _as_learner(learner: Any, usual: Pipeline, job: str) -> Learner:
             "such as LogisticRegression()."
         )
     sensitivity = usual.settings.get("sensitivity", SENSITIVITY)
-    return Classifier(sensitivity, usual.settings["random_state"], learner, job == SCREENING)
+    return Classifier(sensitivity, usual.settings["random_state"], learner, job.decides)
 
 
 def _linear_classifier() -> Any:

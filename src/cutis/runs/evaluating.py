@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.loading import Data
 from cutis.data.specimens import by_specimen
 from cutis.evaluation.audit.summary import audit_of
@@ -19,7 +19,7 @@ from cutis.evaluation.scorer import PREVALENCES, Scorer, differences
 from cutis.evaluation.seals import enter, find_sealed, refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.features.photos.quality import Measured, unusable_rows
-from cutis.methods import DEFAULT_METHODS, METHODS, Pipeline, Settings, build_pipelines
+from cutis.methods import METHODS, Pipeline, Settings, build_pipelines
 from cutis.model.preparation import checked, extracted, extracted_and_measured, new_to_encoders
 from cutis.model.trained import Model, load_model
 from cutis.model.training import gather_settings
@@ -100,7 +100,7 @@ def _scored(experiment: Experiment, request: Request) -> Evaluation:
         for name, cells in subgroup_columns(dataset.take(rows), request.subgroups).items()
     }
     predictions = [outcome.predictions for outcome in outcomes]
-    if request.predictions and dataset.job == SCREENING:
+    if request.predictions and dataset.job.decides:
         predictions = [with_submitted_decisions(dataset, submitted) for submitted in predictions]
     scorers = [Scorer(dataset, one, request.seed) for one in predictions]
     return Evaluation(
@@ -166,7 +166,7 @@ def _features(
     """Annotation leaves out an unusable image. Screening keeps it, as it is a retake."""
     extractors = [candidate.extractor for candidate in candidates]
     qualities: list[list[Measured]] = [[] for _ in candidates]
-    if dataset.job == SCREENING:
+    if dataset.job.decides:
         features, qualities = extracted_and_measured(dataset, extractors)
     else:
         dataset, features = extracted(dataset, extractors)
@@ -184,7 +184,7 @@ def _pipelines(request: Request, dataset: Dataset) -> list[Candidate]:
     settings = gather_settings(request.settings, **named)
     if request.extractor is None and request.learner is None:
         return [*build_pipelines(request.method, dataset, settings, request.seed)]
-    names = [DEFAULT_METHODS[dataset.job], *request.method]
+    names = [dataset.job.default_method, *request.method]
     built = build_pipelines(names, dataset, settings, request.seed)
     own = own_pipeline(built[0], request.extractor, request.learner, dataset)
     return [*(pipeline for pipeline in built if pipeline.method.name in request.method), own]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutis.data.bags import RegionBag, Subset
-from cutis.data.dataset import ANNOTATION, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.labels.modalities import stated_modality
 from cutis.data.specimens import images_of, rows_by_specimen
 from cutis.errors import CutisError
@@ -198,7 +198,7 @@ def _outcome(
         fits.append(
             Fit(method, trial.name, len(fold.train), seconds, learner.notes(), _facts(learner))
         )
-        if number == 0 and dataset.job == ANNOTATION:
+        if number == 0 and dataset.job.reads_tissue:
             examples = explained_examples(dataset, fold.test, method, learner, features)
         if masks and examples:  # With none, the learner gives no evidence.
             pixel_aucs += _pixel_aucs(dataset, fold, learner, features, masks)

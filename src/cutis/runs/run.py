@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING
 from cutis.data.tables.cells import column_key
 from cutis.data.tables.writing import to_csv
 from cutis.evaluation.results import Evaluation, Predictions
@@ -85,7 +84,7 @@ class Run:
             "differences": self.evaluation.differences,
         }
         results |= {"evidence": self.evaluation.evidence} if self.evaluation.evidence else {}
-        return plain_data({"format": FORMAT, "job": self.evaluation.dataset.job} | results)
+        return plain_data({"format": FORMAT, "job": self.evaluation.dataset.job.name} | results)
 
     @property
     def manifest(self) -> pd.DataFrame:
@@ -128,7 +127,7 @@ class Run:
                 for n, p in zip(dataset.labels, predictions.probabilities.T, strict=True)
             },
         }
-        if dataset.job == SCREENING:
+        if dataset.job.decides:
             columns["decision"] = "" if predictions.decisions is None else predictions.decisions
         columns |= trial.columns
         if dataset.cases["source"][self.evaluation.tested].nunique() > 1:
@@ -143,7 +142,7 @@ def record_of(evaluation: Evaluation, request: Request, superseded: str | None) 
         "created": now(),
         "supersedes": superseded,
         "versions": versions(),
-        "job": dataset.job,
+        "job": dataset.job.name,
         "policy": dataset.policy,
         "labels": dataset.labels,
         "arguments": request.recorded(),

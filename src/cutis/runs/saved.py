@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING
 from cutis.data.tables.writing import to_csv
 from cutis.errors import CutisError
+from cutis.jobs import JOBS, Job
 from cutis.progress import log
 from cutis.runs.folder import METRICS, PREDICTIONS, RECORD, SUPERSEDED
 from cutis.runs.run import FORMAT, Run, record_id
@@ -47,7 +47,8 @@ class SavedRun:
             log.warning("%s: %s", folder, (folder / SUPERSEDED).read_text("utf-8").strip())
         try:
             record = json.loads((folder / RECORD).read_bytes())
-            if record["format"] > FORMAT or not all(key in record for key in NEEDED):
+            known = all(key in record for key in NEEDED) and record["job"] in JOBS
+            if record["format"] > FORMAT or not known:
                 raise ValueError("another release of cutis wrote it")
             metrics = json.loads((folder / METRICS).read_bytes())
             return cls(str(run), record, metrics, _answers(folder / PREDICTIONS, record))
@@ -57,6 +58,10 @@ class SavedRun:
     @property
     def id(self) -> str:
         return self.record["id"]
+
+    @property
+    def job(self) -> Job:
+        return JOBS[self.record["job"]]
 
     @property
     def is_edited(self) -> bool:
@@ -70,7 +75,7 @@ class SavedRun:
         scores its decisions. Those figures answer another question, so they are not among these.
         """
         results = self.metrics["results"]
-        if self.record["job"] != SCREENING or "retakes" in results[0]["referral"]:
+        if not self.job.decides or "retakes" in results[0]["referral"]:
             return results
         return _without(results, OF_DECISIONS)
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 import numpy as np
 from PIL import Image
 
-from cutis.data.dataset import SCREENING
 from cutis.data.images.reading import read_image
 from cutis.data.images.scales import ASK, scale_of
 from cutis.data.inputs import Input
@@ -58,7 +57,7 @@ def described(model: Model) -> Served:
     thresholds = np.broadcast_to(model.learner.thresholds, len(model.labels))
     return Served(
         name=model.name,
-        job=model.job,
+        job=model.job.name,
         method=model.method,
         thresholds=dict(zip(model.labels, thresholds, strict=True)),
         mpp=getattr(model.extractor, "working_mpp", 0) or None,
@@ -120,7 +119,7 @@ def explained(model: Model, upload: bytes, mpp: float | None, labels: list[str])
     shown = read_image(upload, SIDE)
     shown.thumbnail((SIDE, SIDE))
     try:
-        if model.job == SCREENING:
+        if model.job.decides:
             drawn, note = _heat_maps(model, upload, shown, columns), HEAT
         else:
             evidence = _evidence(model, upload, mpp)

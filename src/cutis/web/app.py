@@ -13,10 +13,10 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from cutis import __version__
-from cutis.data.dataset import ANNOTATION, SCREENING
 from cutis.data.images.decoding import MOST_PIXELS
 from cutis.data.images.scales import COARSEST, FINEST
 from cutis.errors import CutisError
+from cutis.jobs import ANNOTATION, SCREENING, Job
 from cutis.model.trained import Model
 from cutis.parallel.threads import one_blas_thread
 from cutis.report.explain.evidence_pages import MOST_OVERLAYS
@@ -154,8 +154,8 @@ def _pool(request: Request) -> Pool:
     return request.app.state.pool
 
 
-def _chosen(request: Request, name: str, job: str = "") -> Model:
-    suited = [model for model in request.app.state.models if job in ("", model.job)]
+def _chosen(request: Request, name: str, job: Job | None = None) -> Model:
+    suited = [model for model in request.app.state.models if job in (None, model.job)]
     if not suited:
         raise HTTPException(404, f"no {job} model is served. Give cutis serve one with --model.")
     for model in suited:

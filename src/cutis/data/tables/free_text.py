@@ -10,7 +10,7 @@ from unicodedata import east_asian_width
 
 import numpy as np
 
-from cutis.data.dataset import ANNOTATION, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.labels.policies import POLICIES
 from cutis.data.labels.taxonomy import classify
 from cutis.data.layouts.known import TERMS
@@ -56,7 +56,7 @@ def remarks_in_target(dataset: Dataset) -> list[str]:
 
 def without_remarks(dataset: Dataset) -> Dataset:
     """Less the unfamiliar phrases that a column of terms has for only one group."""
-    if dataset.job != ANNOTATION or not Table(Path(), dataset.table).find(TERMS):
+    if dataset.job.labels_from_diagnosis or not Table(Path(), dataset.table).find(TERMS):
         return dataset
     groups = (dataset.truth == 1).groupby(dataset.groups).any().sum()
     lone = [term for term in groups.index[groups == 1] if not ONE_WORD.fullmatch(term)]

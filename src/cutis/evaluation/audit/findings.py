@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.groups import Link
 from cutis.evaluation.audit.overlap import SAME_PHOTO
 from cutis.progress import counted
@@ -57,7 +57,7 @@ def several_ids(dataset: Dataset) -> Iterator[Finding]:
 
 def conflicts(dataset: Dataset) -> Iterator[Finding]:
     """In annotation only copies must agree, as two fields of a lesion show different things."""
-    lesions = _sets(dataset.lesions) if dataset.job == SCREENING else []
+    lesions = _sets(dataset.lesions) if dataset.job.labels_from_diagnosis else []
     y, labels = dataset.y, np.array(dataset.labels)
     for what, sets in (("photo", photos(dataset)), ("lesion", lesions)):
         for rows in sets:

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.images.reading import read_image
 from cutis.data.labels.policies import refers_on
@@ -34,7 +34,7 @@ def cases_page(evaluation: Evaluation, examples: Sequence[Example]) -> str:
     dataset = evaluation.dataset
     last = [p for p in evaluation.predictions if p.trial == evaluation.trials[-1].name]
     values: dict = {"samples": [], "anatomy": []}
-    if dataset.job == SCREENING:
+    if dataset.job.decides:
         galleries = {t: tiles for p in last for t, tiles in _lesion_galleries(dataset, p).items()}
         galleries |= _typical(dataset)
     else:

@@ -7,7 +7,6 @@ from itertools import cycle
 import numpy as np
 from matplotlib.axes import Axes
 
-from cutis.data.dataset import SCREENING
 from cutis.evaluation import metrics
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.results import Evaluation, Predictions
@@ -114,7 +113,7 @@ def learning_plots(evaluation: Evaluation) -> list[Plot]:
         return _against(fractions, lines, name, caption or name)
 
     results = evaluation.results
-    if evaluation.dataset.job == SCREENING:
+    if not evaluation.dataset.job.averages_labels:
         labels = evaluation.dataset.labels
         return [plot("AUC", [r.labels[k].auc for r in results], f"AUC: {k}") for k in labels]
     plots = [plot("AUC", [result.macro_auc for result in results], "AUC, averaged over terms")]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING
 from cutis.data.tables.writing import to_csv
 from cutis.evaluation.intervals import draws_for
 from cutis.evaluation.results import FITTED, SAVED, Evaluation, MethodDescription, Result, Subgroup
@@ -72,7 +71,7 @@ def paper_files(evaluation: Evaluation, versions: dict[str, str]) -> dict[str, s
 
 
 def paper_tables(evaluation: Evaluation) -> list[PaperTable]:
-    own = _screening if evaluation.dataset.job == SCREENING else _annotation
+    own = _screening if evaluation.dataset.job.decides else _annotation
     tables = [*auc_tables(evaluation), *own(evaluation), _differences(evaluation)]
     return [table for table in tables if len(table.cells)]
 
@@ -80,7 +79,7 @@ def paper_tables(evaluation: Evaluation) -> list[PaperTable]:
 def auc_tables(evaluation: Evaluation) -> list[PaperTable]:
     """A column per method: overall, as in Fornaciali et al.'s Table II, then by each subgroup."""
     what = "Mean AUC per fold" if len(evaluation.trials[0].folds) > 1 else "AUC"
-    what += "" if evaluation.dataset.job == SCREENING else ", averaged over terms"
+    what += ", averaged over terms" if evaluation.dataset.job.averages_labels else ""
     parts: dict[str, Parts] = {"": [(result, result) for result in evaluation.results]}
     parts |= evaluation.subgroups_by_column
     return [
@@ -91,7 +90,7 @@ def auc_tables(evaluation: Evaluation) -> list[PaperTable]:
 
 def _auc_rows(evaluation: Evaluation, parts: Parts) -> list[dict[str, str]]:
     rows: dict[tuple, dict[str, str]] = {}
-    for label in evaluation.dataset.labels if evaluation.dataset.job == SCREENING else [""]:
+    for label in [""] if evaluation.dataset.job.averages_labels else evaluation.dataset.labels:
         for result, part in parts:
             start = {
                 "Label": label,
@@ -210,7 +209,7 @@ def _protocol(evaluation: Evaluation) -> list[str]:
             "saw training images only."
         )
         aims = {about.settings.get("sensitivity") for about in evaluation.methods.values()}
-        if evaluation.dataset.job == SCREENING and len(aims) == 1 and None not in aims:
+        if evaluation.dataset.job.decides and len(aims) == 1 and None not in aims:
             said.append(
                 f"Thresholds were set for {aims.pop():.0%} sensitivity on out-of-fold scores "
                 "within the training data."

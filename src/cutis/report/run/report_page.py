@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.tables.free_text import remarks_in_target
 from cutis.evaluation.results import Evaluation
 from cutis.report.figures import COLOURS
@@ -50,7 +50,7 @@ def _plots(evaluation: Evaluation) -> list[tuple[str, list[Plot]]]:
     """Screening overlays the methods for each label; annotation, the terms for each method."""
     dataset, y = evaluation.dataset, evaluation.dataset.y
     answers = [p for p in evaluation.predictions if p.trial in evaluation.main_trials]
-    if dataset.job == SCREENING:
+    if not dataset.job.averages_labels:
         rows = []
         for k, label in enumerate(dataset.labels):
             panels = {

@@ -6,7 +6,7 @@ from math import isnan
 
 import numpy as np
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.evaluation.results import SAVED, SUBMITTED, Evaluation, Fit, Referral, Result
 from cutis.evaluation.seals import Ledger
 from cutis.learn.sparse_miml.learner import NIL_GAIN
@@ -19,7 +19,7 @@ SMALL_STUDY = 1000
 
 def findings(evaluation: Evaluation) -> list[str]:
     """A paragraph on each method; of a screening comparison, only on each trial's best."""
-    if evaluation.dataset.job != SCREENING:
+    if evaluation.dataset.job.averages_labels:
         return [_annotation(evaluation, result) for result in evaluation.main_results]
     paragraphs = []
     for trial in evaluation.main_trials:

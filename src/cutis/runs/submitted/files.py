@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.labels.policies import EVERY_DIAGNOSIS, refers_on
 from cutis.data.layouts.known import IMAGE, LESION
@@ -134,7 +134,7 @@ def _decisions(
     said = _said(cells, dataset)
     if request.threshold is None and said.all():
         return said.to_numpy(str)
-    if dataset.job != SCREENING or np.isnan(called).any():
+    if not dataset.job.decides or np.isnan(called).any():
         return None
     referred = called[:, refers_on(dataset.labels, dataset.policy)].any(axis=1)
     return np.where(said == RETAKE, RETAKE, np.where(referred, REFER, ROUTINE))
@@ -142,7 +142,7 @@ def _decisions(
 
 def _said(cells: pd.DataFrame, dataset: Dataset) -> pd.Series:
     """Each row's screening decision, or "" where it has none."""
-    if dataset.job != SCREENING or "decision" not in cells:
+    if not dataset.job.decides or "decision" not in cells:
         return pd.Series("", cells.index, object)
     said = cells["decision"].str.casefold().astype(object)
     return said.where(said.isin([REFER, ROUTINE, RETAKE]), "")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import SCREENING, Dataset
+from cutis.data.dataset import Dataset
 from cutis.data.labels.policies import EVERY_DIAGNOSIS, truth_for
 from cutis.data.labels.taxonomy import TAXONOMY, classify
 from cutis.data.layouts.known import layout_of
@@ -27,17 +27,21 @@ ROUNDING = 0.02
 
 def label_scores(table: Table, dataset: Dataset) -> pd.DataFrame:
     """A column for each label that the file scores, with the file's rows."""
-    classes = _class_columns(table) if dataset.job == SCREENING else {}
+    classes = _class_columns(table) if dataset.job.labels_from_diagnosis else {}
     columns = _label_columns(table, dataset)
     is_by_class = len(classes) >= FEWEST_CLASSES and set(columns.values()) <= set(classes)
-    if is_by_class or (dataset.job == SCREENING and dataset.policy == EVERY_DIAGNOSIS):
+    if is_by_class or dataset.policy == EVERY_DIAGNOSIS:
         return _from_classes(table, classes, dataset)
     if not columns:
         raise CutisError(
             f"{table.name} needs a column such as p_{dataset.labels[0]}, or --target to match its "
             f"scores. Its columns: {', '.join(table.cells.columns)}."
         )
-    if dataset.job == SCREENING and (score := table.find(SCORE)) and score in columns.values():
+    if (
+        dataset.job.labels_from_diagnosis
+        and (score := table.find(SCORE))
+        and score in columns.values()
+    ):
         _refuse_confidences(table, score, dataset.labels[0])
     log.info("Scores: %s", "; ".join(f"{name} for {label}" for label, name in columns.items()))
     if unscored := [label for label in dataset.labels if label not in columns]:
@@ -53,7 +57,7 @@ def _label_columns(table: Table, dataset: Dataset) -> dict[str, str]:
         return {k: table.find(f.format(n) for n in names[k] for f in forms) for k in names}
 
     def general(*names: str) -> dict[str, str | None]:
-        return {dataset.labels[0]: table.find(names)} if dataset.job == SCREENING else {}
+        return {dataset.labels[0]: table.find(names)} if dataset.job.labels_from_diagnosis else {}
 
     readings = [named(*SCORE_FORMS), general(*SCORE)]
     if not table.has_header and len(table.cells.columns) == 2:  # As in ISIC 2016.
