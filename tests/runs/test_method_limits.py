@@ -20,7 +20,7 @@ def archives(tmp_path_factory):
         rows = "".join(f"{k}.jpg,{values[k % 2]}\n" for k in range(ROWS))
         (folder / f"{column}.csv").write_text(f"image,{column}\n{rows}")
         dataset = cutis.load_dataset(folder / f"{column}.csv")
-        datasets[dataset.job] = dataset
+        datasets[dataset.job.name] = dataset
     return datasets
 
 
@@ -36,10 +36,10 @@ def archives(tmp_path_factory):
     ],
 )
 def test_the_limit_counts_images_and_their_instances(archives, method, settings, limit):
-    job = METHODS[method].job
+    job = METHODS[method].job.name
     (pipeline,) = build_pipelines([method], archives[job], settings, seed=0)
     pipeline.check_size(limit)
-    instead = "encoder" if job.name == "screening" else "deep-miml"
+    instead = "encoder" if job == "screening" else "deep-miml"
     with pytest.raises(CutisError, match=f"{method} takes at most {limit:,} .* Use {instead}"):
         pipeline.check_size(limit + 1)
 

@@ -1,20 +1,72 @@
-"""Labelled images, with the groups that they fall into."""
+"""A case, and a dataset of labelled cases with the groups that they fall into."""
 
+import hashlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from cutis.data.groups import connect
+from cutis.data.groups import Link, connect
 from cutis.data.labels.policies import DEFAULT, truth_for
 from cutis.data.tables.table import Table
 from cutis.jobs import Job
 from cutis.progress import counted
+
+MAIN, HELD_OUT, ADDED = "main", "held out", "added to training"
+"""The roles of cases in an evaluation. Its rows are in this order."""
+
+
+class Case(NamedTuple):
+    """What gets one answer: an image, or several that `Dataset.joined` made into one.
+
+    These fields are the columns of `Dataset.cases`, at every stage. A lesion or a specimen of
+    several images has its own name, digest and members, and the other fields of its first image.
+    """
+
+    image: str
+    """Its name, as the user wrote it."""
+    content: Any
+    """The image's path, or a ready-made bag."""
+    source: str
+    place: str
+    """The file and row that list it."""
+    links: dict[str, Link]
+    """Its ids by kind. Cases that share one are a group."""
+    written: str = ""
+    """A lesion's diagnosis as the table has it."""
+    diagnosis: str = ""
+    """In the taxonomy for a lesion; in lower case for a biopsy."""
+    report: str = ""
+    specimen: str = ""
+    mpp: float = 0.0
+    """Microns per pixel, for when neither its row nor its file says; 0 if unknown."""
+    mask: Path | None = None
+    role: str = MAIN
+    members: tuple[int, ...] = ()
+    """The rows of `Dataset.images` that were joined into it."""
+    digest: str = ""
+    """The SHA-256 of its content. Checking fills in this and, for an image, the fields below."""
+    fingerprint: Any = None
+    """An array that recognises altered copies."""
+    size: Any = None
+    """Width and height."""
+    frame: int = 0
+    """The percentage of its edge that is black."""
+    border: Any = None
+    """The colour of its edge."""
+
+
+def cases_frame(**columns: Any) -> pd.DataFrame:
+    """Make a table with a column per field of `Case`. Those not given take their defaults."""
+    rows = len(columns["image"])
+    defaults = {name: [value] * rows for name, value in Case._field_defaults.items()}
+    return pd.DataFrame(defaults | columns)[list(Case._fields)]
 
 
 class LeftOut(NamedTuple):
@@ -25,14 +77,13 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """`cases`, `table` and `truth` each have one row per image, numbered from 0."""
+    """Labelled cases. `cases`, `table` and `truth` each have a row per case, numbered from 0."""
 
     job: Job
     cases: pd.DataFrame
-    """`image` as written; `content`, its path or its ready-made bag; `source`; `place`, the file
-    and row; `links` by kind; `diagnosis` as `written` and in the taxonomy; `report`."""
+    """A column per field of `Case`."""
     table: pd.DataFrame
-    """The user's own columns, as text."""
+    """The user's own columns, as text: covariates such as age, subgroups and folds."""
     truth: pd.DataFrame
     """A column per label: 1, 0, or NaN where unknown."""
     policy: str = DEFAULT
@@ -41,6 +92,18 @@ class Dataset:
     private_columns: frozenset[str] = frozenset()
     """Ids, paths and report text, which a shareable report may not show."""
     left_out: tuple[LeftOut, ...] = ()
+    has_specimens: bool = False
+    """Whether `--bag-column` said which images are one specimen."""
+    is_checked: bool = False
+    """Whether the files were read, so that cases have digests and copies are linked."""
+    unit: str = "image"
+    """What one case is called when they are counted."""
+    images: "Dataset | None" = None
+    """The single images, once they have been joined into these cases."""
+
+    def __post_init__(self) -> None:
+        if tuple(self.cases.columns) != Case._fields:
+            raise TypeError(f"the columns {list(self.cases.columns)} are not the fields of Case")
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -55,7 +118,7 @@ class Dataset:
         return f"<pre>{summary}</pre>{shown}"
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per image: its name, source, group and diagnosis, and a column per label."""
+        """Give a row per case: its name, source, group and diagnosis, and a column per label."""
         cases = self.cases[["image", "source"]].assign(group=self.groups)
         return pd.concat([cases, self.cases["diagnosis"], self.truth], axis=1)
 
@@ -69,11 +132,12 @@ class Dataset:
 
     @cached_property
     def groups(self) -> np.ndarray:
+        """Number each case's group: those that any chain of ids or copies ties together."""
         return connect([links.values() for links in self.cases["links"]])
 
     @cached_property
     def lesions(self) -> np.ndarray:
-        """An image with no lesion id is its own lesion."""
+        """Number each image's lesion. An image with no lesion id is its own lesion."""
         return connect([[k["lesion"]] if "lesion" in k else [] for k in self.cases["links"]])
 
     @property
@@ -82,15 +146,37 @@ class Dataset:
         return any(isinstance(content, np.ndarray) for content in self.cases["content"][:1])
 
     @property
-    def unit(self) -> str:
-        """What one case is: a specimen once its images are joined, and so counted."""
-        return "specimen" if "images" in self.cases else "image"
-
-    @property
     def name(self) -> str:
         return " + ".join(self.cases["source"].unique())
 
+    def case(self, row: int) -> Case:
+        return Case(*self.cases.iloc[row])
+
+    def with_fields(self, **fields: Any) -> Self:
+        """Set fields of `Case`, each to one value or to a value per case."""
+        return replace(self, cases=self.cases.assign(**fields))
+
+    def joined(self, members: Sequence[np.ndarray], names: Sequence[str], unit: str) -> Self:
+        """Make one case of each set of rows. It takes the truth and the columns of the first."""
+        first = np.array([rows[0] for rows in members])
+        digests = self.cases["digest"].to_numpy()
+        # Any of its images may be what ties a case to its group.
+        links = zip(self.cases["links"][first], self.groups[first], strict=True)
+        return replace(self.take(first), unit=unit, images=self).with_fields(
+            image=names,
+            links=[own | {"group": Link("", "group", str(group))} for own, group in links],
+            members=[tuple(rows) for rows in members],
+            digest=[_joint_digest(digests[rows]) for rows in members],
+        )
+
+    def images_of(self, rows: np.ndarray) -> "Dataset":
+        """Give the single images of these cases, in order."""
+        if self.images is None:
+            return self.take(rows)
+        return self.images.take(np.concatenate(list(self.cases["members"][rows])))
+
     def column(self, name: str) -> pd.Series:
+        """Find one of the user's columns, however its name is spelt, or refuse."""
         return self.table[Table(Path(self.name), self.table).require(name)]
 
     def take(self, rows: np.ndarray) -> Self:
@@ -101,7 +187,7 @@ class Dataset:
         return replace(self, cases=cases, table=table, truth=truth)
 
     def without(self, dropped: np.ndarray | pd.Series, reason: str) -> Self:
-        """The dataset less the rows marked in `dropped`, which are recorded with the reason."""
+        """Leave out the rows marked in `dropped`, and record them with the reason."""
         dropped = np.asarray(dropped, dtype=bool)
         if not dropped.any():
             return self
@@ -111,7 +197,7 @@ class Dataset:
         return replace(kept, left_out=(*self.left_out, *records))
 
     def with_labels(self, labels: list[str], policy: str) -> Self:
-        """The same cases, with the truth of another dataset's or a model's labels."""
+        """Give the same cases the truth of other labels, such as a model's."""
         if not self.job.labels_from_diagnosis:
             return replace(self, truth=self.truth.reindex(columns=labels))
         return replace(self, truth=truth_for(self.cases, labels, policy), policy=policy)
@@ -132,3 +218,8 @@ class Dataset:
             f"Left out {counted(count, 'row')}: {reason} (first: {first[reason]})"
             for reason, count in Counter(row.reason for row in rows).items()
         ]
+
+
+def _joint_digest(digests: np.ndarray) -> str:
+    joined = "".join(sorted(digests))
+    return hashlib.sha256(joined.encode()).hexdigest() if joined and len(digests) > 1 else joined

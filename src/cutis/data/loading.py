@@ -104,6 +104,8 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
         readings=tuple(line for part in parts for line in part.readings),
         private_columns=frozenset(respelt(name) for p in parts for name in p.private_columns),
         left_out=tuple(row for part in parts for row in part.left_out),
+        has_specimens=any(part.has_specimens for part in parts),
+        is_checked=all(part.is_checked for part in parts),
     )
 
 

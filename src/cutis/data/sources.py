@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cutis.data.dataset import Dataset
+from cutis.data.dataset import Dataset, cases_frame
 from cutis.data.groups import GroupColumns, Link, group_columns, read_links
 from cutis.data.images.masks import MASK_COLUMNS, mask_paths
 from cutis.data.labels.diagnoses import REASONS, SKIPPED, first_said, read_diagnoses
@@ -62,13 +62,21 @@ def _read_sheet(sheet: Sheet, name: str, options: DataOptions, needs_truth: bool
             columns["diagnosis"] = cases["diagnosis"]
     reading = f"{name}: {_reading(sheet, image, origin, grouping)}"
     private = frozenset(filter(None, [image, report, table.find(MASK_COLUMNS), *grouping.names]))
-    dataset = Dataset(job, cases, columns, truth, readings=(reading,), private_columns=private)
+    dataset = Dataset(
+        job,
+        cases,
+        columns,
+        truth,
+        readings=(reading,),
+        private_columns=private,
+        has_specimens=bool(grouping.specimen),
+    )
     return _usable(dataset, REASONS if needs_truth else (SKIPPED,))
 
 
 def _located(sheet: Sheet, finder: ImageFinder, grouping: GroupColumns, name: str) -> pd.DataFrame:
     file = sheet.table.name
-    cases = _cases(
+    cases = cases_frame(
         image=finder.cells,
         content=[finder(cell) if cell else None for cell in finder.cells],
         source=name,
@@ -102,7 +110,7 @@ def _add_specimens(
 ) -> pd.DataFrame:
     """Adds each image's scale, mask and specimen. Returns the truth as specimens share it."""
     cases["mpp"] = options.mpp or 0.0
-    cases["masks"] = mask_paths(finder.table, finder.base, finder.root)
+    cases["mask"] = mask_paths(finder.table, finder.base, finder.root)
     if not grouping.specimen:
         return truth
     cases["specimen"] = specimen_names(finder.table, grouping, cases["links"])
@@ -120,10 +128,6 @@ def _usable(dataset: Dataset, reasons: tuple[str, ...]) -> Dataset:
     for reason in reasons if dataset.job.labels_from_diagnosis else ():
         dataset = dataset.without(dataset.cases["diagnosis"] == reason, reason)
     return dataset
-
-
-def _cases(**columns: object) -> pd.DataFrame:
-    return pd.DataFrame(columns).assign(diagnosis="", written="", report="")
 
 
 def _link_repeats(cases: pd.DataFrame, sheet: Sheet) -> None:
@@ -165,7 +169,7 @@ def _read_bags(path: Path, name: str) -> Dataset:
 
     ready = read_arff(path)
     content = np.fromiter(ready.bags, dtype=object)
-    cases = _cases(
+    cases = cases_frame(
         image=ready.ids,
         content=content,
         source=name,

@@ -1,9 +1,8 @@
 """Several images under one report: a term need show in only one of them."""
 
-import hashlib
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
@@ -88,38 +87,18 @@ def shared_truth(truth: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
     return shared.mask(shared == DOUBTED)
 
 
-def by_specimen(dataset: Dataset, features: list[Sequence]) -> tuple[Dataset, list[Sequence]]:
-    """One case per specimen, named by its id, with each extractor's features gathered likewise.
-
-    Its digest covers all its images, and its other cells are those of the first. Without
-    `--bag-column` nothing changes.
-    """
-    if "specimen" not in dataset.cases:
-        return dataset, features
-    members = rows_by_specimen(dataset.cases["links"], dataset.cases["source"])
-    first = np.array([rows[0] for rows in members])
-    specimens = dataset.take(first)
-    cases = specimens.cases
-    # Any of its images may be what ties a specimen to its group.
-    links = [
-        own | {"group": Link("", "group", str(group))}
-        for own, group in zip(cases["links"], dataset.groups[first], strict=True)
-    ]
-    names = cases["specimen"].fillna("")
-    cases = cases.assign(image=names.where(names != "", cases["image"]), links=links)
-    cases["images"] = list(map(len, members))
-    if "digest" in cases:
-        digests = dataset.cases["digest"].to_numpy()
-        cases["digest"] = [_joint_digest(digests[rows]) for rows in members]
-    if "masks" in cases:
-        masks = dataset.cases["masks"].to_numpy()
-        cases["masks"] = [sum(masks[rows], ()) for rows in members]
-    gathered: list[Sequence] = [
-        [Specimen(Subset(own, rows)) for rows in members] for own in features
-    ]
-    return replace(specimens, cases=cases), gathered
+def by_specimen(dataset: Dataset) -> Dataset:
+    """Join each specimen's images into one case, named by its id, if there are specimens."""
+    if not dataset.has_specimens:
+        return dataset
+    cases = dataset.cases
+    members = rows_by_specimen(cases["links"], cases["source"])
+    names = cases["specimen"].where(cases["specimen"] != "", cases["image"]).to_numpy()
+    return dataset.joined(members, [names[rows[0]] for rows in members], "specimen")
 
 
-def _joint_digest(digests: np.ndarray) -> str:
-    joined = "".join(sorted(digests))
-    return hashlib.sha256(joined.encode()).hexdigest() if len(digests) > 1 else joined
+def by_case(cases: Dataset, features: Sequence) -> Sequence:
+    """Gather the features of single images by the cases that those were joined into."""
+    if cases.images is None:
+        return features
+    return [Specimen(Subset(features, np.array(rows))) for rows in cases.cases["members"]]

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from cutis.data.bags import CellBag, RegionBag
-from cutis.data.dataset import Dataset
+from cutis.data.dataset import Case, Dataset
 from cutis.data.evidence_maps import paint
 from cutis.data.images.masks import read_mask
 from cutis.errors import CutisError, check_choice
@@ -44,14 +44,13 @@ class MaskKey:
     @classmethod
     def of(cls, dataset: Dataset, given: Mapping[int | str, str] | None) -> Self | None:
         """Takes a checked dataset, and reads every mask, so that a bad one is refused early."""
-        has_masks = dataset.job.reads_tissue and any(map(any, dataset.cases.get("masks", ())))
-        if not has_masks and given:
+        rows = np.flatnonzero(dataset.cases["mask"].notna())
+        if given and not len(rows):
             raise CutisError("--mask-value needs annotation data with a mask column.")
-        if not has_masks:
+        if not len(rows):
             return None
         meanings = _parsed(given or {}, dataset.labels)
-        rows = np.flatnonzero(dataset.cases["masks"].map(any))
-        areas = list(in_parallel(_areas, dataset.cases.iloc[rows].itertuples()))
+        areas = list(in_parallel(_areas, map(dataset.case, rows.tolist())))
         meanings = meanings or _inferred(areas, dataset.y[rows], dataset.labels)
         if not meanings:
             log.warning(
@@ -103,13 +102,15 @@ def _parsed(given: Mapping[int | str, str], labels: list[str]) -> dict[int, str]
     return meanings
 
 
-def _areas(case: tuple) -> dict[int, float]:
+def _areas(case: Case) -> dict[int, float]:
     """The share of one image's mask that each value covers."""
-    ((path,), size, place) = (getattr(case, name) for name in ("masks", "size", "place"))
-    mask = read_mask(path)
-    shapes = sorted(mask.shape), sorted(size)
+    assert case.mask
+    mask = read_mask(case.mask)
+    shapes = sorted(mask.shape), sorted(case.size)
     if abs(np.log(np.divide(*shapes[0]) / np.divide(*shapes[1]))) > MOST_STRETCH:
-        raise CutisError(f"{place}: the mask {path.name} has another shape than its image.")
+        raise CutisError(
+            f"{case.place}: the mask {case.mask.name} has another shape than its image."
+        )
     values, counts = np.unique(mask, return_counts=True)
     return dict(zip(values.tolist(), counts / mask.size, strict=True))
 

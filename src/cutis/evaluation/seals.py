@@ -49,7 +49,7 @@ class Seal:
             digests=list(dataset.cases["digest"]),
             stems=_stems(dataset),
             truth=_truth_hashes(dataset),
-            fingerprints=[one.tobytes().hex() for one in dataset.cases.get("fingerprint", [])],
+            fingerprints=[one.tobytes().hex() for one in dataset.cases["fingerprint"].dropna()],
         )
 
     @property
@@ -142,7 +142,7 @@ def _places(seal: Seal, dataset: Dataset, by_name: bool) -> np.ndarray:
         ]
     )
     rest = np.flatnonzero(places < 0)
-    if len(rest) and seal.fingerprints and "fingerprint" in dataset.cases:
+    if len(rest) and seal.fingerprints and dataset.is_checked and not dataset.has_bags:
         from cutis.data.duplicates.search import find_repeats
 
         sealed = [np.frombuffer(bytes.fromhex(one), np.uint8) for one in seal.fingerprints]

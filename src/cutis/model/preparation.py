@@ -31,8 +31,7 @@ FEWEST_UNSEEN = 40
 def checked(dataset: Dataset, skip: bool = False) -> Dataset:
     """The dataset `surveyed`. Unreadable files are refused together or, with `skip`, left out."""
     readable, failures = surveyed(dataset)
-    if failures:
-        _list_failures(dataset, failures, skip and len(readable) > 0)
+    report_unreadable(dataset, failures, skip)
     return readable
 
 
@@ -60,13 +59,16 @@ def surveyed(dataset: Dataset) -> tuple[Dataset, dict[int, str]]:
 def _linked(dataset: Dataset, digests: list[str], photos: list[str], **columns: list) -> Dataset:
     pairs = zip(dataset.cases["links"], photos, strict=True)
     links = [own | {"file": Link("", "file", photo)} for own, photo in pairs]
-    return replace(dataset, cases=dataset.cases.assign(digest=digests, links=links, **columns))
+    return replace(dataset.with_fields(digest=digests, links=links, **columns), is_checked=True)
 
 
-def _list_failures(dataset: Dataset, failures: dict[int, str], skip: bool) -> None:
+def report_unreadable(dataset: Dataset, failures: dict[int, str], skip: bool) -> None:
+    """Refuse the files that cannot be read or, with `skip` and others to go on with, list them."""
+    if not failures:
+        return
     cases = dataset.cases.iloc[list(failures)]
     lines = "\n".join(f'  {c.place}: "{c.image}": {failures[c.Index]}' for c in cases.itertuples())
-    if skip:
+    if skip and len(failures) < len(dataset):
         log.warning("Skipping %s:\n%s", counted(len(failures), "unreadable image"), lines)
         return
     advice = "Mend them, or add --skip-unreadable to leave them out."

@@ -10,7 +10,7 @@ import numpy as np
 from cutis.data.dataset import Dataset
 from cutis.data.labels.taxonomy import TAXONOMY
 from cutis.data.loading import Data, load_dataset
-from cutis.data.specimens import by_specimen
+from cutis.data.specimens import by_case, by_specimen
 from cutis.data.tables.free_text import names_a_class, remarks_in_target, without_remarks
 from cutis.errors import CutisError
 from cutis.evaluation.seals import refuse_sealed
@@ -59,8 +59,8 @@ def train(
         log.info("%s", line)
     log.info("Fitting %s", pipeline.method.name)
     dataset = with_learnable_labels(dataset)
-    specimens, (features,) = by_specimen(dataset, [features])
-    learner = fitting(pipeline, features, specimens)()
+    cases = by_specimen(dataset)
+    learner = fitting(pipeline, by_case(cases, features), cases)()
     for note in learner.notes():
         log.info("%s", note)
     model = assembled(pipeline, learner, dataset)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutis.data.dataset import Dataset
+from cutis.data.dataset import ADDED, HELD_OUT, MAIN, Dataset
 from cutis.data.loading import combine, labelled_like, without_unlabelled
 from cutis.data.tables.cells import is_blank
 from cutis.data.tables.free_text import without_remarks
@@ -30,9 +30,6 @@ from cutis.runs.request import Request
 SHARED_OPTIONS = ("mapping", "vocabulary")
 """Those that also apply to added data, whose columns and folders are its own."""
 USUAL_FOLDS = 5
-ROLE = "role"
-"""The column of `cases` that says where a row came from. Rows are in the order below."""
-MAIN, HELD_OUT, ADDED = "main", "held out", "added to training"
 
 
 def gather_cohort(request: Request, model: Model | None) -> Dataset:
@@ -48,7 +45,7 @@ def gather_cohort(request: Request, model: Model | None) -> Dataset:
     main = without_remarks(main)
     shared = {name: value for name, value in options.items() if name in SHARED_OPTIONS}
     options = options | labelled_like(main.job, main.labels, main.policy)
-    parts = [_marked(main, MAIN)]
+    parts = [main]
     for data, own, role in ((request.test, options, HELD_OUT), (request.also_train, shared, ADDED)):
         if data is not None:
             other = as_dataset(data, {} if isinstance(data, Dataset) else own)
@@ -62,7 +59,7 @@ def without_overlap(dataset: Dataset, request: Request, model: Model | None) -> 
         return unseen_by(model, dataset)
     if request.test is not None:
         dataset = _apart(dataset, HELD_OUT, request.separate_ids, "a training image")
-        if not (dataset.cases[ROLE] == HELD_OUT).any():
+        if not (dataset.cases["role"] == HELD_OUT).any():
             raise CutisError(
                 "no test image is left once those that share a patient, lesion or photo with the "
                 "training data are left out. If the same ids are other people, add --separate-ids."
@@ -74,7 +71,7 @@ def without_overlap(dataset: Dataset, request: Request, model: Model | None) -> 
 
 def _apart(dataset: Dataset, role: str, separate_ids: bool, other: str) -> Dataset:
     """Less the rows of this role that are tied to the rows of another."""
-    own = (dataset.cases[ROLE] == role).to_numpy()
+    own = (dataset.cases["role"] == role).to_numpy()
     rest, part = dataset.take(np.flatnonzero(~own)), dataset.take(np.flatnonzero(own))
     repeated, shared = np.zeros((2, len(dataset)), dtype=bool)
     repeated[own], shared[own] = repeats(rest, part), shared_with_training(rest, part, separate_ids)
@@ -89,11 +86,7 @@ def _labelled(dataset: Dataset, job: Job, labels: list[str], policy: str, role: 
     labelled = without_unlabelled(dataset.with_labels(labels, policy))
     if not len(labelled):
         raise CutisError(f"no image of {dataset.name} is labelled for {', '.join(labels)}.")
-    return _marked(labelled, role)
-
-
-def _marked(dataset: Dataset, role: str) -> Dataset:
-    return replace(dataset, cases=dataset.cases.assign(**{ROLE: role}))
+    return labelled.with_fields(role=role)
 
 
 def relevant(dataset: Dataset, request: Request) -> Dataset:
@@ -111,7 +104,7 @@ def relevant(dataset: Dataset, request: Request) -> Dataset:
 def trials_of(dataset: Dataset, request: Request) -> list[Trial]:
     """Added rows join every fold's training, and change no fold's test rows."""
     main, held_out, added = (
-        np.flatnonzero(dataset.cases[ROLE] == role) for role in (MAIN, HELD_OUT, ADDED)
+        np.flatnonzero(dataset.cases["role"] == role) for role in (MAIN, HELD_OUT, ADDED)
     )
     if request.model or request.test is not None:
         how = "a saved model, as it is" if request.model else "a separate test set"
@@ -127,7 +120,7 @@ def refuse_oversized(dataset: Dataset, request: Request, pipelines: Sequence[Pip
     """Before any file is read, so it counts only the rows that reading cannot remove."""
     limited = [p for p in pipelines if p.limit is not None and p.limit < len(dataset)]
     if limited and not request.skip_unreadable:
-        main = (dataset.cases[ROLE] == MAIN).to_numpy()
+        main = (dataset.cases["role"] == MAIN).to_numpy()
         folds = (fold for trial in trials_of(dataset, request) for fold in trial.folds)
         largest = max(int(main[fold.train].sum()) for fold in folds)
         for pipeline in limited:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from cutis.data.dataset import Dataset
 from cutis.data.loading import Data
-from cutis.data.specimens import by_specimen
+from cutis.data.specimens import by_case, by_specimen
 from cutis.evaluation.audit.summary import audit_of
 from cutis.evaluation.localisation import MaskKey
 from cutis.evaluation.protocols import Trial, tested_rows, trained_rows
@@ -25,7 +25,7 @@ from cutis.model.trained import Model, load_model
 from cutis.model.training import gather_settings
 from cutis.parallel.cluster import on_cluster
 from cutis.progress import log
-from cutis.runs.cohort import ROLE, gather_cohort, refuse_oversized, trials_of, without_overlap
+from cutis.runs.cohort import gather_cohort, refuse_oversized, trials_of, without_overlap
 from cutis.runs.custom_method import OwnPipeline, own_pipeline
 from cutis.runs.decisions import with_submitted_decisions
 from cutis.runs.folder import check_run_destination
@@ -94,7 +94,7 @@ def _scored(experiment: Experiment, request: Request) -> Evaluation:
     dataset, outcomes = experiment.dataset, experiment.outcomes
     audit = _audit(experiment, request)
     rows = tested_rows(experiment.trials)
-    tested = experiment.images_of(rows)
+    tested = dataset.images_of(rows)
     subgroups = {
         name: cells.set_axis(rows).reindex(dataset.cases.index)
         for name, cells in subgroup_columns(dataset.take(rows), request.subgroups).items()
@@ -123,12 +123,11 @@ def _scored(experiment: Experiment, request: Request) -> Evaluation:
 def _audit(experiment: Experiment, request: Request) -> list[str]:
     """Of the data that is tested on: a cue that only tells it from other data inflates nothing."""
     dataset = experiment.dataset
-    if not dataset.cases["digest"].iloc[0]:
+    if not dataset.is_checked:
         return ["The images were not at hand, so duplicates and shortcuts were not looked for."]
-    if (roles := dataset.cases.get(ROLE)) is not None:
-        rows = np.flatnonzero(roles == roles[tested_rows(experiment.trials)[0]])
-        dataset = experiment.images_of(rows)
-    return audit_of(dataset, request.fold_column, request.seed).sentences
+    roles = dataset.cases["role"]
+    rows = np.flatnonzero(roles == roles[tested_rows(experiment.trials)[0]])
+    return audit_of(dataset.images_of(rows), request.fold_column, request.seed).sentences
 
 
 def fitted_experiment(request: Request) -> Experiment:
@@ -148,7 +147,8 @@ def fitted_experiment(request: Request) -> Experiment:
     masks = MaskKey.of(dataset, request.mask_values)
 
     usable, features, qualities = _features(dataset, candidates)
-    cases, features = by_specimen(usable, features)
+    cases = by_specimen(usable)
+    features = [by_case(cases, own) for own in features]
     if len(cases) < len(dataset):
         trials = _checked_trials(cases, request, candidates)
     for line in cases.describe_left_out(since=len(given.left_out)):
@@ -157,7 +157,7 @@ def fitted_experiment(request: Request) -> Experiment:
         log.info("%s: %s", trial.name or "Protocol", trial.description)
     outcomes = run_trials(cases, trials, candidates, features, masks, qualities)
     methods = {method_name(candidate): _describe(candidate) for candidate in candidates}
-    return Experiment(cases, trials, methods, outcomes, usable)
+    return Experiment(cases, trials, methods, outcomes)
 
 
 def _features(

@@ -14,7 +14,7 @@ import numpy as np
 from cutis.data.bags import RegionBag, Subset
 from cutis.data.dataset import Dataset
 from cutis.data.labels.modalities import stated_modality
-from cutis.data.specimens import images_of, rows_by_specimen
+from cutis.data.specimens import images_of
 from cutis.errors import CutisError
 from cutis.evaluation.localisation import Localisation, MaskKey
 from cutis.evaluation.protocols import Fold, Trial
@@ -63,15 +63,6 @@ class Experiment:
     trials: list[Trial]
     methods: dict[str, MethodDescription]
     outcomes: list[Outcome]
-    images: Dataset
-    """The same as `dataset`, unless its cases are specimens of several images."""
-
-    def images_of(self, rows: np.ndarray) -> Dataset:
-        cases = self.images.cases
-        if "specimen" in cases:
-            members = rows_by_specimen(cases["links"], cases["source"])
-            rows = np.concatenate([members[row] for row in rows])
-        return self.images.take(rows)
 
 
 def check_trials(
@@ -219,8 +210,11 @@ def method_name(candidate: Candidate) -> str:
 def _pixel_aucs(
     dataset: Dataset, fold: Fold, learner: Learner, features: Sequence, masks: MaskKey
 ) -> list[list[float]]:
+    files = (dataset.images or dataset).cases["mask"].to_numpy()
+
     def of_case(row: int) -> list[list[float]]:
-        images = zip(dataset.cases["masks"][row], images_of(features[row]), strict=True)
+        members = list(dataset.cases["members"][row]) or [row]
+        images = zip(files[members], images_of(features[row]), strict=True)
         placed = ((mask, bag) for mask, bag in images if mask and isinstance(bag, RegionBag))
         return [masks.pixel_aucs(mask, bag, *learner.explain([bag])) for mask, bag in placed]
 

@@ -25,7 +25,7 @@ class Seen(Stored, kind="Seen"):
         """The dataset must have been `checked`."""
         from cutis.data.duplicates.fingerprints import LENGTH, VERSION
 
-        prints = np.array(list(dataset.cases.get("fingerprint", [])), dtype=np.uint8)
+        prints = np.array(list(dataset.cases["fingerprint"].dropna()), dtype=np.uint8)
         return cls(
             np.unique(_short(dataset)), np.unique(prints.reshape(-1, LENGTH), axis=0), VERSION
         )
@@ -45,7 +45,7 @@ class Seen(Stored, kind="Seen"):
                 f"reads format {VERSION}. Use the version of cutis that trained the model."
             )
         marked = np.isin(_short(dataset), self.digests)
-        if "fingerprint" in dataset.cases:
+        if not dataset.has_bags:
             rest = np.flatnonzero(~marked)
             repeats = find_repeats(dataset.cases["fingerprint"].iloc[rest], self.fingerprints)
             marked[rest[repeats.rows]] = True

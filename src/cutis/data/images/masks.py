@@ -14,8 +14,8 @@ MASK_COLUMNS = ("mask", "mask_path", "mask_file")
 MASK_SIDE = 1024
 
 
-def mask_paths(table: Table, *roots: Path) -> list[tuple[Path | None]]:
-    """Per row, one entry for each of its images: more once rows are joined into specimens."""
+def mask_paths(table: Table, *roots: Path) -> list[Path | None]:
+    """Find each row's mask, if it names one."""
 
     def locate(cell: str) -> Path:
         places = [root / cell.replace("\\", "/") for root in roots]
@@ -23,7 +23,7 @@ def mask_paths(table: Table, *roots: Path) -> list[tuple[Path | None]]:
 
     column = table.find(MASK_COLUMNS)
     cells = table.cells[column] if column else [""] * len(table.cells)
-    return [(None if is_blank(cell) else locate(cell),) for cell in cells]
+    return [None if is_blank(cell) else locate(cell) for cell in cells]
 
 
 def read_mask(path: Path) -> np.ndarray:

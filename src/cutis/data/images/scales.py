@@ -54,7 +54,7 @@ def scales_of(dataset: "Dataset") -> list[float | None]:
     cases, scales = dataset.cases, []
     for case, cells in zip(cases.itertuples(), dataset.table.to_dict("records"), strict=True):
         try:
-            scales.append(scale_of(case.content, cells, getattr(case, "mpp", 0) or None))
+            scales.append(scale_of(case.content, cells, case.mpp or None))
         except UnreadableImage as error:
             raise CutisError(f"{case.place}: {error}") from error
     return scales

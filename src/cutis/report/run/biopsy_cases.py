@@ -37,9 +37,9 @@ def samples(dataset: Dataset, examples: Sequence[Example]) -> list[Sample]:
         by_row.setdefault(example.row, {})[example.method] = example.evidence
     found = []
     for row, evidence in by_row.items():
-        case, pictures = dataset.cases.iloc[row], []
+        case, pictures = dataset.case(row), []
         if not dataset.has_bags:
-            picture = read_image(case["content"], SIDE)
+            picture = read_image(case.content, SIDE)
             pictures = [Plot("The image", picture_uri(picture, SIDE))] + [
                 Plot(
                     f"{method}: terms on their regions",
@@ -47,9 +47,7 @@ def samples(dataset: Dataset, examples: Sequence[Example]) -> list[Sample]:
                 )
                 for method, e in evidence.items()
             ]
-        found.append(
-            Sample(case["image"], case["report"], list(dataset.y[row]), evidence, pictures)
-        )
+        found.append(Sample(case.image, case.report, list(dataset.y[row]), evidence, pictures))
     return found
 
 

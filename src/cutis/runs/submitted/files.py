@@ -17,7 +17,7 @@ from cutis.errors import CutisError
 from cutis.evaluation.metrics import are_probabilities
 from cutis.evaluation.protocols import Fold, Trial
 from cutis.evaluation.results import SUBMITTED, MethodDescription, Predictions
-from cutis.model.preparation import checked
+from cutis.model.preparation import report_unreadable, surveyed
 from cutis.model.training import as_dataset
 from cutis.progress import counted, log
 from cutis.runs.folds import Experiment, Outcome
@@ -33,7 +33,8 @@ def submitted_experiment(request: Request) -> Experiment:
     """The images need not be at hand. Where they are, their copies are linked as usual."""
     assert request.predictions
     table = read_table(request.predictions, [*IMAGE, *LESION, *SCORE])
-    dataset, _ = by_specimen(as_dataset(request.data, request.options), [])
+    # A specimen's first image stands for it, as the only one that is read.
+    dataset = replace(by_specimen(as_dataset(request.data, request.options)), images=None)
     scores = label_scores(table, dataset)
     dataset = without_unlabelled(dataset.with_labels(list(scores.columns), dataset.policy))
     dataset, lines = _scored_part(dataset, table, scores, request.skip_unreadable)
@@ -51,7 +52,7 @@ def submitted_experiment(request: Request) -> Experiment:
         methods[method] = MethodDescription([], [note], {}, SUBMITTED)
         predictions = Predictions(method, "", rows, folds, p, called, thresholds, decisions)
         outcomes.append(Outcome(predictions, [], []))
-    return Experiment(dataset, [Trial("a file of predictions", parts)], methods, outcomes, dataset)
+    return Experiment(dataset, [Trial("a file of predictions", parts)], methods, outcomes)
 
 
 def _scored_part(
@@ -66,11 +67,12 @@ def _scored_part(
         raise CutisError(f"{table.name} scores no image of the truth table{example}.")
     if unscored.any():
         log.warning("%s has no score for %s.", table.name, counted(unscored.sum(), "image"))
-    dataset = replace(dataset, cases=dataset.cases.assign(row=lines.index, digest=""))
-    dataset = dataset.without(unscored, UNSCORED)
+    dataset, lines = dataset.without(unscored, UNSCORED), lines[~unscored]
     if dataset.has_bags or any(content.is_file() for content in dataset.cases["content"]):
-        dataset = checked(dataset, skip_unreadable)
-    return dataset, lines.loc[dataset.cases["row"]]
+        readable, failures = surveyed(dataset)
+        report_unreadable(dataset, failures, skip_unreadable)
+        return readable, lines.drop(lines.index[list(failures)])
+    return dataset, lines
 
 
 def _lines_by_method(table: Table, dataset: Dataset) -> pd.DataFrame:
