@@ -10,6 +10,23 @@ from cutis.data.dataset import Dataset
 from cutis.data.duplicates.training_images import Seen
 from cutis.storage.archive import Stored
 
+PURPOSE = "Research and triage support, never a diagnosis."
+
+
+@dataclass(frozen=True)
+class CardResult(Stored, kind="CardResult"):
+    """How a model did on some held-out images: one row of its card's table."""
+
+    trial: str
+    """How the images were held out. The rows of one trial make one table."""
+    subset: str
+    figures: tuple[tuple[str, str], ...]
+    """Each figure's name, and its value as it is written."""
+
+    def text(self) -> str:
+        figures = "; ".join(f"{name} {value}" for name, value in self.figures)
+        return f"{self.trial}, {self.subset}: {figures}."
+
 
 @dataclass(frozen=True, eq=False)
 class ModelCard(Stored, kind="ModelCard"):
@@ -24,7 +41,12 @@ class ModelCard(Stored, kind="ModelCard"):
     seen: Seen
     version: str
     notes: list[str]
-    """Further paragraphs: the encoder, credit, held-out results."""
+    """Further paragraphs on its training, such as the encoder and the thresholds."""
+    cautions: tuple[str, ...] = ()
+    """What everyone who uses it must know, before anything else."""
+    results: tuple[CardResult, ...] = ()
+    credit: str = ""
+    """Whose data it learnt from, and its licence."""
 
     @classmethod
     def of(cls, dataset: Dataset, notes: list[str]) -> Self:
@@ -41,8 +63,12 @@ class ModelCard(Stored, kind="ModelCard"):
 
     def text(self) -> list[str]:
         """The model card, in paragraphs."""
+        results = [result.text() for result in self.results]
+        return [PURPOSE, *self.cautions, *self.training(), *results, *filter(None, [self.credit])]
+
+    def training(self) -> list[str]:
+        """The paragraphs on how the model was made."""
         return [
-            "Research and triage support, never a diagnosis.",
             f"Trained with cutis {self.version} on {self.images:,} images in {self.groups:,} "
             f"groups of a patient, lesion or slide. Share of positives: "
             f"{_shares(self.labels, self.prevalence)}. Where cases are rarer than that, its "
@@ -56,7 +82,8 @@ class ModelCard(Stored, kind="ModelCard"):
             f"{_shares(self.labels, dataset.truth.mean().to_numpy())}. Its probabilities and "
             "thresholds now follow those cases, and not what the other paragraphs describe."
         )
-        return replace(self, seen=self.seen.joined(Seen.of(dataset)), notes=[note, *self.notes])
+        seen = self.seen.joined(Seen.of(dataset))
+        return replace(self, seen=seen, cautions=(note, *self.cautions))
 
     def has_seen(self, dataset: Dataset) -> np.ndarray:
         """Which cases of a checked dataset repeat a training image, even as an altered copy."""

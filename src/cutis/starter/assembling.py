@@ -12,11 +12,10 @@ from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.photos.quality import Quality
 from cutis.learn.calibration import Calibration
 from cutis.learn.lesion_network.heads import LesionHeads
-from cutis.model.card import ModelCard
 from cutis.model.judging import decide, judge
 from cutis.model.trained import Model
 from cutis.model.triage import Triage
-from cutis.starter.card import Answers, card_notes
+from cutis.starter.card import Answers, starter_card
 from cutis.starter.networks import Trial, lesson_of
 from cutis.starter.operating_point import modality_thresholds, retake_limits
 from cutis.starter.sources import LABELS, MEANINGS, Sources
@@ -64,10 +63,9 @@ def assembled(
     lesson = lesson_of(sources, np.ones(len(sources.photos)))
     shares = lesson.chances() @ (lesson.allowed / lesson.allowed.sum(axis=1, keepdims=True))
     by_modality = dict(zip(MODALITIES, thresholds, strict=True))
-    notes = card_notes(
+    card = starter_card(
         sources, shares, by_modality, _answers(outside, triage), _answers(inside, triage)
     )
-    card = replace(ModelCard.of(sources.dataset, notes), prevalence=shares @ MEANINGS)
     return Model("encoder", LesionLooks.of(shipped, PRECISION), heads, card, triage=triage)
 
 

@@ -1,7 +1,7 @@
 """The starter's model card: its data, licence and held-out results."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,10 @@ import pandas as pd
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.evaluation.intervals import Bootstrap
 from cutis.evaluation.scorer import LabelScores
+from cutis.model.card import CardResult, ModelCard
 from cutis.report.pages import number
 from cutis.starter.operating_point import CANCERS_REFERRED, MELANOMAS_REFERRED
-from cutis.starter.sources import CLASSES, Sources
+from cutis.starter.sources import CLASSES, MEANINGS, Sources
 
 CREDIT = (
     "Data: HAM10000 and its masks (ViDIR Group, Medical University of Vienna; Tschandl et al. 2018 "
@@ -56,50 +57,58 @@ class Answers:
         return Answers(self.rows[chosen], self.differentials[chosen], self.decisions[chosen])
 
 
-def card_notes(
+def starter_card(
     sources: Sources,
     shares: np.ndarray,
     thresholds: Mapping[str, np.ndarray],
     outside: Answers,
     inside: Answers,
-) -> list[str]:
+) -> ModelCard:
     """`shares` are those of CLASSES in training."""
     photos = sources.photos
     kinds = photos["clinic"] + ", " + photos["modality"]
     tones, types = (photos["skin"] == s for s in ("MILK10k tone 0 or 1", "Fitzpatrick V or VI"))
     dark_melanomas = (photos["diagnosis"][tones | types] == "melanoma").sum()
 
-    def told(answers: Answers, parts: pd.Series, title: str) -> list[str]:
+    def told(answers: Answers, parts: pd.Series, trial: str) -> list[CardResult]:
         own = parts.to_numpy()[answers.rows]
         return [
-            f"{title.format(name)}: {_result(sources, answers.of(own == name), shares)}."
+            CardResult(trial, name, _figures(sources, answers.of(own == name), shares))
             for name in sorted(set(own) - {""})
         ]
 
     limits = (f"{m:.3f} and {c:.3f} for {name} photos" for name, (m, c) in thresholds.items())
-    return [
+    notes = [
         SHARES.format(", ".join(f"{c} {p:.1%}" for c, p in zip(CLASSES, shares, strict=True))),
-        CREDIT,
-        DARK_SKIN.format(tones=tones.sum(), types=types.sum(), melanomas=dark_melanomas),
         METHOD.format(", and ".join(limits)),
-        *told(outside, kinds, "Source left out, {}"),
-        *told(outside, photos["site"], "Source left out, by body site, {}"),
-        *told(outside, photos["skin"], "Source left out, by skin tone or type, {}"),
-        *told(inside, kinds, "New lesions of a source that was trained on, {}"),
     ]
+    results = (
+        *told(outside, kinds, "Source left out"),
+        *told(outside, photos["site"], "Source left out, by body site"),
+        *told(outside, photos["skin"], "Source left out, by skin tone or type"),
+        *told(inside, kinds, "New lesions of a source that was trained on"),
+    )
+    dark_skin = DARK_SKIN.format(tones=tones.sum(), types=types.sum(), melanomas=dark_melanomas)
+    return replace(
+        ModelCard.of(sources.dataset, notes),
+        prevalence=shares @ MEANINGS,
+        cautions=(dark_skin,),
+        results=results,
+        credit=CREDIT,
+    )
 
 
-def _result(sources: Sources, answers: Answers, shares: np.ndarray) -> str:
+def _figures(sources: Sources, answers: Answers, shares: np.ndarray) -> tuple[tuple[str, str], ...]:
     y, bootstrap = (
         sources.dataset.y[answers.rows],
         Bootstrap(sources.dataset.groups[answers.rows], 0),
     )
-    figures = [f"{len(y):,} photos, {int(y[:, 0].sum())} of melanoma"]
+    figures = {"photos": f"{len(y):,}", "of melanoma": f"{int(y[:, 0].sum()):,}"}
     if y[:, 0].sum() >= FEWEST_TO_REPORT:
         p = answers.differentials[:, CLASSES.index("melanoma")]
         frame = pd.DataFrame({"truth": y[:, 0], "p": p, "called": False, "fold": 0})
         auc = LabelScores(frame, np.arange(len(y)), bootstrap).discrimination().auc
-        figures.append(f"melanoma AUC {number(auc)}")
+        figures["melanoma AUC"] = number(auc)
     for title, decision, chosen in (
         ("melanomas referred", REFER, y[:, 0] == 1),
         ("other cancers referred", REFER, (y == [0, 1]).all(axis=1)),
@@ -107,12 +116,12 @@ def _result(sources: Sources, answers: Answers, shares: np.ndarray) -> str:
     ):
         if chosen.sum() >= FEWEST_TO_REPORT:
             share = bootstrap.proportion(answers.decisions == decision, np.flatnonzero(chosen))
-            figures.append(f"{title} {number(share, '.0%')}")
-    figures.append(f"retake {(answers.decisions == RETAKE).mean():.1%}")
+            figures[title] = number(share, ".0%")
+    figures["retake"] = f"{(answers.decisions == RETAKE).mean():.1%}"
     recalls = _seven_recalls(sources.allowed[answers.rows], answers.differentials, shares)
     if not np.isnan(recalls).any():
-        figures.append(f"seven-class balanced accuracy at equal priors {recalls.mean():.2f}")
-    return "; ".join(figures)
+        figures["seven-class balanced accuracy at equal priors"] = f"{recalls.mean():.2f}"
+    return tuple(figures.items())
 
 
 def _seven_recalls(
