@@ -8,7 +8,11 @@ from typer import Argument, Exit, Option
 import cutis
 from cutis.cli import options as o
 from cutis.cli.output import check_destination, show
+from cutis.cli.records import option, with_flags
+from cutis.data.options import DataOptions
 from cutis.errors import CutisError
+from cutis.model.scoring_request import AnnotateRequest, ScreenRequest
+from cutis.options import listed
 from cutis.progress import counted, log
 from cutis.storage.receipts import check_replaceable, keep_receipt
 
@@ -19,43 +23,19 @@ SOME_FAILED = 1
 ModelFile = Annotated[Path, Option(metavar="FILE", help="A model from `cutis train`.")]
 
 
+@with_flags()
 def screen(
-    inputs: o.Inputs,
+    *,
     model: o.ModelOrStarter = None,
     out: o.Csv = None,
-    per_lesion: Annotated[
-        bool, Option("--per-lesion", help="One decision for the photos that share a lesion_id.")
-    ] = False,
-    turns: Annotated[
-        bool, Option("--turns", help="Average over eight flips and turns, at eight times the cost.")
-    ] = False,
-    differential: Annotated[
-        bool, Option("--differential", help="Add the probability of each diagnosis.")
-    ] = False,
-    explain: Annotated[
-        Path | None, Option(metavar="DIR", help="Write a page with heat maps for each photo.")
-    ] = None,
-    images: o.Images = None,
-    image_column: o.ImageColumn = None,
-    group_column: o.GroupColumn = None,
+    request: ScreenRequest,
     encoder: o.Weights = None,
-    scheduler: o.Scheduler = None,
     force: o.Overwrite = False,
 ) -> None:
     """Score lesion photos: refer, routine, retake or error."""
-    check_destination(out, [*inputs, model, images], force)
+    check_destination(out, [*listed(request.inputs), model, request.images], force)
     trained = cutis.load_model(model, encoder)
-    results = trained.screen(
-        inputs,
-        per_lesion,
-        turns,
-        explain,
-        scheduler=scheduler,
-        differential=differential,
-        images=images,
-        image_column=image_column,
-        group_column=group_column,
-    )
+    results = trained.screen(**vars(request))
     show(
         results,
         out,
@@ -64,44 +44,25 @@ def screen(
     )
     counts = ", ".join(f"{n:,} {name}" for name, n in results["decision"].value_counts().items())
     log.info("%s: %s. Triage support, never a diagnosis.", trained.name, counts)
-    if explain:
-        log.info("Heat maps: %s", explain / "index.html")
+    if request.explain:
+        log.info("Heat maps: %s", Path(request.explain, "index.html"))
     _exit_on_failures(results)
 
 
+@with_flags()
 def annotate(
-    inputs: o.Inputs,
+    *,
     model: ModelFile,
     out: o.Csv = None,
-    diagnoses: Annotated[
-        Path | None, Option(metavar="RATES", help="Term rates per diagnosis, to rank diagnoses.")
-    ] = None,
-    explain: Annotated[
-        Path | None, Option(metavar="DIR", help="Write each term's evidence: pages and GeoJSON.")
-    ] = None,
-    bag_column: o.BagColumn = None,
-    group_column: o.GroupColumn = None,
-    mpp: o.Mpp = None,
-    images: o.Images = None,
-    image_column: o.ImageColumn = None,
+    request: AnnotateRequest,
     encoder: o.Weights = None,
-    scheduler: o.Scheduler = None,
     force: o.Overwrite = False,
 ) -> None:
     """Give biopsy images their pathology terms."""
-    check_destination(out, [*inputs, model, diagnoses, images], force)
+    read = [*listed(request.inputs), model, request.diagnoses, request.images]
+    check_destination(out, read, force)
     trained = cutis.load_model(model, encoder)
-    results = trained.annotate(
-        inputs,
-        diagnoses,
-        explain,
-        scheduler=scheduler,
-        images=images,
-        image_column=image_column,
-        bag_column=bag_column,
-        group_column=group_column,
-        mpp=mpp,
-    )
+    results = trained.annotate(**vars(request))
     show(
         results,
         out,
@@ -109,8 +70,8 @@ def annotate(
         force,
     )
     log.info("Scored by %s. Research support, never a diagnosis.", trained.name)
-    if explain:
-        log.info("Evidence: %s", explain / "index.html")
+    if request.explain:
+        log.info("Evidence: %s", Path(request.explain, "index.html"))
     _exit_on_failures(results)
 
 
@@ -121,8 +82,8 @@ def terms(
         Path | None,
         Option(metavar="FILE.html", help="The highlighted reports; by default, beside --out."),
     ] = None,
-    report_column: o.ReportColumn = None,
-    vocabulary: o.Vocabulary = None,
+    report_column: Annotated[str | None, option(DataOptions.flags()["report_column"])] = None,
+    vocabulary: Annotated[Path | None, option(DataOptions.flags()["vocabulary"])] = None,
     force: o.Overwrite = False,
 ) -> None:
     """Read free-text pathology reports into terms."""

@@ -1,5 +1,7 @@
 """The commands that check data and results: audit, seal, rerun and compare."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -8,45 +10,46 @@ from typer import Argument, Exit, Option
 import cutis
 from cutis.cli import options as o
 from cutis.cli.output import check_destination, show
+from cutis.cli.records import with_flags
+from cutis.data.options import DataOptions
+from cutis.model.training_request import MOVED_WEIGHTS
+from cutis.options import Scheduled, one, several
 from cutis.progress import log
+from cutis.runs.request import AuditRequest, SealRequest
 
 DIFFERS = 1
-Moved = Annotated[list[Path] | None, Option(metavar="DATA", help="Where it now lies, if moved.")]
-MovedFile = Annotated[Path | None, Option(metavar="FILE", help="Where it now lies, if moved.")]
+MOVED = "Where it now lies, if moved."
 
 
-def seal(
-    data: Annotated[Path, Argument(metavar="DATA", help="A table or a dataset folder.")],
-    images: o.Images = None,
-    image_column: o.ImageColumn = None,
-    label_column: o.LabelColumn = None,
-    report_column: o.ReportColumn = None,
-    group_column: o.GroupColumn = None,
-    mapping: o.Map = None,
-    where: o.Where = None,
-    vocabulary: o.Vocabulary = None,
-    skip_unreadable: o.Skip = False,
-) -> None:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Moved(Scheduled):
+    """The arguments of a recorded run that `rerun` can replace from the command line."""
+
+    data: Sequence[Path] = several(Path, "DATA", MOVED)
+    test: Sequence[Path] = several(Path, "DATA", MOVED)
+    also_train: Sequence[Path] = several(Path, "DATA", MOVED)
+    model: Path | None = one(Path, "FILE", MOVED)
+    predictions: Path | None = one(Path, "FILE", MOVED)
+    images: Path | None = DataOptions.shared("images")
+    group_column: str | None = DataOptions.shared("group_column")
+    encoder: str | None = MOVED_WEIGHTS.field(None)
+
+
+@with_flags(without=("target", "bag_column", "mpp"))
+def seal(request: SealRequest) -> None:
     """Fix a test set: refuse to train on it, and count every evaluation against it."""
-    print(cutis.seal(**o.api_arguments(locals())))
+    print(cutis.seal.run(request))
 
 
+@with_flags()
 def rerun(
     run: Annotated[Path, Argument(metavar="RUN", help="A folder from `cutis evaluate`.")],
     out: Annotated[Path, Option(metavar="RUN2", help="The run folder to write.")],
-    data: Moved = None,
-    test: Moved = None,
-    also_train: Moved = None,
-    model: MovedFile = None,
-    predictions: MovedFile = None,
-    images: o.Images = None,
-    group_column: o.GroupColumn = None,
-    encoder: o.Weights = None,
-    scheduler: o.Scheduler = None,
+    request: Moved,
     force: o.Force = False,
 ) -> None:
     """Repeat a run from its record, and say whether the result matches or what differs."""
-    again = cutis.rerun(**o.api_arguments(locals()))
+    again = cutis.rerun(run, out, force, **request.given())
     print(again)
     log.info("Report: %s", out / "report.html")
     if not again.matches:
@@ -63,28 +66,11 @@ def compare(
     show(cutis.compare(*runs), out, force=force)
 
 
-def audit(
-    data: o.Data,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write findings.csv and report.html here.")
-    ] = None,
-    fold_column: Annotated[str | None, Option(metavar="COLUMN", help="A split to check.")] = None,
-    target: o.Target = None,
-    images: o.Images = None,
-    image_column: o.ImageColumn = None,
-    label_column: o.LabelColumn = None,
-    report_column: o.ReportColumn = None,
-    group_column: o.GroupColumn = None,
-    mapping: o.Map = None,
-    where: o.Where = None,
-    vocabulary: o.Vocabulary = None,
-    seed: o.Seed = 0,
-    scheduler: o.Scheduler = None,
-    force: o.Overwrite = False,
-) -> None:
+@with_flags(without=("bag_column", "mpp"))
+def audit(request: AuditRequest) -> None:
     """Find duplicates, conflicts, leaks and shortcuts in datasets."""
-    findings = cutis.audit(**o.api_arguments(locals()))
-    if out:
-        log.info("Report: %s", out / "report.html")
+    findings = cutis.audit.run(request)
+    if request.out:
+        log.info("Report: %s", Path(request.out, "report.html"))
     else:
         show(findings)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,7 +17,7 @@ from cutis.data.options import DataOptions
 from cutis.data.sources import read_source
 from cutis.data.tables.cells import column_key, value_key
 from cutis.data.tables.writing import made_distinct
-from cutis.errors import CutisError, check_choice
+from cutis.errors import CutisError
 from cutis.jobs import Job
 
 One: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -43,18 +43,17 @@ def load_listings(*data: Data, **options: Any) -> Dataset:
 def _read_all(
     data: Iterable[Data], options: dict[str, Any], labels: Sequence[str], needs_truth: bool
 ) -> Dataset:
-    for name in options:
-        check_choice("option", name, [option.name for option in fields(DataOptions)])
+    DataOptions.check_keywords("load_dataset", options)
     settings = DataOptions(**options)
-    sources = [source for item in data for source in _sources(item)]
+    sources = [source for item in data for source in sources_of(item)]
     if not sources:
         raise CutisError("no dataset was given.")
     named = zip(sources, _source_names(sources), strict=True)
     dataset = combine([read_source(source, name, settings, needs_truth) for source, name in named])
-    for condition in settings.conditions:
+    for condition in settings.where:
         dataset = dataset.without(~_meets(dataset, condition), f"not {condition}")
     if dataset.job.labels_from_diagnosis and len(dataset):
-        policy = policy_name(str(settings.target))
+        policy = policy_name(settings.target)
         dataset = dataset.with_labels([*labels] or labels_for(dataset.cases, policy), policy)
     return dataset
 
@@ -70,7 +69,8 @@ def _not_empty(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _sources(data: Data) -> list[Path | pd.DataFrame]:
+def sources_of(data: Data) -> list[Path | pd.DataFrame]:
+    """One source or several, as a list of paths and data frames."""
     items = [data] if isinstance(data, str | PathLike | pd.DataFrame) else data
     return [item if isinstance(item, pd.DataFrame) else Path(item).expanduser() for item in items]
 

@@ -1,41 +1,45 @@
 """What a user can say about a dataset that is not recognised as it is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from cutis.data.images.scales import check_mpp
-from cutis.data.labels.policies import DEFAULT
+from cutis.options import Flag, Options, one, pairs, several
+
+DATA = Flag(Path, "DATA...", "Tables or dataset folders.", repeated=True)
 
 
-@dataclass(frozen=True)
-class DataOptions:
-    """The keyword arguments of `load_dataset`; each is also a command-line option."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DataOptions(Options):
+    """The keywords of `load_dataset`, which every command that reads a dataset also takes."""
 
-    images: str | Path | None = None
-    """The folder that holds the images, if they are not below the table's."""
-    image_column: str | None = None
-    label_column: str | None = None
-    report_column: str | None = None
-    group_column: str | None = None
-    """A column of patient ids, or "none" to say that no unrecognised column holds any."""
-    bag_column: str | None = None
-    """A column of specimen ids: a term need show in only one of a specimen's images."""
-    mpp: float | None = None
-    """Microns per pixel of the biopsy images whose row and file do not say."""
-    mapping: Mapping[str, str] = field(default_factory=dict)
-    """Written diagnosis to its name in the taxonomy, or to "skip"."""
-    target: str = DEFAULT
-    vocabulary: str | Path | None = None
-    where: Sequence[str] = ()
-    """Filters such as "sex=female" or "location!=acral,genital areas"."""
+    target: str | None = one(
+        str, "POLICY", "melanoma, malignant, referable, diagnosis, or your own positive values."
+    )
+    images: str | Path | None = one(Path, "DIR", "Where the table's images are.")
+    image_column: str | None = one(str, "NAME", "The column of images.")
+    label_column: str | None = one(str, "NAME", "The column of diagnoses.")
+    report_column: str | None = one(str, "NAME", "The column of reports.")
+    group_column: str | None = one(str, "NAME", "The column of patient ids, or none.")
+    bag_column: str | None = one(str, "NAME", "The column of specimens with several images.")
+    mpp: float | None = one(float, "MICRONS", "Per pixel, for biopsy images that state no scale.")
+    mapping: Mapping[str, str] | None = pairs(
+        "--map", "TEXT=CLASS", "What a diagnosis means; repeatable."
+    )
+    where: Sequence[str] = several(str, "COLUMN=A,B", "Keep these rows; != drops them.")
+    vocabulary: str | Path | None = one(Path, "TOML", "The lab's own terms and phrases.")
 
     def __post_init__(self) -> None:
+        from cutis.data.images.scales import check_mpp
+
+        super().__post_init__()
         check_mpp(self.mpp)
 
     @property
-    def conditions(self) -> Sequence[str]:
-        return [self.where] if isinstance(self.where, str) else self.where
+    def reading(self) -> dict[str, Any]:
+        """The keywords of `load_dataset` that were given."""
+        return self.given(*DataOptions.flags())
 
     @property
     def named_columns(self) -> list[str]:

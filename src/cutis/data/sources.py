@@ -96,7 +96,9 @@ def _add_diagnoses(cases: pd.DataFrame, sheet: Sheet, options: DataOptions, need
     # A target of the user's own values matches text as it is written.
     strict = needed and policy_name(options.target) in POLICIES
     cases["written"] = list(map(cache(first_said), rows_of(truth.written)))
-    cases["diagnosis"] = read_diagnoses(truth, table.name, sheet.layout, options.mapping, strict)
+    cases["diagnosis"] = read_diagnoses(
+        truth, table.name, sheet.layout, options.mapping or {}, strict
+    )
     checks = ", ".join(truth.checks.columns)
     return ", ".join(truth.written.columns) + (f", checked against {checks}" if checks else "")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from itertools import compress
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,6 @@ from cutis.data.images.staining import SIDE, UNSTAINED, why_not_a_section
 from cutis.data.inputs import Input, joined, table_of
 from cutis.data.labels.term_rates import read_rates
 from cutis.data.labels.terms import SEPARATOR
-from cutis.data.options import DataOptions
 from cutis.data.slides.slide import is_slide
 from cutis.data.specimens import Specimen, rows_by_specimen, specimen_names
 from cutis.data.vocabulary import load_vocabulary
@@ -24,6 +22,7 @@ from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
 from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.model.prediction import Score, results_frame, scale_for, score_each
+from cutis.model.scoring_request import AnnotateRequest
 from cutis.progress import log
 
 if TYPE_CHECKING:
@@ -36,32 +35,26 @@ Members = tuple[str, list[int]]
 """A specimen's name, and its inputs' positions."""
 
 
-def annotate(
-    model: "Model",
-    inputs: Sequence[Input],
-    rates_table: str | PathLike[str] | None,
-    explain: str | PathLike[str] | None,
-    options: DataOptions,
-) -> pd.DataFrame:
-    rates = _lab_rates(model, Path(rates_table)) if rates_table else model.diagnoses
-    column = options.bag_column
-    specimens = specimens_of(inputs, column, options.group_column) if column else None
+def annotate(model: "Model", inputs: Sequence[Input], request: AnnotateRequest) -> pd.DataFrame:
+    rates = _lab_rates(model, Path(request.diagnoses)) if request.diagnoses else model.diagnoses
+    column = request.bag_column
+    specimens = specimens_of(inputs, column, request.group_column) if column else None
     folder = None
-    if explain:
+    if request.explain:
         from cutis.report.explain.evidence import Evidence
         from cutis.report.explain.evidence_pages import EvidenceFolder
 
         if not model.extractor:
             raise CutisError("ready-made bags have no picture to show evidence on. Drop --explain.")
-        folder = EvidenceFolder(Path(explain), model.name, [item.name for item in inputs])
+        folder = EvidenceFolder(Path(request.explain), model.name, [item.name for item in inputs])
 
     def features(row: int) -> Features:
-        mpp = scale_for(model.extractor, inputs[row], options.mpp)
+        mpp = scale_for(model.extractor, inputs[row], request.mpp)
         return model.features(inputs[row].source, mpp=mpp)  # type: ignore[arg-type]
 
     def score(row: int, source: Source) -> Score:
         check_section(model, source)
-        mpp = scale_for(model.extractor, inputs[row], options.mpp)
+        mpp = scale_for(model.extractor, inputs[row], request.mpp)
         bag = model.features(source, mpp=mpp)
         probabilities = model.learner.predict_proba([bag])
         doubt = _doubt(model, mpp)

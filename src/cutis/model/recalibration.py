@@ -2,13 +2,11 @@
 
 from copy import copy
 from dataclasses import replace
-from os import PathLike
-from typing import Any
 
 import numpy as np
 
 from cutis.data.dataset import Dataset
-from cutis.data.loading import Data, labelled_like, without_unlabelled
+from cutis.data.loading import labelled_like, without_unlabelled
 from cutis.data.visits import visits_of
 from cutis.errors import CutisError
 from cutis.evaluation.seals import refuse_sealed
@@ -16,7 +14,9 @@ from cutis.learn.calibration import CalibratedLearner, Calibration, cases_needed
 from cutis.model.preparation import checked, extracted, unseen_by
 from cutis.model.trained import Model, load_model
 from cutis.model.training import as_dataset
+from cutis.model.training_request import RecalibrateRequest
 from cutis.model.triage import lesion_thresholds
+from cutis.options import with_keywords
 from cutis.parallel.cluster import on_cluster
 from cutis.progress import decimal, log
 
@@ -25,22 +25,16 @@ CONFIDENCE = 0.8
 FEWEST_NEGATIVES = 20
 
 
-def recalibrate(
-    data: Dataset | Data,
-    model: Model | str | PathLike[str] | None = None,
-    *,
-    encoder: str | None = None,
-    sensitivity: float | None = None,
-    skip_unreadable: bool = False,
-    scheduler: str | None = None,
-    **options: Any,
-) -> Model:
+@with_keywords(RecalibrateRequest)
+def recalibrate(request: RecalibrateRequest) -> Model:
     """A copy of the model (by default the starter) that ranks as before."""
-    model = model if isinstance(model, Model) else load_model(model, encoder)
+    data, model, options = request.data, request.model, request.reading
+    model = model if isinstance(model, Model) else load_model(model, request.encoder)
     if not isinstance(model.learner, CalibratedLearner) or not model.triage:
         raise CutisError(f"{model.name} is no screening model; only those are recalibrated.")
     learner = copy(model.learner)
-    learner.sensitivity = learner.sensitivity if sensitivity is None else sensitivity
+    if request.sensitivity is not None:
+        learner.sensitivity = request.sensitivity
     check_sensitivity(learner.sensitivity)
     if not isinstance(data, Dataset):
         options |= labelled_like(model.job, model.labels, model.card.policy)
@@ -50,8 +44,8 @@ def recalibrate(
     told = len(dataset.left_out)
     dataset = without_unlabelled(dataset.with_labels(model.labels, model.card.policy))
     _check_size(dataset, learner.sensitivity)
-    with on_cluster(scheduler):
-        dataset = unseen_by(model, checked(dataset, skip_unreadable))
+    with on_cluster(request.scheduler):
+        dataset = unseen_by(model, checked(dataset, request.skip_unreadable))
         refuse_sealed(dataset)
         dataset, (features,) = extracted(dataset, [model.extractor])
     for line in dataset.describe_left_out(since=told):

@@ -21,6 +21,7 @@ from cutis.features.photos.quality import Quality
 from cutis.model.heat_maps import HeatMaps, features_and_heat
 from cutis.model.judging import decide, judge
 from cutis.model.prediction import Score, results_frame, score_each
+from cutis.model.scoring_request import ScreenRequest
 
 if TYPE_CHECKING:
     from cutis.model.trained import Model
@@ -32,21 +33,18 @@ def screen(
     model: "Model",
     inputs: Sequence[Input],
     lesions: list[list[int]] | None,
-    turns: bool,
-    explain: Path | None,
-    differential: bool = False,
+    request: ScreenRequest,
 ) -> pd.DataFrame:
     """`lesions` are the positions of each lesion's photos, if those are to be decided together."""
-    if explain:
-        maps = HeatMaps(model, explain, inputs)
+    maps = HeatMaps(model, Path(request.explain), inputs) if request.explain else None
 
     def score(row: int, source: Source) -> Score:
         return score_photo(
-            model, source, turns, bool(explain), stated_modality(inputs[row].columns)
+            model, source, request.turns, bool(maps), stated_modality(inputs[row].columns)
         )
 
     scores = score_each(model, inputs, score)
-    if explain:
+    if maps:
         maps.write(scores, _results(model, inputs, scores))
     if lesions:
         referring = refers_on(model.labels, model.card.policy)
@@ -55,7 +53,7 @@ def screen(
             for rows in lesions
         ]
         inputs = [joined([inputs[row] for row in rows]) for rows in lesions]
-    return _results(model, inputs, scores, differential)
+    return _results(model, inputs, scores, request.differential)
 
 
 def score_photo(

@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
 from cutis.data.images.reading import Source
-from cutis.data.inputs import Inputs, gather
-from cutis.data.options import DataOptions
+from cutis.data.inputs import gather
 from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extraction import CachedExtractor, UncachedExtractor
 from cutis.features.extractor import Extractor, Features
@@ -29,15 +27,14 @@ from cutis.methods import METHODS, WEIGHTS
 from cutis.model.card import ModelCard
 from cutis.model.migration import FORMAT, migrate, unverifiable_weights
 from cutis.model.prediction import prefetch
+from cutis.model.scoring_request import AnnotateRequest, ScreenRequest
 from cutis.model.triage import Triage
+from cutis.options import method_with_keywords
 from cutis.progress import log
 from cutis.storage.archive import DAMAGE, Stored, read_archive, unpack, write_archive
 from cutis.storage.atomic import check_size, check_writable, replacing
 
 LARGEST_MODEL = 4 << 30
-SCREEN_OPTIONS = ("images", "image_column", "group_column")
-ANNOTATE_OPTIONS = ("images", "image_column", "bag_column", "group_column", "mpp")
-"""Those of `DataOptions` that bear on scoring. The others choose or label training data."""
 
 
 @dataclass(eq=False, repr=False)
@@ -71,16 +68,8 @@ class Model(Stored, kind="Model"):
     def labels(self) -> list[str]:
         return self.card.labels
 
-    def screen(
-        self,
-        inputs: Inputs,
-        per_lesion: bool = False,
-        turns: bool = False,
-        explain: str | PathLike[str] | None = None,
-        scheduler: str | None = None,
-        differential: bool = False,
-        **options: Any,
-    ) -> pd.DataFrame:
+    @method_with_keywords(ScreenRequest)
+    def screen(self, request: ScreenRequest) -> pd.DataFrame:
         """One row per input: `image`, `decision`, a `p_<label>` per label, `note` and `model`.
 
         Inputs are paths of images, folders or tables, PIL images or arrays. `images` and
@@ -92,32 +81,19 @@ class Model(Stored, kind="Model"):
         from cutis.model.screening import lesions_of, screen
 
         self._check_job(SCREENING)
-        reading = _reading_options("screen", options, SCREEN_OPTIONS)
-        if reading.group_column and not per_lesion:
-            raise CutisError(
-                "--group-column only tells apart the lesions of --per-lesion. Add that, or drop it."
-            )
-        if differential and not self.learner.diagnoses:
+        if request.differential and not self.learner.diagnoses:
             raise CutisError(
                 f"{self.name} gives no differential. The starter does, and so does a "
                 "finetune-whole model that learnt from named diagnoses."
             )
-        photos = gather(inputs, reading)
-        lesions = lesions_of(photos, reading.group_column) if per_lesion else None
-        if scheduler:
-            prefetch(self._extract, photos, None, scheduler)
-        return screen(
-            self, photos, lesions, turns, Path(explain) if explain else None, differential
-        )
+        photos = gather(request.inputs, request.reading)
+        lesions = lesions_of(photos, request.group_column) if request.per_lesion else None
+        if request.scheduler:
+            prefetch(self._extract, photos, None, request.scheduler)
+        return screen(self, photos, lesions, request)
 
-    def annotate(
-        self,
-        inputs: Inputs,
-        diagnoses: str | PathLike[str] | None = None,
-        explain: str | PathLike[str] | None = None,
-        scheduler: str | None = None,
-        **options: Any,
-    ) -> pd.DataFrame:
+    @method_with_keywords(AnnotateRequest)
+    def annotate(self, request: AnnotateRequest) -> pd.DataFrame:
         """One row per input: `image`, `terms`, a `p_<term>` per term, `note` and `model`.
 
         `diagnoses` is a table of term rates; `explain` is a folder for the evidence pages.
@@ -128,16 +104,10 @@ class Model(Stored, kind="Model"):
         from cutis.model.annotation import annotate
 
         self._check_job(ANNOTATION)
-        reading = _reading_options("annotate", options, ANNOTATE_OPTIONS)
-        if reading.group_column and not reading.bag_column:
-            raise CutisError(
-                "--group-column only tells apart the specimens of --bag-column. Add that, or "
-                "drop it."
-            )
-        images = gather(inputs, reading)
-        if scheduler and self.extractor:
-            prefetch(self._extract, images, reading.mpp, scheduler)
-        return annotate(self, images, diagnoses, explain, reading)
+        images = gather(request.inputs, request.reading)
+        if request.scheduler and self.extractor:
+            prefetch(self._extract, images, request.mpp, request.scheduler)
+        return annotate(self, images, request)
 
     def features(
         self,
@@ -207,17 +177,6 @@ def check_model_destination(path: Path, force: bool) -> None:
     if path.exists() and path.suffix != ".cutis":
         raise CutisError(f"{path} exists and is not a .cutis file, so it is not replaced.")
     check_writable(path)
-
-
-def _reading_options(verb: str, options: dict[str, Any], used: tuple[str, ...]) -> DataOptions:
-    """Refuses an option that would be ignored, as the results would not be those asked for."""
-    given = {name: value for name, value in options.items() if value is not None}
-    if unused := [name for name in given if name not in used]:
-        raise CutisError(
-            f"{verb} does not use {', '.join(unused)}. For reading its inputs it takes "
-            f"{', '.join(used)}. To score only some rows, give it a data frame of those."
-        )
-    return DataOptions(**given)
 
 
 def _check_weights(model: Model, encoder: str, path: Path) -> None:

@@ -17,41 +17,30 @@ from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.learn.learner import Learner
-from cutis.methods import Pipeline, Settings, build_pipelines
+from cutis.methods import Pipeline, build_pipelines
 from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
 from cutis.model.card import ModelCard
 from cutis.model.preparation import checked, extracted, learnable, new_to_encoders
 from cutis.model.trained import Model
+from cutis.model.training_request import TrainRequest
 from cutis.model.triage import Triage
+from cutis.options import with_keywords
 from cutis.parallel.cluster import on_cluster
 from cutis.progress import counted, log
 
 
-def train(
-    data: Dataset | Data,
-    method: str | None = None,
-    *,
-    encoder: str | None = None,
-    precision: str | None = None,
-    sensitivity: float | None = None,
-    settings: Settings | None = None,
-    seed: int = 0,
-    skip_unreadable: bool = False,
-    scheduler: str | None = None,
-    **options: Any,
-) -> Model:
+@with_keywords(TrainRequest)
+def train(request: TrainRequest) -> Model:
     """Fit a method on a dataset, or on paths read with the options of `load_dataset`."""
-    given = without_remarks(as_dataset(data, options))
+    given = without_remarks(as_dataset(request.data, request.reading))
     _check_target_can_be_stored(given)
     dataset = with_learnable_labels(given)
-    chosen = gather_settings(
-        settings, encoder=encoder, precision=precision, sensitivity=sensitivity
-    )
-    (pipeline,) = build_pipelines([method] if method else [], dataset, chosen, seed)
+    names = [request.method] if request.method else []
+    (pipeline,) = build_pipelines(names, dataset, request.method_settings, request.seed)
     pipeline.check_size(len(dataset))
     told = len(dataset.left_out)
-    with on_cluster(scheduler):
-        dataset = checked(dataset, skip_unreadable)
+    with on_cluster(request.scheduler):
+        dataset = checked(dataset, request.skip_unreadable)
         refuse_sealed(dataset)
         dataset = new_to_encoders(dataset, [pipeline.extractor])
         dataset, (features,) = extracted(dataset, [pipeline.extractor])
@@ -104,12 +93,6 @@ def as_dataset(data: Dataset | Data, options: dict[str, Any]) -> Dataset:
     dataset = data if isinstance(data, Dataset) else load_dataset(data, **options)
     log.info("%r", dataset)
     return dataset
-
-
-def gather_settings(settings: Settings | None, **named: Any) -> dict[str, Any]:
-    return {name: value for name, value in named.items() if value is not None} | {
-        **(settings or {})
-    }
 
 
 def with_learnable_labels(dataset: Dataset) -> Dataset:

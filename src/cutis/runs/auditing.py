@@ -2,15 +2,13 @@
 
 import re
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.data.labels.diagnoses import BLANK, CONTRADICTED, UNMAPPED
-from cutis.data.loading import Data, load_listings
+from cutis.data.loading import load_listings
 from cutis.data.tables.cells import value_key
 from cutis.data.tables.writing import write_results
 from cutis.errors import CutisError
@@ -18,8 +16,10 @@ from cutis.evaluation.audit.findings import CONFLICT, UNREADABLE, Finding
 from cutis.evaluation.audit.summary import Audit, audit_of
 from cutis.model.preparation import surveyed
 from cutis.model.training import as_dataset
+from cutis.options import with_keywords
 from cutis.parallel.cluster import on_cluster
 from cutis.progress import counted, log
+from cutis.runs.request import AuditRequest
 from cutis.storage.atomic import check_writable
 from cutis.storage.receipts import check_replaceable, keep_receipt
 
@@ -30,16 +30,8 @@ MOST_UNMAPPED = 20
 """How many diagnoses outside the taxonomy become labels. Free text could give one per row."""
 
 
-def audit(
-    data: Dataset | Data,
-    *,
-    fold_column: str | None = None,
-    seed: int = 0,
-    scheduler: str | None = None,
-    out: str | PathLike[str] | None = None,
-    force: bool = False,
-    **options: Any,
-) -> pd.DataFrame:
+@with_keywords(AuditRequest)
+def audit(request: AuditRequest) -> pd.DataFrame:
     """Duplicates, conflicts, leaks across a split, unreadable files and shortcuts.
 
     One row per finding: `kind`, `image`, `other` and `detail`. The split is `fold_column`, and the
@@ -47,22 +39,25 @@ def audit(
     replaces an earlier audit's even if they were edited. The remaining arguments go to
     `load_dataset`, but no diagnosis need be known or mapped.
     """
+    data, options, out, force = request.data, request.reading, request.out, request.force
     if out:
         _check_destination(Path(out), force)
     # Every listing is kept: one image named on both sides of a split is the plainest leak.
     if not isinstance(data, Dataset):
         data, options = _with_written_labels(load_listings(data, **options)), {}
     given = as_dataset(data, options)
-    if fold_column:
-        given.column(fold_column)  # Refuses now, rather than after the images are read.
-    with on_cluster(scheduler):
+    if request.fold_column:
+        given.column(request.fold_column)  # Refuses now, rather than after the images are read.
+    with on_cluster(request.scheduler):
         dataset, failures = surveyed(given)
     images, places = given.cases["image"], given.cases["place"]
     unreadable = [
         Finding(UNREADABLE, images[row], "", f"{why} ({places[row]})")
         for row, why in failures.items()
     ]
-    found = audit_of(dataset, fold_column, seed, sources_are_split=True, unreadable=unreadable)
+    found = audit_of(
+        dataset, request.fold_column, request.seed, sources_are_split=True, unreadable=unreadable
+    )
     found = _with_contradictions(found, given)
     for sentence in found.sentences:
         log.info("%s", sentence)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from cutis.methods import Pipeline
 from cutis.model.preparation import unseen_by
 from cutis.model.trained import Model
 from cutis.model.training import as_dataset
+from cutis.options import listed
 from cutis.progress import counted
 from cutis.runs.request import Request
 
@@ -34,7 +36,7 @@ USUAL_FOLDS = 5
 
 def gather_cohort(request: Request, model: Model | None) -> Dataset:
     """No image is opened yet."""
-    options = request.options
+    options = request.reading
     if model and not isinstance(request.data, Dataset):
         options = options | labelled_like(model.job, model.labels, model.card.policy)
     elif request.on_atlas and not isinstance(request.data, Dataset):
@@ -94,7 +96,7 @@ def relevant(dataset: Dataset, request: Request) -> Dataset:
     if request.fold_column:
         dataset = dataset.without(dataset.column(request.fold_column).map(is_blank), "no fold")
     if request.fold_lists:
-        lists = [atlas.listed(dataset, s, request.fold_lists) for s in _subsets(request)]
+        lists = [atlas.listed(dataset, s, Path(request.fold_lists)) for s in _subsets(request)]
         dataset = dataset.without(~np.any(lists, axis=0), "in no fold list")
     if not len(dataset):
         raise CutisError(f"no image has a fold.\n{dataset!r}")
@@ -132,14 +134,15 @@ def _divisions(dataset: Dataset, request: Request) -> list[Trial]:
         column = dataset.column(request.fold_column)
         return [given_folds(dataset, column, f'the column "{column.name}"')]
     if request.train_fraction:
-        return training_fractions(dataset, request.train_fraction, request.seed)
+        return training_fractions(dataset, listed(request.train_fraction), request.seed)
     if request.fold_lists:
-        return [atlas.exact_trial(dataset, s, request.fold_lists) for s in _subsets(request)]
+        return [atlas.exact_trial(dataset, s, Path(request.fold_lists)) for s in _subsets(request)]
     usual = atlas.PAPER_FOLDS if request.subset else USUAL_FOLDS
     folds = usual if request.folds is None else request.folds
     if request.subset:
+        hairy = Path(request.exclude) if request.exclude else None
         return [
-            atlas.approximate_trial(dataset, subset, request.exclude, folds, request.seed)
+            atlas.approximate_trial(dataset, subset, hairy, folds, request.seed)
             for subset in _subsets(request)
         ]
     return [cross_validation(dataset, folds, request.seed)]

@@ -1,15 +1,12 @@
 """Evaluating methods on a dataset."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from cutis.data.dataset import Dataset
-from cutis.data.loading import Data
 from cutis.data.specimens import by_case, by_specimen
 from cutis.evaluation.audit.summary import audit_of
 from cutis.evaluation.localisation import MaskKey
@@ -19,10 +16,10 @@ from cutis.evaluation.scorer import PREVALENCES, Scorer, differences
 from cutis.evaluation.seals import enter, find_sealed, refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.features.photos.quality import Measured, unusable_rows
-from cutis.methods import METHODS, Pipeline, Settings, build_pipelines
+from cutis.methods import METHODS, Pipeline, build_pipelines
 from cutis.model.preparation import checked, extracted, extracted_and_measured, new_to_encoders
 from cutis.model.trained import Model, load_model
-from cutis.model.training import gather_settings
+from cutis.options import listed, with_keywords
 from cutis.parallel.cluster import on_cluster
 from cutis.progress import log
 from cutis.runs.cohort import gather_cohort, refuse_oversized, trials_of, without_overlap
@@ -36,52 +33,20 @@ from cutis.runs.saved import SavedRun
 from cutis.runs.submitted.files import submitted_experiment
 
 
-def evaluate(
-    data: Dataset | Data,
-    method: str | Sequence[str] = (),
-    *,
-    extractor: Callable[[Image.Image], Any] | None = None,
-    learner: Any = None,
-    encoder: str | None = None,
-    precision: str | None = None,
-    sensitivity: float | None = None,
-    settings: Settings | None = None,
-    by: str | Sequence[str] = (),
-    folds: int | None = None,
-    fold_column: str | None = None,
-    train_fraction: float | Sequence[float] = (),
-    test: Dataset | Data | None = None,
-    also_train: Dataset | Data | None = None,
-    separate_ids: bool = False,
-    model: Model | str | PathLike[str] | None = None,
-    predictions: str | PathLike[str] | None = None,
-    threshold: float | None = None,
-    subset: str | Sequence[str] = (),
-    fold_lists: str | PathLike[str] | None = None,
-    exclude: str | PathLike[str] | None = None,
-    prevalence: float | Sequence[float] = (),
-    mask_values: Mapping[int | str, str] | None = None,
-    seed: int = 0,
-    skip_unreadable: bool = False,
-    scheduler: str | None = None,
-    supersedes: str | PathLike[str] | None = None,
-    out: str | PathLike[str] | None = None,
-    force: bool = False,
-    **options: Any,
-) -> Run:
+@with_keywords(Request)
+def evaluate(request: Request) -> Run:
     """Score methods on images that they were not fitted on, and write the run folder `out`.
 
-    Arguments are the command line's options; the remaining ones go to `load_dataset`.
     `extractor` (a function of a PIL picture) and `learner` (a cutis learner or a scikit-learn
     classifier) add a method of your own, on the same folds as those named in `method`.
     """
-    request = Request.of(locals())
+    out, force = request.out, request.force
     if out:
         inputs = [*request.data_paths, request.predictions, request.supersedes]
         check_run_destination(Path(out), force, inputs)
-    superseded = SavedRun.open(supersedes).id if supersedes else None
-    with on_cluster(scheduler):
-        experiment = (submitted_experiment if predictions else fitted_experiment)(request)
+    superseded = SavedRun.open(request.supersedes).id if request.supersedes else None
+    with on_cluster(request.scheduler):
+        experiment = (submitted_experiment if request.predictions else fitted_experiment)(request)
     evaluation = _scored(experiment, request)
     examples = [example for outcome in experiment.outcomes for example in outcome.examples]
     run = Run(evaluation, record_of(evaluation, request, superseded), examples)
@@ -109,7 +74,7 @@ def _scored(experiment: Experiment, request: Request) -> Evaluation:
         methods=experiment.methods,
         predictions=predictions,
         fits=[fit for outcome in outcomes for fit in outcome.fits],
-        results=[s.result(subgroups, request.prevalence or PREVALENCES) for s in scorers],
+        results=[s.result(subgroups, listed(request.prevalence) or PREVALENCES) for s in scorers],
         differences=differences(scorers),
         audit=audit,
         evidence=[found for outcome in outcomes for found in outcome.evidence],
@@ -133,7 +98,7 @@ def _audit(experiment: Experiment, request: Request) -> list[str]:
 def fitted_experiment(request: Request) -> Experiment:
     """Whatever can be refused is refused before the features are extracted."""
     model = request.model
-    if isinstance(model, Path):
+    if isinstance(model, str | PathLike):
         model = load_model(model, request.encoder)
     given = gather_cohort(request, model)
     for column in request.subgroups:
@@ -180,8 +145,7 @@ def _features(
 
 
 def _pipelines(request: Request, dataset: Dataset) -> list[Candidate]:
-    named = {name: getattr(request, name) for name in ("encoder", "precision", "sensitivity")}
-    settings = gather_settings(request.settings, **named)
+    settings = request.method_settings
     if request.extractor is None and request.learner is None:
         return [*build_pipelines(request.method, dataset, settings, request.seed)]
     names = [dataset.job.default_method, *request.method]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cutis.errors import CutisError
+from cutis.options import FilePath
 from cutis.report.pages import write_page
 from cutis.storage.atomic import check_not_input, check_writable, replacing
 
@@ -16,7 +17,9 @@ MANIFEST, PAPER = "export/manifest.csv", "paper"
 SUPERSEDED = "SUPERSEDED"
 
 
-def check_run_destination(folder: Path, force: bool, inputs: Iterable[Path | None] = ()) -> None:
+def check_run_destination(
+    folder: Path, force: bool, inputs: Iterable[FilePath | None] = ()
+) -> None:
     inputs = list(inputs)
     for path in (folder, folder / PREDICTIONS, folder / MANIFEST):
         check_not_input(path, inputs)

@@ -1,63 +1,108 @@
-"""What `evaluate` was asked to do."""
+"""The options of `evaluate`, `audit` and `seal`. `cutis.options` says how to add one."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from cutis.data.dataset import Dataset
+from cutis.data.options import DATA, DataOptions
 from cutis.errors import CutisError
-from cutis.model.trained import Model
+from cutis.model.training_request import MethodOptions
+from cutis.options import (
+    FilePath,
+    Flag,
+    Scheduled,
+    Seeded,
+    Skipping,
+    listed,
+    one,
+    pairs,
+    several,
+    switch,
+)
 
-LISTS = ("method", "by", "train_fraction", "subset", "prevalence")
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from cutis.data.dataset import Dataset
+    from cutis.data.loading import Data
+    from cutis.model.trained import Model
+
 DATASETS = ("data", "test", "also_train")
-FILES = ("model", "predictions", "fold_lists", "exclude", "supersedes")
+UNRECORDED = ("scheduler", "out", "force")
+"""These do not bear on a run's result."""
 IN_MEMORY = "in_memory"
 """In a record, marks an argument that was a Python object."""
+REPLACE_RUN = Flag(bool, None, "Replace an earlier model or run.")
+OVERWRITE = Flag(bool, None, "Replace --out even if it was edited, or is not from cutis.")
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
-    """The arguments of `evaluate`, with one value or several always as a list."""
+class SealRequest(DataOptions, Skipping):
+    data: FilePath = Flag(Path, "DATA", "A table or a dataset folder.").field()
 
-    data: Dataset | list[Any]
-    method: list[str]
-    extractor: Any
-    learner: Any
-    encoder: str | None
-    precision: str | None
-    sensitivity: float | None
-    settings: Mapping[str, Any] | None
-    by: list[str]
-    folds: int | None
-    fold_column: str | None
-    train_fraction: list[float]
-    test: Dataset | list[Any] | None
-    also_train: Dataset | list[Any] | None
-    separate_ids: bool
-    model: Model | Path | None
-    predictions: Path | None
-    threshold: float | None
-    subset: list[str]
-    fold_lists: Path | None
-    exclude: Path | None
-    prevalence: list[float]
-    mask_values: Mapping[int | str, str] | None
-    seed: int
-    skip_unreadable: bool
-    supersedes: Path | None
-    options: dict[str, Any]
 
-    @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> Self:
-        request = cls(**{f.name: _usual_form(f.name, arguments[f.name]) for f in fields(cls)})
-        request._check_protocol()
-        request._check_values()
-        return request
+@dataclass(frozen=True, eq=False)
+class AuditRequest(DataOptions, Seeded, Scheduled):
+    data: Dataset | Data = DATA.field()
+    _: KW_ONLY
+    out: FilePath | None = one(Path, "DIR", "Write findings.csv and report.html here.")
+    fold_column: str | None = one(str, "COLUMN", "A split to check.")
+    force: bool = OVERWRITE.field(False)
+
+
+@dataclass(frozen=True, eq=False)
+class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
+    """What `evaluate` is asked to do. Options that contradict each other are refused at once."""
+
+    data: Dataset | Data = DATA.field()
+    method: Sequence[str] = several(str, "NAME", "Repeat to compare.")
+    _: KW_ONLY
+    extractor: Callable[[Image.Image], Any] | None = None
+    learner: Any = None
+    out: FilePath | None = one(Path, "RUN", "The run folder to write.", required=True)
+    by: Sequence[str] = several(str, "COLUMN", "Results per subgroup.")
+    folds: int | None = one(int, "N", "Cross-validation folds (5).")
+    fold_column: str | None = one(str, "COLUMN", "Your own folds.")
+    train_fraction: float | Sequence[float] = several(
+        float, "F", "One split; repeat for a learning curve."
+    )
+    test: Dataset | Data | None = Flag(Path, "DATA", "A separate test set.", repeated=True).field(
+        None
+    )
+    separate_ids: bool = switch("The test set's ids are other people than training's.")
+    model: Model | FilePath | None = one(Path, "FILE", "Test a saved model.")
+    subset: Sequence[str] = several(str, "NAME", "A subset of derm7pt: lm, lm+ or lmh.")
+    fold_lists: FilePath | None = one(Path, "DIR", "Fornaciali et al.'s published folds.")
+    exclude: FilePath | None = one(Path, "FILE", "Hairy images, for lm and lmh without fold lists.")
+    predictions: FilePath | None = one(Path, "CSV", "Score this file against DATA's truth.")
+    threshold: float | None = one(float, "T", "From which a score in --predictions is positive.")
+    also_train: Dataset | Data | None = Flag(
+        Path, "DATA", "Add this to every fold's training.", repeated=True
+    ).field(None)
+    supersedes: FilePath | None = one(Path, "RUN", "Mark an earlier run as corrected by this one.")
+    prevalence: float | Sequence[float] = several(
+        float, "P", "For predictive values (0.01, 0.05, 0.2)."
+    )
+    mask_values: Mapping[int | str, str] | None = pairs(
+        "--mask-value", "N=TERM", "What a mask's value marks; repeatable."
+    )
+    force: bool = REPLACE_RUN.field(False)
+
+    def __post_init__(self) -> None:
+        from cutis.data.dataset import Dataset
+        from cutis.data.loading import sources_of
+
+        super().__post_init__()
+        for name in DATASETS:
+            if (data := getattr(self, name)) is not None and not isinstance(data, Dataset):
+                object.__setattr__(self, name, sources_of(data))
+        self._check_protocol()
+        self._check_values()
 
     @property
     def on_atlas(self) -> bool:
@@ -76,11 +121,11 @@ class Request:
 
     def recorded(self) -> dict[str, Any]:
         """As JSON data that means the same from any working directory."""
-        arguments = vars(self) | {"encoder": _weights_path(self.encoder)}
+        apart = (*UNRECORDED, *DataOptions.flags())
+        arguments = {name: value for name, value in vars(self).items() if name not in apart}
+        arguments["encoder"] = _weights_path(self.encoder)
         settings = {name: _weights_path(value) for name, value in (self.settings or {}).items()}
-        paths = {name: self.options.get(name) for name in ("images", "vocabulary")}
-        options = self.options | {name: Path(path) for name, path in paths.items() if path}
-        return _recorded(arguments | {"settings": settings, "options": options})
+        return _recorded(arguments | {"settings": settings, "options": self.reading})
 
     def _check_protocol(self) -> None:
         protocols = ["folds", "fold_column", "train_fraction", "fold_lists", "test"]
@@ -91,7 +136,7 @@ class Request:
             raise CutisError(f"{' and '.join(given)} are different protocols. Choose one.")
         fitting = ["method", "extractor", "learner", "precision", "sensitivity", "settings"]
         needless = self._given(*fitting, "also_train", *(["encoder"] if self.predictions else []))
-        if self.model and "target" in self.options:
+        if self.model and self.target is not None:
             needless.append("--target")
         if needless and (self.model or self.predictions):
             raise CutisError(f"nothing is fitted with {given[0]}. Drop {', '.join(needless)}.")
@@ -103,24 +148,11 @@ class Request:
             raise CutisError("--threshold goes with --predictions. Methods take --sensitivity.")
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise CutisError("--threshold must be a number, such as 0.5.")
-        if not all(0 < value < 1 for value in self.prevalence):
+        if not all(0 < value < 1 for value in listed(self.prevalence)):
             raise CutisError("--prevalence must lie between 0 and 1, such as 0.02.")
 
     def _given(self, *names: str) -> list[str]:
-        given = (name for name in names if getattr(self, name) not in (None, [], {}))
-        return ["--set" if name == "settings" else f"--{name.replace('_', '-')}" for name in given]
-
-
-def _usual_form(name: str, value: Any) -> Any:
-    if name in LISTS:
-        one = isinstance(value, str | float | int)
-        return [] if value is None else [value] if one else list(value)
-    if value is None or isinstance(value, Dataset | Model):
-        return value
-    if name in DATASETS:
-        items = [value] if isinstance(value, str | PathLike | pd.DataFrame) else value
-        return [i if isinstance(i, pd.DataFrame) else Path(i).expanduser() for i in items]
-    return Path(value) if name in FILES else value
+        return [self.flag_name(name) for name in self.given(*names)]
 
 
 def _weights_path(value: Any) -> Any:

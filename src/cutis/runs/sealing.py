@@ -1,24 +1,25 @@
 """Sealing a dataset as a test set."""
 
 import os
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from cutis.evaluation.seals import Seal, keep, registry
 from cutis.model.preparation import checked
 from cutis.model.training import as_dataset
+from cutis.options import with_keywords
 from cutis.progress import counted, log
+from cutis.runs.request import SealRequest
 
 
-def seal(data: str | PathLike[str], skip_unreadable: bool = False, **options: Any) -> Path:
-    """Fix a dataset by its hashes, and return the seal's file. Options go to `load_dataset`.
+@with_keywords(SealRequest)
+def seal(request: SealRequest) -> Path:
+    """Fix a dataset by its hashes, and return the seal's file.
 
     From then on training on its images is refused, and every evaluation on them is counted.
     """
-    path = Path(data).expanduser().resolve()
+    path = Path(request.data).expanduser().resolve()
     folder = path if path.is_dir() else path.parent
-    made = Seal.of(checked(as_dataset(path, options), skip_unreadable), folder)
+    made = Seal.of(checked(as_dataset(path, request.reading), request.skip_unreadable), folder)
     folders = [folder, registry()] if os.access(folder, os.W_OK) else [registry()]
     if any((place / made.file_name).exists() for place in folders):
         log.info("These images were sealed before. That seal and its ledger stand.")

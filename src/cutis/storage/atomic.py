@@ -111,7 +111,7 @@ def check_writable(path: Path) -> None:
         raise CutisError(f"cannot write {path}: {folder} is not a folder that you can write to.")
 
 
-def check_not_input(path: Path, inputs: Iterable[Path | str | None]) -> None:
+def check_not_input(path: Path, inputs: Iterable[os.PathLike[str] | str | None]) -> None:
     for given in filter(None, inputs):
         if path.exists() and Path(given).exists() and path.samefile(given):
             raise CutisError(f"{path} is an input, and would be overwritten. Choose another name.")

@@ -13,8 +13,9 @@ OWN_LABEL = "target"
 SHORT_NAMES = ("mel", "bcc", "scc", "ak", "nv", "bkl", "df", "vasc")
 
 
-def policy_name(target: str) -> str:
+def policy_name(target: str | None) -> str:
     """A policy by its name, or else the user's own positive values as they were given."""
+    target = DEFAULT if target is None else str(target)
     name = {"multiclass": EVERY_DIAGNOSIS}.get(target.casefold(), target.casefold())
     return name if name in POLICIES else target
 

@@ -35,7 +35,7 @@ def read_class_folders(root: Path, options: DataOptions) -> Table:
     places = list(dict.fromkeys(image.parts[:-1] for image in images))
     # A folder that holds everything is the dataset's name, such as melanoma_study/.
     shared = len(shared_start(places))
-    mapped = set(map(value_key, options.mapping))
+    mapped = set(map(value_key, options.mapping or {}))
     telling = {p: [name for name in p[shared:] if not PLAIN_FOLDER.fullmatch(name)] for p in places}
     classes = {place: _class_of(telling[place], mapped, root.joinpath(*place)) for place in places}
     cases = _cases(

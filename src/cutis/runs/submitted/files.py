@@ -1,6 +1,7 @@
 """Held-out predictions from a file: that of `screen`, `annotate`, a run or any other program."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,9 +33,9 @@ UNSCORED = "the file of predictions gives it no score"
 def submitted_experiment(request: Request) -> Experiment:
     """The images need not be at hand. Where they are, their copies are linked as usual."""
     assert request.predictions
-    table = read_table(request.predictions, [*IMAGE, *LESION, *SCORE])
+    table = read_table(Path(request.predictions), [*IMAGE, *LESION, *SCORE])
     # A specimen's first image stands for it, as the only one that is read.
-    dataset = replace(by_specimen(as_dataset(request.data, request.options)), images=None)
+    dataset = replace(by_specimen(as_dataset(request.data, request.reading)), images=None)
     scores = label_scores(table, dataset)
     dataset = without_unlabelled(dataset.with_labels(list(scores.columns), dataset.policy))
     dataset, lines = _scored_part(dataset, table, scores, request.skip_unreadable)

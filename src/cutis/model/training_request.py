@@ -1,0 +1,52 @@
+"""The options of `train` and `recalibrate`. `cutis.options` says how to add one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cutis.data.options import DATA, DataOptions
+from cutis.options import FilePath, Flag, Options, Scheduled, Seeded, Skipping, one, pairs
+
+if TYPE_CHECKING:
+    from cutis.data.dataset import Dataset
+    from cutis.data.loading import Data
+    from cutis.model.trained import Model
+
+MODEL_OR_STARTER = Flag(Path, "FILE", "By default, the starter model.")
+MOVED_WEIGHTS = Flag(str, "PATH", "Where the model's local weights now are.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MethodOptions(Options):
+    """The settings of the methods to fit. The commonest three have options of their own."""
+
+    encoder: str | None = one(str, "NAME", "dinov2-small (default), a timm name or a folder.")
+    precision: str | None = one(
+        str, "KIND", "int8 (default on a CPU), float16 (on a GPU) or float32."
+    )
+    sensitivity: float | None = one(float, "FRACTION", "What thresholds aim at (0.95).")
+    settings: Mapping[str, Any] | None = pairs(
+        "--set", "NAME=VALUE", "A method's setting; repeatable."
+    )
+
+    @property
+    def method_settings(self) -> dict[str, Any]:
+        return self.given("encoder", "precision", "sensitivity") | dict(self.settings or {})
+
+
+@dataclass(frozen=True, eq=False)
+class TrainRequest(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
+    data: Dataset | Data = DATA.field()
+    method: str | None = one(str, "NAME", "By default, the job's own.")
+
+
+@dataclass(frozen=True, eq=False)
+class RecalibrateRequest(DataOptions, Skipping, Scheduled):
+    data: Dataset | Data = DATA.field()
+    model: Model | FilePath | None = MODEL_OR_STARTER.field(None)
+    _: KW_ONLY
+    sensitivity: float | None = MethodOptions.shared("sensitivity")
+    encoder: str | None = MOVED_WEIGHTS.field(None)
