@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cutis._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from cutis.data.dataset import Dataset
     from cutis.data.loading import load_dataset
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
     from cutis.runs.sealing import seal
     from cutis.runs.terms import terms
 
-__version__ = "0.2.0"
 __all__ = [
     "CutisError",
     "Dataset",

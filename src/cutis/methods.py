@@ -1,11 +1,11 @@
 """The table of methods. Each is a name for one extractor and one learner."""
 
-import importlib
 import re
 import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, TypeVar
 
 from cutis.data.dataset import Dataset
 from cutis.data.tables.cells import yes_or_no
@@ -16,105 +16,121 @@ from cutis.features.networks.runtime import has_cuda
 from cutis.features.networks.skin import first_edition, is_bundled
 from cutis.jobs import ANNOTATION, SCREENING, Job
 from cutis.learn.bags.described import Described
-from cutis.learn.learner import Learner
+from cutis.learn.learner import Estimator, Learner
 
+Part = TypeVar("Part", bound=Extractor | Estimator)
 Settings = Mapping[str, Any]
 """Parameters by name, or by `method.name` for one method alone."""
 
 
 @dataclass(frozen=True)
 class Method:
-    """Parts are named as `module.Class` within their package, and imported only when used."""
+    """One row of the table. Classes are named as `module:Class`, and imported only when used."""
 
     name: str
     job: Job
     extractor: str
+    """Within `cutis.features`."""
     learner: str
+    """Within `cutis.learn`."""
     steps: str
     """The pipeline's diagram."""
     describer: str = ""
+    """A first stage of the learner, which adds fitted features to each instance."""
+    draws_heat: bool = False
+    """Whether the learner can `explain` a photo by the extractor's cells."""
 
-    def parts(self) -> list[type]:
-        """The extractor's class, the learner's, and the describer's if there is one."""
-        paths = [f"features.{self.extractor}", f"learn.{self.learner}"]
-        paths += [f"learn.{self.describer}"] if self.describer else []
-        names = (path.rpartition(".") for path in paths)
-        return [getattr(importlib.import_module(f"cutis.{at}"), name) for at, _, name in names]
+    @property
+    def extractor_class(self) -> type[Extractor]:
+        return resolve_name(f"cutis.features.{self.extractor}")
+
+    @property
+    def learner_class(self) -> type[Learner]:
+        return resolve_name(f"cutis.learn.{self.learner}")
+
+    @property
+    def describer_class(self) -> type[Estimator] | None:
+        return resolve_name(f"cutis.learn.{self.describer}") if self.describer else None
+
+    def parts(self) -> list[type[Extractor | Estimator]]:
+        """Import and return all of its classes."""
+        return list(filter(None, [self.extractor_class, self.learner_class, self.describer_class]))
 
     def defaults(self) -> dict[str, Any]:
         return {field.name: field.default for part in self.parts() for field in fields(part)}
 
 
 D1 = "normalized cut > 26 features per region"
-TISSUE = "tissue_graph.TissueGraph"
+TISSUE = "tissue_graph:TissueGraph"
 TABLE = (
     Method(
-        "encoder", SCREENING, "photos.encoder.Encoder", "kernel_head.KernelHead",
+        "encoder", SCREENING, "photos.encoder:Encoder", "kernel_head:KernelHead",
         "crop frame > frozen encoder > kernel ridge head > calibration",
+        draws_heat=True,
     ),
     Method(
-        "finetune", SCREENING, "photos.frozen_blocks.Trunk", "finetune.learner.Finetune",
+        "finetune", SCREENING, "photos.frozen_blocks:Trunk", "finetune.learner:Finetune",
         "crop frame > frozen blocks, on several views > adapted last blocks > calibration",
+        draws_heat=True,
     ),
     Method(
-        "finetune-whole", SCREENING, "lesion_network.pixels.PhotoPixels",
-        "lesion_network.finetune.WholeFinetune",
+        "finetune-whole", SCREENING, "lesion_network.pixels:PhotoPixels",
+        "lesion_network.finetune:WholeFinetune",
         "crop frame > adapted network's glance, for the outline > its close look at the lesion"
         " > distribution over diagnoses > calibration",
+        draws_heat=True,
     ),
     Method(
-        "wavelet-bow", SCREENING, "photos.wavelets.WaveletPatches",
-        "bag_of_words.wavelet_bow.WaveletBow",
+        "wavelet-bow", SCREENING, "photos.wavelets:WaveletPatches",
+        "bag_of_words.wavelet_bow:WaveletBow",
         "crop frame > segment lesion > Haar wavelets of patches > k-means words > RBF SVM",
     ),
     Method(
-        "bossanova", SCREENING, "photos.root_sift.RootSift", "bag_of_words.bossanova.BossaNova",
+        "bossanova", SCREENING, "photos.root_sift:RootSift", "bag_of_words.bossanova:BossaNova",
         "crop frame > dense RootSIFT > PCA > BossaNova pooling on a pyramid > RBF SVM",
     ),
     Method(
-        "vgg-transfer", SCREENING, "photos.vgg.Vgg", "linear_svm.LinearSvm",
+        "vgg-transfer", SCREENING, "photos.vgg:Vgg", "linear_svm:LinearSvm",
         "crop frame > frozen VGG to relu7 > L2 normalisation > linear SVM",
     ),
     Method(
-        "deep-miml", ANNOTATION, "tiles.extractor.TissueTiles", "deep_miml.learner.DeepMiml",
+        "deep-miml", ANNOTATION, "tiles.extractor:TissueTiles", "deep_miml.learner:DeepMiml",
         "tiles at the tissue's scale > frozen encoder's tokens > evidence map per term"
         " > soft maximum > term relations > calibration",
     ),
     Method(
-        "sparse-miml-encoder", ANNOTATION, "tiles.encoded_regions.EncodedRegions",
-        "sparse_miml.SparseMiml",
+        "sparse-miml-encoder", ANNOTATION, "tiles.encoded_regions:EncodedRegions",
+        "sparse_miml:SparseMiml",
         "normalized cut > frozen encoder's tokens pooled per region > Gaussian-process learners"
         " > relevance vector machine",
     ),
     Method(
-        "sparse-miml", ANNOTATION, "regions.Regions", "sparse_miml.SparseMiml",
+        "sparse-miml", ANNOTATION, "regions:Regions", "sparse_miml:SparseMiml",
         f"{D1} > Gaussian-process learners > relevance vector machine", TISSUE,
     ),
     Method(
-        "mibiopsy", ANNOTATION, "regions.Regions", "mibiopsy.MiBiopsy",
+        "mibiopsy", ANNOTATION, "regions:Regions", "mibiopsy:MiBiopsy",
         f"{D1} > one multi-instance learner per term", TISSUE,
     ),
     Method(
-        "bag-of-features", ANNOTATION, "regions.blocks.BlockSift", "bag_of_features.BagOfFeatures",
+        "bag-of-features", ANNOTATION, "regions.blocks:BlockSift", "bag_of_features:BagOfFeatures",
         "SIFT on blocks > histogram of visual words > intersection-kernel SVM per term",
     ),
     Method(
-        "mimlsvm", ANNOTATION, "regions.Regions", "mimlsvm.MimlSvm",
+        "mimlsvm", ANNOTATION, "regions:Regions", "mimlsvm:MimlSvm",
         f"{D1} > bag-kernel SVM per term", TISSUE,
     ),
     Method(
-        "mimlsvm-sift", ANNOTATION, "regions.blocks.SampledSift", "mimlsvm.MimlSvm",
+        "mimlsvm-sift", ANNOTATION, "regions.blocks:SampledSift", "mimlsvm:MimlSvm",
         "a sample of SIFT on blocks > bag-kernel SVM per term",
     ),
     Method(
-        "dd-svm", ANNOTATION, "regions.blocks.BlockClusters", "dd_svm.DdSvm",
+        "dd-svm", ANNOTATION, "regions.blocks:BlockClusters", "dd_svm:DdSvm",
         "clusters of blocks > diverse-density prototypes > RBF SVM per term",
     ),
 )  # fmt: skip
 METHODS = {method.name: method for method in TABLE}
 FOR_READY_BAGS = "sparse-miml"
-WEIGHTS = ("encoder", "backbone")
-"""The settings that name a pretrained network."""
 WITH_ENCODER = {"sparse-miml": "sparse-miml-encoder"}
 """What a method becomes when an encoder is named."""
 
@@ -145,7 +161,7 @@ class Pipeline:
 def build_pipelines(
     names: Sequence[str], dataset: Dataset, settings: Settings, seed: int
 ) -> list[Pipeline]:
-    """A setting goes to every method that has it; one that none has is refused."""
+    """Set up the named methods, or the default. Each setting goes to every method that has it."""
     for name in names:
         check_choice("method", name, METHODS)
     names = names or [FOR_READY_BAGS if dataset.has_bags else dataset.job.default_method]
@@ -175,32 +191,36 @@ def _trains_whole(settings: Settings) -> bool:
     return is_bundled(encoder) or (has_cuda() and not first_edition())
 
 
+def share_settings(settings: Settings, learner: Learner) -> None:
+    """Give a learner those of its extractor's settings that it has too, such as the encoder."""
+    learner.set_params(**{name: settings[name] for name in learner.get_params().keys() & settings})
+
+
 def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
-    extractor, learner, *describers = (_make(part, method, settings) for part in method.parts())
-    extractor, describers = (
-        (None, []) if dataset.has_bags else (extractor.pinned().suited_to(dataset), describers)
-    )
-    # A learner that adapts the encoder must be given the one that the extractor settled on.
-    shared = learner.get_params().keys() & vars(extractor or learner).keys()
-    learner.set_params(**{name: getattr(extractor or learner, name) for name in shared})
+    asked = _make(method.extractor_class, method, settings)
+    learner = _make(method.learner_class, method, settings)
+    extractor = None if dataset.has_bags else asked.pinned().suited_to(dataset)
+    settled = extractor.settings if extractor else {}
+    share_settings(settled, learner)
     learner.check()
-    parts = filter(None, [extractor, learner, *describers])
-    chosen = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
-    chosen.pop("weights", None)  # The encoder's name stands for them.
-    whole = Described(describers[0], learner) if describers else learner
-    return Pipeline(method, extractor, whole, chosen, _limit(learner, extractor, dataset))
+    chosen, limit = settled | learner.get_params(deep=False), _limit(learner, extractor, dataset)
+    if extractor and method.describer_class:
+        describer = _make(method.describer_class, method, settings)
+        learner, chosen = Described(describer, learner), chosen | describer.get_params()
+    return Pipeline(method, extractor, learner, chosen, limit)
 
 
-def _limit(learner: Learner, extractor: Any, dataset: Dataset) -> int | None:
-    """A learner may set a `limit` on images, an `instance_limit`, or both."""
-    images, instances = (getattr(learner, name, None) for name in ("limit", "instance_limit"))
+def _limit(learner: Learner, extractor: Extractor | None, dataset: Dataset) -> int | None:
+    """Return the most training images that keep within both of the learner's limits."""
+    images, instances = learner.limit, learner.instance_limit
     if instances is None:
         return images
     each = extractor.most_instances if extractor else dataset.cases["content"].map(len).mean()
     return min(int(instances / max(each, 1)), images or instances)
 
 
-def _make(part: type, method: Method, settings: Settings) -> Any:
+def _make(part: type[Part], method: Method, settings: Settings) -> Part:
+    """Construct one part from the settings that it has."""
     kinds, given = typing.get_type_hints(part), {}
     for field in fields(part):
         value = settings.get(f"{method.name}.{field.name}", settings.get(field.name))
@@ -210,7 +230,7 @@ def _make(part: type, method: Method, settings: Settings) -> Any:
 
 
 def _parse(name: str, value: Any, kind: Any) -> Any:
-    """Values come as text from the command line, and as anything from Python."""
+    """Convert a setting to its field's type, from the command line's text or a Python value."""
     if typing.get_origin(kind) is tuple:
         items = value if isinstance(value, list | tuple) else str(value).split(",")
         return tuple(_parse(name, item, typing.get_args(kind)[0]) for item in items)

@@ -8,7 +8,7 @@ import pytest
 import cutis
 from cutis.learn.bag_of_words.wavelet_bow import WaveletBow
 from cutis.methods import METHODS
-from cutis.storage.archive import KINDS, pack
+from cutis.storage.archive import KINDS, pack, read_archive
 
 MODEL = Path(__file__).parents[1] / "stored" / "format-1" / "wavelet-bow.cutis"
 
@@ -33,3 +33,9 @@ def test_no_two_classes_claim_one_kind():
     claimed = re.findall(r'^class \w+\([^)]*kind="(\w+)"', source, re.MULTILINE)
     assert set(KINDS) <= set(claimed)
     assert len(claimed) == len(set(claimed))
+
+
+def test_the_first_skin_encoder_is_still_written_as_it_was_read():
+    path = MODEL.with_name("skin.cutis")
+    written = read_archive(path)[0]["content"]["state"]["extractor"]
+    assert pack(cutis.load_model(path).extractor, {}) == written

@@ -39,6 +39,21 @@ class Extractor(Stored):
         return _with_settings, (type(self), *(getattr(self, field.name) for field in fields(self)))
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """Its fields by name. Weights that it holds are left out, as their name stands for them."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "weights"}
+
+    @property
+    def pretrained(self) -> dict[str, str]:
+        """The settings that name a pretrained network."""
+        return {k: name for k, name in self.settings.items() if k in ("encoder", "backbone")}
+
+    @property
+    def most_instances(self) -> int:
+        """The size of its largest bag. Only a learner with an `instance_limit` asks."""
+        raise NotImplementedError
+
+    @property
     def threads(self) -> int | None:
         """How many pictures to work on at once, if not one per core."""
         return None
@@ -90,6 +105,14 @@ class Extractor(Stored):
     def __call__(self, picture: Image.Image) -> Features:
         """Raises UnusableImage for a picture that shows too little."""
         raise NotImplementedError
+
+    def with_cells(self, picture: Image.Image) -> tuple[Features, Features]:
+        """Return the features, and the square grid of cells that a learner explains them by.
+
+        The two are the same unless the features have lost their places, as a pooled vector has.
+        """
+        features = self(picture)
+        return features, features
 
 
 @lru_cache(maxsize=4)

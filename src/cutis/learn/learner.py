@@ -56,8 +56,16 @@ class Learner(Estimator):
     small_fit: ClassVar[int] = 0
     """Up to this many images a fit uses one core and little memory, so folds run side by side."""
 
+    limit: ClassVar[int | None] = None
+    """The most training images that it takes, if its cost grows with their square."""
+
     steps: ClassVar[str] = ""
     """The pipeline's diagram, where a saved model's is not its method's."""
+
+    @property
+    def instance_limit(self) -> int | None:
+        """Like `limit`, for the instances of all training bags together."""
+        return None
 
     def check(self) -> None:
         """Refuse bad settings, before any features are extracted."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,12 +20,10 @@ from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
 from cutis.learn.diagnosis_ranking import DiagnosisRates
+from cutis.model.fitted import FittedModel
 from cutis.model.prediction import Score, results_frame, scale_for, score_each
 from cutis.model.scoring_request import AnnotateRequest
 from cutis.progress import log
-
-if TYPE_CHECKING:
-    from cutis.model.trained import Model
 
 DIAGNOSES_SHOWN = 5
 STAIN_SAMPLE = 24
@@ -35,7 +32,7 @@ Members = tuple[str, list[int]]
 """A specimen's name, and its inputs' positions."""
 
 
-def annotate(model: "Model", inputs: Sequence[Input], request: AnnotateRequest) -> pd.DataFrame:
+def annotate(model: FittedModel, inputs: Sequence[Input], request: AnnotateRequest) -> pd.DataFrame:
     rates = _lab_rates(model, Path(request.diagnoses)) if request.diagnoses else model.diagnoses
     column = request.bag_column
     specimens = specimens_of(inputs, column, request.group_column) if column else None
@@ -74,7 +71,7 @@ def annotate(model: "Model", inputs: Sequence[Input], request: AnnotateRequest) 
     return _results(model, inputs, scores, rates)
 
 
-def check_section(model: "Model", source: Source) -> None:
+def check_section(model: FittedModel, source: Source) -> None:
     """A scanner's slide can only be blank, which its extractor finds."""
     judged = model.extractor and not is_slide(source)
     if judged and (why := why_not_a_section(read_image(source, SIDE), model.h_and_e)):
@@ -94,7 +91,7 @@ def warn_of_rare_terms(dataset: Dataset) -> None:
         log.warning("In under %d patients, so their calls are unreliable: %s", FEW_GROUPS, rare)
 
 
-def _lab_rates(model: "Model", path: Path) -> DiagnosisRates:
+def _lab_rates(model: FittedModel, path: Path) -> DiagnosisRates:
     """A lab's table may rate terms that its archive could not teach. A misspelt one is refused."""
     terms = list(dict.fromkeys([*model.labels, *model.unlearnt, *load_vocabulary().terms]))
     rates = DiagnosisRates(*read_rates(path, terms))
@@ -107,7 +104,7 @@ def _lab_rates(model: "Model", path: Path) -> DiagnosisRates:
     return rates
 
 
-def _doubt(model: "Model", mpp: float | None) -> str:
+def _doubt(model: FittedModel, mpp: float | None) -> str:
     if not mpp or getattr(model.extractor, "working_mpp", None):
         return ""
     return (
@@ -117,7 +114,7 @@ def _doubt(model: "Model", mpp: float | None) -> str:
 
 
 def _results(
-    model: "Model", inputs: Sequence[Input], scores: list[Score], rates: DiagnosisRates | None
+    model: FittedModel, inputs: Sequence[Input], scores: list[Score], rates: DiagnosisRates | None
 ) -> pd.DataFrame:
     terms = [SEPARATOR.join(np.array(model.labels)[score.called]) for score in scores]
     after = {"note": [score.note or score.doubt for score in scores]}
@@ -126,7 +123,7 @@ def _results(
     return results_frame(model, inputs, scores, {"terms": terms}, after)
 
 
-def _ranked(rates: DiagnosisRates, model: "Model", scores: list[Score]) -> list[str]:
+def _ranked(rates: DiagnosisRates, model: FittedModel, scores: list[Score]) -> list[str]:
     """Such as `psoriasis (0.81);lichen planus (0.12)`, likeliest first.
 
     Empty unless a term with rates is called: a ranking on absent terms alone would give normal
@@ -159,7 +156,7 @@ def specimens_of(inputs: Sequence[Input], column: str, patient_column: str | Non
 
 
 def pool_specimens(
-    model: "Model",
+    model: FittedModel,
     inputs: Sequence[Input],
     scores: Sequence[Score],
     specimens: list[Members],

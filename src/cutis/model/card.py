@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from cutis import __version__
+from cutis._version import __version__
 from cutis.data.dataset import Dataset
 from cutis.data.duplicates.training_images import Seen
 from cutis.storage.archive import Stored

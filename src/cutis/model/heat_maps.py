@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,31 +15,26 @@ from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extractor import Features
 from cutis.features.frames import frame_box
 from cutis.features.lesion_network.looks import LesionLooks
-from cutis.features.photos.encoder import Encoder
+from cutis.methods import METHODS
+from cutis.model.fitted import FittedModel
 from cutis.model.prediction import Score
 from cutis.parallel.threads import in_parallel
 from cutis.progress import track
 
-if TYPE_CHECKING:
-    from cutis.model.trained import Model
-
-EXPLAINED = ("encoder", "finetune", "finetune-whole")
-
 
 def features_and_heat(
-    model: "Model", photo: Image.Image, source: Source | None = None
+    model: FittedModel, photo: Image.Image, source: Source | None = None
 ) -> tuple[Features, Heat]:
     """Give a photo's features and its heat map, from one pass of the network."""
+    assert model.extractor
     features: Features
     cells: Features
     box, outline = frame_box(photo), None
     if isinstance(model.extractor, LesionLooks):
         seen = model.extractor.inspect(photo, source)
         features, cells, box, outline = seen.features, seen.cells, seen.box, seen.close.outline
-    elif isinstance(model.extractor, Encoder):
-        features, cells = model.extractor.with_cells(photo)
     else:
-        features = cells = model.features(photo)
+        features, cells = model.extractor.with_cells(photo)
     (scores,) = model.learner.explain([cells])
     grid = scores.reshape(math.isqrt(len(scores)), -1, scores.shape[1])
     return features, Heat(grid, np.divide(box, np.tile(photo.size, 2)), outline)
@@ -49,11 +43,12 @@ def features_and_heat(
 class HeatMaps:
     """The folder that `screen --explain` writes."""
 
-    def __init__(self, model: "Model", folder: Path, inputs: Sequence[Input]) -> None:
+    def __init__(self, model: FittedModel, folder: Path, inputs: Sequence[Input]) -> None:
         from cutis.report.explain.heat_maps import HeatFolder
 
-        if model.method not in EXPLAINED:
-            raise CutisError(f"{model.method} draws no heat maps; {', '.join(EXPLAINED)} do.")
+        if not model.draws_heat:
+            others = ", ".join(method.name for method in METHODS.values() if method.draws_heat)
+            raise CutisError(f"{model.method} draws no heat maps; {others} do.")
         self.model, self.inputs = model, inputs
         self.folder = HeatFolder(folder, model.name, [item.name for item in inputs])
 

@@ -1,46 +1,40 @@
 """Bringing a model from an earlier file format up to the present one."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 from cutis.features.networks.published import Published
 from cutis.features.networks.skin import is_skin
 from cutis.features.networks.weights import is_local
-from cutis.methods import WEIGHTS
-
-if TYPE_CHECKING:
-    from cutis.model.trained import Model
+from cutis.features.photos.encoder import Encoder
+from cutis.features.photos.first_skin import FirstSkin
+from cutis.methods import share_settings
+from cutis.model.fitted import FittedModel
 
 FORMAT = 2
 """Format 1 named published weights without their revision and digest."""
 
 
-def migrate(model: "Model", written_as: int) -> None:
+def migrate(model: FittedModel, written_as: int) -> None:
     """Update, in place, a model that was just unpacked from a file of that format."""
-    if written_as < 2:
-        _pin_known_weights(model)
-
-
-def unverifiable_weights(model: "Model") -> list[str]:
-    """The published weights of which the model holds no digest."""
-    published = _published_weights(model.extractor).values()
-    return [str(weights) for weights in published if not weights.digest]
-
-
-def _pin_known_weights(model: "Model") -> None:
-    pinned = {name: str(weights) for name, weights in _published_weights(model.extractor).items()}
-    if model.extractor and pinned:
+    if isinstance(model.extractor, Encoder) and is_skin(model.extractor.encoder):
+        model.extractor = FirstSkin(**model.extractor.settings)
+    if written_as < 2 and model.extractor and (published := _published(model)):
+        pinned: dict[str, Any] = {setting: str(weights) for setting, weights in published.items()}
         model.extractor = replace(model.extractor, **pinned)
-        # A learner that adapted the encoder names it too.
-        shared = pinned.keys() & model.learner.get_params().keys()
-        model.learner.set_params(**{name: pinned[name] for name in shared})
+        share_settings(pinned, model.learner)
 
 
-def _published_weights(extractor: object) -> dict[str, Published]:
-    """By the setting that names them."""
-    named = {setting: getattr(extractor, setting, "") for setting in WEIGHTS}
+def unverifiable_weights(model: FittedModel) -> list[str]:
+    """List the published weights of which the model holds no digest."""
+    return [str(weights) for weights in _published(model).values() if not weights.digest]
+
+
+def _published(model: FittedModel) -> dict[str, Published]:
+    """Return the extractor's published weights, by the setting that names them."""
+    named = model.extractor.pretrained if model.extractor else {}
     return {
         setting: Published.parse(name)
         for setting, name in named.items()
-        if name and not is_local(name) and not is_skin(name)
+        if not is_local(name) and not is_skin(name)
     }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,10 @@ from cutis.data.tables.writing import made_distinct
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extraction import CachedExtractor, UncachedExtractor, Wanted
 from cutis.features.extractor import Extractor
+from cutis.model.fitted import FittedModel
 from cutis.parallel.cluster import on_cluster
 from cutis.parallel.threads import in_parallel, one_blas_thread
 from cutis.progress import track
-
-if TYPE_CHECKING:
-    from cutis.model.trained import Model
 
 FAILED = "error: "
 """Starts the note of an input that could not be read."""
@@ -62,7 +60,7 @@ def scale_for(extractor: Extractor | None, item: Input, otherwise: float | None)
 
 
 def score_each(
-    model: "Model", inputs: Sequence[Input], score: Callable[[int, Source], Score]
+    model: FittedModel, inputs: Sequence[Input], score: Callable[[int, Source], Score]
 ) -> list[Score]:
     """An input that cannot be read or used gets its problem in place of probabilities."""
 
@@ -87,7 +85,7 @@ def score_each(
 
 
 def results_frame(
-    model: "Model",
+    model: FittedModel,
     inputs: Sequence[Input],
     scores: Sequence[Score],
     before: dict[str, Any],

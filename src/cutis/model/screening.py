@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,19 +17,17 @@ from cutis.data.visits import rows_by_number, split_by_visit
 from cutis.errors import CutisError, UnusableImage
 from cutis.features.photos.frozen_blocks import TURNS, turned
 from cutis.features.photos.quality import Quality
+from cutis.model.fitted import FittedModel
 from cutis.model.heat_maps import HeatMaps, features_and_heat
 from cutis.model.judging import decide, judge
 from cutis.model.prediction import Score, results_frame, score_each
 from cutis.model.scoring_request import ScreenRequest
 
-if TYPE_CHECKING:
-    from cutis.model.trained import Model
-
 MELANOMA_ONLY = "this model looks for melanoma only, not for other skin cancers"
 
 
 def screen(
-    model: "Model",
+    model: FittedModel,
     inputs: Sequence[Input],
     lesions: list[list[int]] | None,
     request: ScreenRequest,
@@ -57,7 +54,11 @@ def screen(
 
 
 def score_photo(
-    model: "Model", source: Source, turns: bool = False, with_heat: bool = False, modality: str = ""
+    model: FittedModel,
+    source: Source,
+    turns: bool = False,
+    with_heat: bool = False,
+    modality: str = "",
 ) -> Score:
     """With `turns`, the mean over the photo's eight flips and quarter turns."""
     assert model.extractor
@@ -74,17 +75,17 @@ def score_photo(
     return replace(score, heat=heat)
 
 
-def decision(model: "Model", score: Score) -> str:
+def decision(model: FittedModel, score: Score) -> str:
     return decide(score, refers_on(model.labels, model.card.policy))
 
 
-def note(model: "Model", score: Score) -> str:
+def note(model: FittedModel, score: Score) -> str:
     caveat = MELANOMA_ONLY if model.labels == ["melanoma"] and not score.problem else ""
     return "; ".join(filter(None, [score.note, score.doubt, caveat]))
 
 
 def _results(
-    model: "Model", inputs: Sequence[Input], scores: Sequence[Score], differential: bool = False
+    model: FittedModel, inputs: Sequence[Input], scores: Sequence[Score], differential: bool = False
 ) -> pd.DataFrame:
     notes = [note(model, score) for score in scores]
     decisions = [decision(model, score) for score in scores]

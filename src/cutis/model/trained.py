@@ -1,72 +1,33 @@
 """The trained model and its file."""
 
 import hashlib
-from copy import copy
-from dataclasses import dataclass, field
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from PIL import Image
 
-from cutis.data.images.reading import Source
 from cutis.data.inputs import gather
-from cutis.errors import CutisError, UnreadableImage
-from cutis.features.extraction import CachedExtractor, UncachedExtractor
-from cutis.features.extractor import Extractor, Features
+from cutis.errors import CutisError
 from cutis.features.networks.published import Published
 from cutis.features.networks.skin import STARTER
 from cutis.features.networks.weights import pin_weights
 from cutis.jobs import ANNOTATION, SCREENING, Job
-from cutis.learn.diagnosis_ranking import DiagnosisRates
-from cutis.learn.learner import Learner
 from cutis.learn.lesion_network import heads  # noqa: F401  And the present one's.
-from cutis.methods import METHODS, WEIGHTS
-from cutis.model.card import ModelCard
+from cutis.methods import METHODS
+from cutis.model.fitted import FittedModel
 from cutis.model.migration import FORMAT, migrate, unverifiable_weights
 from cutis.model.prediction import prefetch
 from cutis.model.scoring_request import AnnotateRequest, ScreenRequest
-from cutis.model.triage import Triage
 from cutis.options import method_with_keywords
 from cutis.progress import log
-from cutis.storage.archive import DAMAGE, Stored, read_archive, unpack, write_archive
+from cutis.storage.archive import DAMAGE, read_archive, unpack, write_archive
 from cutis.storage.atomic import check_size, check_writable, replacing
 
 LARGEST_MODEL = 4 << 30
 
 
-@dataclass(eq=False, repr=False)
-class Model(Stored, kind="Model"):
-    method: str
-    extractor: Extractor | None
-    """None for a model of ready-made bags."""
-    learner: Learner
-    card: ModelCard
-    diagnoses: DiagnosisRates | None = None
-    triage: Triage | None = None
-    h_and_e: bool = True
-    """Whether the training images are H&E sections, so that other pictures can be declined."""
-    unlearnt: tuple[str, ...] = ()
-    """The data's labels that had too few examples."""
-    _name: str = field(default="", init=False)
-
-    def __repr__(self) -> str:
-        return f"<cutis model {self.name}: {self.method}, for {', '.join(self.labels)}>"
-
-    @property
-    def name(self) -> str:
-        """Its file's name and the start of that file's SHA-256."""
-        return self._name or f"unsaved {self.method}"
-
-    @property
-    def job(self) -> Job:
-        return METHODS[self.method].job
-
-    @property
-    def labels(self) -> list[str]:
-        return self.card.labels
+class Model(FittedModel, kind="Model"):
+    """A trained model. `train` makes one, and `load_model` opens one."""
 
     @method_with_keywords(ScreenRequest)
     def screen(self, request: ScreenRequest) -> pd.DataFrame:
@@ -109,36 +70,11 @@ class Model(Stored, kind="Model"):
             prefetch(self._extract, images, request.mpp, request.scheduler)
         return annotate(self, images, request)
 
-    def features(
-        self,
-        source: Source | str | PathLike[str],
-        picture: Image.Image | None = None,
-        mpp: float | None = None,
-    ) -> Features:
-        """What the learner is given for one image. `picture` is the source, if already decoded."""
-        if self.extractor:
-            return self._extract(source, picture=picture, mpp=mpp)
-        if not isinstance(source, np.ndarray) or source.ndim != 2:
-            raise UnreadableImage("this model was trained on ready-made bags, and reads only bags")
-        return source
-
-    def without_cache(self) -> "Model":
-        """The same model, but it writes nothing to disk about the images that it scores."""
-        model = copy(self)
-        if self.extractor:
-            model._extract = UncachedExtractor(self.extractor)
-        return model
-
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         check_model_destination(Path(path), force)
         with replacing(Path(path)) as scratch:
             write_archive(scratch, self, {"format": FORMAT, "method": self.method})
         self._name = _name_of(Path(path))
-
-    @cached_property
-    def _extract(self) -> CachedExtractor:
-        assert self.extractor
-        return CachedExtractor(self.extractor)
 
     def _check_job(self, job: Job) -> None:
         if self.job != job:
@@ -181,7 +117,7 @@ def check_model_destination(path: Path, force: bool) -> None:
 
 def _check_weights(model: Model, encoder: str, path: Path) -> None:
     """Refuses weights that are not the model's. Pinning a folder also records where it lies."""
-    own = {getattr(model.extractor, setting, "") for setting in WEIGHTS}
+    own = set(model.extractor.pretrained.values() if model.extractor else ())
     # A published name with no revision leaves the choice of that to the model.
     names = {Published.parse(weights).name for weights in own}
     if encoder not in own | names and pin_weights(encoder) not in own:

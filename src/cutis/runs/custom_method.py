@@ -61,7 +61,7 @@ def own_pipeline(usual: Pipeline, extractor: Any, learner: Any, dataset: Dataset
     fitted = usual.learner if learner is None else _as_learner(learner, usual, dataset.job)
     if extractor is None and isinstance(usual.learner, Described):
         fitted = Described(usual.learner.describer, fitted)
-    settings = {} if extractor is not None or not usual.extractor else vars(usual.extractor)
+    settings = {} if extractor is not None or not usual.extractor else usual.extractor.settings
     aim = (
         {"sensitivity": fitted.sensitivity}
         if isinstance(fitted, Classifier) and fitted.refers

@@ -39,7 +39,7 @@ class Stored:
 
     def __init_subclass__(cls, kind: str = "") -> None:
         super().__init_subclass__()
-        cls._kind = kind
+        cls._kind = vars(cls).get("_kind", kind)
         if kind and cls.__module__.startswith("cutis."):
             KINDS[kind] = cls
 

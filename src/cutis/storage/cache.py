@@ -4,9 +4,11 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +75,40 @@ def recall(entry: Path) -> Any:
         return read_value(entry)
     except DAMAGE:
         return None
+
+
+def keep_bytes(entry: Path, content: bytes) -> None:
+    """Store bare bytes behind a checksum, where an archive would cost more than the work."""
+    with writing_cache(), suppress(FileNotFoundError):  # Another run may clear the cache.
+        entry.write_bytes(_checksum([entry.name.encode(), content]) + content)
+
+
+def recall_bytes(entry: Path) -> bytes | None:
+    """Return what `keep_bytes` stored, or None if the entry is absent or damaged."""
+    try:
+        stored = entry.read_bytes()
+    except OSError:
+        return None
+    return stored[4:] if stored[:4] == _checksum([entry.name.encode(), stored[4:]]) else None
+
+
+def checksum_mark(folder: Path, prefix: str) -> Path:
+    """Name an empty file after the checksum of the folder's files that start with `prefix`.
+
+    The writer touches it, and a reader that finds it knows those files to be undamaged.
+    """
+    return folder / f"{_checksum(_blocks(sorted(folder.glob(f'{prefix}*')))).hex()}.crc"
+
+
+def _blocks(paths: Iterable[Path]) -> Iterator[bytes]:
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                yield block
+
+
+def _checksum(blocks: Iterable[bytes]) -> bytes:
+    return reduce(lambda crc, block: zlib.crc32(block, crc), blocks, 0).to_bytes(4)
 
 
 def cache_sizes() -> dict[str, int]:

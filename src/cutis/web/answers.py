@@ -12,7 +12,7 @@ from cutis.data.labels.policies import refers_on
 from cutis.data.labels.terms import SEPARATOR
 from cutis.errors import CutisError, UnreadableImage, UnusableImage, check_choice
 from cutis.model.annotation import check_section
-from cutis.model.heat_maps import EXPLAINED, features_and_heat
+from cutis.model.heat_maps import features_and_heat
 from cutis.model.prediction import FAILED, score_each
 from cutis.model.screening import decision, note, score_photo
 from cutis.model.trained import Model
@@ -46,7 +46,7 @@ def ready(model: Model) -> Model:
     def rehearse(alone: bool) -> None:
         with suppress(UnusableImage):
             model.features(noise, mpp=getattr(model.extractor, "working_mpp", None))
-            if model.method in EXPLAINED:
+            if model.draws_heat:
                 features_and_heat(model, noise)
 
     list(in_parallel(rehearse, (True, False), alone=bool))
@@ -135,7 +135,7 @@ def _heat_maps(
 ) -> list[Image.Image]:
     """Computed on the photo as it is decoded for scoring, and drawn on the one that is shown."""
     assert model.extractor
-    if model.method not in EXPLAINED:
+    if not model.draws_heat:
         raise UnusableImage(f"{model.method} draws no heat maps")
     score = score_photo(model, upload, with_heat=True)
     if score.problem:

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from cutis.data.images.reading import READING, Source, cache_key, content_digest
 from cutis.errors import UnreadableImage
 from cutis.parallel.cluster import anywhere
 from cutis.progress import track
-from cutis.storage.cache import cache_section, settings_key, writing_cache
+from cutis.storage.cache import cache_section, keep_bytes, recall_bytes, settings_key, writing_cache
 
 RECORD = np.dtype(
     [("fingerprint", "u1", LENGTH), ("size", "<u4", 2), ("frame", "u1"), ("border", "u1", 3)]
@@ -47,14 +46,14 @@ def originals(digests: Sequence[str], prints: np.ndarray) -> np.ndarray:
         np.ascontiguousarray(prints).data
     )  # A digest leaves out a slide's other files.
     entry = _folder() / f"{settings_key(search.REVISION, list(digests), spots)}.copies"
-    if content := _recall(entry):
+    if content := recall_bytes(entry):
         return np.frombuffer(content, dtype="<u4")
     keys: list[list] = [[digest, row] for row, digest in enumerate(digests)]
     for row, other in zip(*search.find_duplicates(prints), strict=True):
         keys[row].append(other)
     photos = connect(keys)
     first = np.unique(photos, return_index=True)[1][photos].astype("<u4")
-    _note(entry, first.tobytes())
+    keep_bytes(entry, first.tobytes())
     return first
 
 
@@ -73,30 +72,12 @@ def _survey_one(folder: Path, source: Source) -> Surveyed | UnreadableImage:
     try:
         digest = content_digest(source)
         entry = folder / f"{cache_key(source, digest)}.bin"
-        if not (record := _recall(entry)):
+        if not (record := recall_bytes(entry)):
             record = _record(*read_with_size(source, SIDE_NEEDED))
-            _note(entry, record)
+            keep_bytes(entry, record)
         return Surveyed(digest, record)
     except UnreadableImage as error:
         return UnreadableImage(str(error))  # Without the traceback, which holds the bytes.
-
-
-def _note(entry: Path, content: bytes) -> None:
-    """Entries are bare bytes and a checksum, as an archive would cost more than the work."""
-    with writing_cache(), suppress(FileNotFoundError):  # Another run may clear the cache.
-        entry.write_bytes(_checksum(entry, content) + content)
-
-
-def _recall(entry: Path) -> bytes | None:
-    try:
-        stored = entry.read_bytes()
-    except OSError:
-        return None
-    return stored[4:] if stored[:4] == _checksum(entry, stored[4:]) else None
-
-
-def _checksum(entry: Path, content: bytes) -> bytes:
-    return zlib.crc32(entry.name.encode() + content).to_bytes(4)
 
 
 def _record(picture: Image.Image, size: tuple[int, int]) -> bytes:

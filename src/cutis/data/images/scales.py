@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from cutis.data.images.colours import ome_pixels
 from cutis.data.images.decoding import decoding
-from cutis.data.slides.slide import MPP_AT_1X, as_tiff, is_slide, open_slide
+from cutis.data.slides.reader import MPP_AT_1X
+from cutis.data.slides.slide import as_tiff, is_slide, open_slide
 from cutis.data.tables.cells import column_key, is_blank
 from cutis.errors import CutisError, UnreadableImage
 

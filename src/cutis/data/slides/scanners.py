@@ -6,7 +6,7 @@ from pathlib import Path
 import openslide
 from PIL import Image
 
-from cutis.data.slides.slide import LEVEL_SLACK, MPP_AT_1X, Box, resample
+from cutis.data.slides.reader import LEVEL_SLACK, MPP_AT_1X, Box, resample
 
 
 class ScannerSlide:

@@ -7,12 +7,12 @@ from io import BytesIO
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Protocol
 
 from PIL import Image
 
 from cutis.data.images.decoding import decoding
 from cutis.data.slides.multi_file import Stamp, companions, head_of, is_dicom_slide, stamp
+from cutis.data.slides.reader import Slide
 from cutis.errors import CutisError, UnreadableImage
 from cutis.parallel.threads import in_parallel
 
@@ -30,33 +30,8 @@ MOST_SLIDE_PIXELS = 10**11
 OVERVIEW_SIDE = 2048
 PIECE = 2048
 """The side, in the file's own pixels, of the largest piece that is decoded at once."""
-LEVEL_SLACK = 1.01
-"""Levels are a little off their nominal reduction: 4.0003 will do for 4."""
-MPP_AT_1X = 10.0
-"""The scanners' convention: 20x is 0.5 microns per pixel."""
 INSTALL = 'whole slides need an extra. Install it with: pip install "cutis[slides]"'
 EXPORT = "Export the scan as a pyramidal OME-TIFF, such as with QuPath"
-
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom, in pixels at full resolution."""
-
-
-class Slide(Protocol):
-    size: tuple[int, int]
-    is_tiled: bool
-
-    @property
-    def mpp(self) -> float | None:
-        """Microns per pixel, where a scanner's own format records them."""
-
-    def read(self, box: Box, size: tuple[int, int]) -> Image.Image:
-        """A box of the slide as an RGB picture of this size. Threads may share a slide."""
-
-    def close(self) -> None: ...
-
-
-def resample(picture: Image.Image, box: Box, size: tuple[int, int]) -> Image.Image:
-    return picture.resize(size, Image.Resampling.BICUBIC, box=box, reducing_gap=3)
 
 
 def as_tiff(source: object) -> Path | BytesIO | None:

@@ -14,7 +14,7 @@ from cutis.data.images.colours import Channels, as_seen
 from cutis.data.images.decoding import decoding
 from cutis.data.images.tiff import channels_of
 from cutis.data.images.tiff_pages import ENDS_EARLY, Planes, size_of
-from cutis.data.slides.slide import LEVEL_SLACK, Box, resample
+from cutis.data.slides.reader import LEVEL_SLACK, Box, resample
 from cutis.errors import UnreadableImage
 
 HELD_BYTES = 384 << 20

@@ -3,16 +3,11 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
-from cutis.features.networks.published import Published
-from cutis.features.networks.runtime import Network, open_network
 from cutis.storage.archive import Stored
-
-if TYPE_CHECKING:
-    import torch
 
 Weights = Mapping[str, np.ndarray]
 
@@ -44,15 +39,3 @@ class Adaptation(Stored, kind="Adaptation"):
 def pooled(tokens: np.ndarray) -> np.ndarray:
     """(2 × width,): the class token and the mean of the others."""
     return np.concatenate([tokens[0], tokens[1:].mean(axis=0)])
-
-
-def open_tail(encoder: str, side: int, adaptation: Adaptation, precision: str) -> Network:
-    """The adapted last blocks, which take the trunk's tokens."""
-
-    def build() -> "torch.nn.Module":
-        from cutis.features.networks.last_blocks import Tail
-
-        return Tail(encoder, side).adapted(adaptation)
-
-    identity = ("tail", str(Published.parse(encoder)), side, adaptation.digest)
-    return open_network(identity, precision, build)

@@ -9,8 +9,14 @@ from PIL import Image
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
-from cutis.features.networks.runtime import decoding_threads, settled_precision
-from cutis.features.networks.skin import is_skin
+from cutis.features.networks.runtime import (
+    Builder,
+    Network,
+    blank_square,
+    decoding_threads,
+    open_network,
+    settled_precision,
+)
 from cutis.features.networks.weights import pin_weights
 
 FRAME_ALLOWANCE = 1.25
@@ -32,8 +38,7 @@ class SquareExtractor(Extractor):
         precision = settled_precision(self.precision)
         if not 32 <= self.side <= 1024:
             raise CutisError(f"side={self.side} is outside 32 to 1024 pixels.")
-        encoder = self.encoder if is_skin(self.encoder) else pin_weights(self.encoder)
-        return replace(self, encoder=encoder, precision=precision)
+        return replace(self, encoder=pin_weights(self.encoder), precision=precision)
 
     @property
     def threads(self) -> int | None:
@@ -42,6 +47,14 @@ class SquareExtractor(Extractor):
     @property
     def side_needed(self) -> int:
         return round(FRAME_ALLOWANCE * self.side)
+
+    def notes(self) -> list[str]:
+        return [f"Encoder: {self.encoder}, frozen, at {self.side} px and {self.precision}."]
+
+    def open(self, role: str, build: Builder, *variant: object) -> Network:
+        """Open the network that `build` makes. `role` and `variant` key its cached graph."""
+        identity = (role, self.revision, self.encoder, self.side, *variant)
+        return open_network(identity, self.precision, build, blank_square(self.side))
 
     def square(self, picture: Image.Image) -> np.ndarray:
         size = (self.side, self.side)

@@ -3,7 +3,6 @@
 import ctypes
 import sys
 import threading
-import zlib
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,7 +17,7 @@ from cutis.errors import CutisError, check_choice
 from cutis.parallel.threads import core_count, is_worker
 from cutis.progress import log
 from cutis.storage.atomic import replacing
-from cutis.storage.cache import cache_section, discard, settings_key, writing_cache
+from cutis.storage.cache import cache_section, checksum_mark, discard, settings_key, writing_cache
 
 if TYPE_CHECKING:
     import torch
@@ -56,7 +55,7 @@ def _graph(
 ) -> Path:
     folder = cache_section("networks") / settings_key(identity, precision)
     if folder.exists():
-        if _is_intact(folder):
+        if checksum_mark(folder, GRAPH).exists():
             return folder / GRAPH
         discard(folder)
     log.info("Preparing the network at %s for this machine; this happens once.", precision)
@@ -67,7 +66,7 @@ def _graph(
         scratch.mkdir()
         module = build()
         export(module, module.example if example is None else example, scratch / GRAPH, precision)
-        (scratch / _checksum(scratch)).touch()
+        checksum_mark(scratch, GRAPH).touch()
     return folder / GRAPH
 
 
@@ -117,20 +116,6 @@ def in_torch(module: "torch.nn.Module", device: str, half: bool = False) -> Netw
         return outputs.cpu().numpy()
 
     return Batched(run, GPU_BATCH) if half else lambda one: run(one[None])[0]
-
-
-def _is_intact(folder: Path) -> bool:
-    return (folder / _checksum(folder)).exists()
-
-
-def _checksum(folder: Path) -> str:
-    """Damaged weights would still load, and give wrong scores."""
-    crc = 0
-    for path in sorted(folder.glob(f"{GRAPH}*")):
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                crc = zlib.crc32(block, crc)
-    return f"{crc:08x}.crc"
 
 
 class Batched:

@@ -11,8 +11,10 @@ from cutis.data.bags import TokenViews
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
+from cutis.features.networks.adaptation import Adaptation
 from cutis.features.networks.network_extractor import SquareExtractor
-from cutis.features.networks.runtime import Network, blank_square, open_network
+from cutis.features.networks.published import Published
+from cutis.features.networks.runtime import Network, open_network
 from cutis.features.networks.skin import SKIN, is_skin
 
 if TYPE_CHECKING:
@@ -54,13 +56,24 @@ class Trunk(SquareExtractor, kind="Trunk"):
 
     @cached_property
     def _network(self) -> Network:
-        identity = ("trunk", self.revision, self.encoder, self.side)
-        return open_network(identity, self.precision, self._build, blank_square(self.side))
+        return self.open("trunk", self._build)
 
     def _build(self) -> "torch.nn.Module":
         from cutis.features.networks.backbones import TrunkTokens, load_backbone
 
         return TrunkTokens(load_backbone(self.encoder, self.side))
+
+
+def open_tail(encoder: str, side: int, adaptation: Adaptation, precision: str) -> Network:
+    """Open the adapted last blocks, which take the trunk's tokens."""
+
+    def build() -> "torch.nn.Module":
+        from cutis.features.networks.last_blocks import Tail
+
+        return Tail(encoder, side).adapted(adaptation)
+
+    identity = ("tail", str(Published.parse(encoder)), side, adaptation.digest)
+    return open_network(identity, precision, build)
 
 
 def varied_view(photo: Image.Image, side: int, rng: np.random.Generator) -> np.ndarray:

@@ -16,12 +16,13 @@ from cutis.data.dataset import Dataset
 from cutis.data.images.reading import Source, read_image
 from cutis.data.images.scales import ASK, check_mpp, scales_of
 from cutis.data.images.staining import BLANK, tissue_mask
-from cutis.data.slides.slide import Box, is_slide, open_slide, overview, resample
+from cutis.data.slides.reader import Box, resample
+from cutis.data.slides.slide import is_slide, open_slide, overview
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Extractor
 from cutis.features.frames import SMALLEST_SIDE
 from cutis.features.networks.network_extractor import SquareExtractor
-from cutis.features.networks.runtime import Network, blank_square, open_network
+from cutis.features.networks.runtime import Network
 from cutis.features.networks.skin import SKIN
 from cutis.features.tiles.grid import FINEST, Tile, Tiling, pool
 from cutis.parallel.threads import in_parallel
@@ -174,8 +175,7 @@ class TissueTiles(SquareExtractor, kind="TissueTiles"):
 
     @cached_property
     def _network(self) -> Network:
-        identity = ("tokens", self.revision, self.encoder, self.side, self.blocks)
-        return open_network(identity, self.precision, self._build, blank_square(self.side))
+        return self.open("tokens", self._build, self.blocks)
 
     def _build(self) -> "torch.nn.Module":
         from cutis.features.networks.backbones import TokenGrid, load_backbone

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cutis.data.slides.slide import Box
+from cutis.data.slides.reader import Box
 
 FINEST = 16
 """Cells along a tile's side, where there are few tiles: one per token of the usual encoders."""

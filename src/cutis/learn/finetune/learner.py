@@ -10,11 +10,11 @@ import numpy as np
 from cutis.data.bags import Subset, TokenViews
 from cutis.errors import CutisError
 from cutis.evaluation.splits import assign_parts, label_strata
-from cutis.features.networks.adaptation import Adaptation, open_tail, pooled
+from cutis.features.networks.adaptation import pooled
 from cutis.features.networks.runtime import has_cuda, in_torch
-from cutis.learn.calibration import CalibratedLearner
+from cutis.features.photos.frozen_blocks import open_tail
+from cutis.learn.finetune.recipe import Recipe, Tuned
 from cutis.learn.learner import Samples, as_targets
-from cutis.storage.archive import Stored
 from cutis.storage.cache import cache_section, keep, recall, settings_key
 
 OPENING = threading.Lock()
@@ -22,15 +22,8 @@ TUNING = threading.Lock()
 """PyTorch's random state is the whole process's, and a cluster's worker may have several folds."""
 
 
-@dataclass(frozen=True, eq=False)
-class Tuned(Stored, kind="Tuned"):
-    adaptation: Adaptation
-    head: np.ndarray
-    """(2 × width, labels)"""
-
-
 @dataclass(eq=False)
-class Finetune(CalibratedLearner, kind="Finetune"):
+class Finetune(Recipe, kind="Finetune"):
     """Trains on the trunk's cached tokens, and calibrates on one grouped holdout.
 
     The loss covers the labels and every diagnosis, as telling nevi from keratoses teaches
@@ -38,15 +31,6 @@ class Finetune(CalibratedLearner, kind="Finetune"):
     """
 
     learns_diagnoses: ClassVar[bool] = True
-
-    encoder: str = "vit_small_patch14_dinov2.lvd142m"
-    side: int = 224
-    epochs: int = 12
-    batch_size: int = 32
-    learning_rate: float = 2e-4
-    kept_tokens: float = 0.5
-    """The share of an image's tokens seen in each step, which both saves time and regularises."""
-    holdout: float = 0.2
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_network"}

@@ -12,7 +12,7 @@ from cutis.features.networks.adaptation import Adaptation
 from cutis.features.networks.last_blocks import Tail
 from cutis.features.networks.runtime import has_cuda
 from cutis.learn import checkpoints
-from cutis.learn.finetune.learner import Finetune, Tuned
+from cutis.learn.finetune.recipe import Recipe, Tuned
 from cutis.learn.learner import Samples
 from cutis.learn.lesion_network.training import one_cycle
 from cutis.progress import track
@@ -56,7 +56,7 @@ class Student(torch.nn.Module):
         return of_labels + of_classes / len(y)
 
 
-def tune(recipe: Finetune, lesson: Lesson, checkpoint: Path) -> Tuned:
+def tune(recipe: Recipe, lesson: Lesson, checkpoint: Path) -> Tuned:
     """Every epoch seeds itself, so a resumed run ends as an unbroken one would."""
     device = "cuda" if has_cuda() else "cpu"
     tail = Tail(recipe.encoder, recipe.side)
@@ -73,7 +73,7 @@ def tune(recipe: Finetune, lesson: Lesson, checkpoint: Path) -> Tuned:
 
 
 def _train_epoch(
-    student: Student, optimiser: torch.optim.AdamW, recipe: Finetune, lesson: Lesson, epoch: int
+    student: Student, optimiser: torch.optim.AdamW, recipe: Recipe, lesson: Lesson, epoch: int
 ) -> None:
     rng = np.random.default_rng([recipe.random_state, epoch])
     torch.manual_seed(int(rng.integers(2**31)))
@@ -95,7 +95,7 @@ def _train_epoch(
 
 
 def _some_tokens(
-    views: np.ndarray, turn: int, recipe: Finetune, rng: np.random.Generator
+    views: np.ndarray, turn: int, recipe: Recipe, rng: np.random.Generator
 ) -> np.ndarray:
     """The class token and a random share of the cells, of each view in turn."""
     view = views[turn % len(views)]
