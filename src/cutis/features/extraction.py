@@ -29,7 +29,7 @@ class Wanted(NamedTuple):
 
 
 class CachedExtractor:
-    """Looks in the cache first, and loads the extractor's weights only at the first miss."""
+    """Runs an extractor through the cache, and loads its weights only at the first miss."""
 
     def __init__(self, extractor: Extractor) -> None:
         self.extractor = extractor
@@ -46,7 +46,7 @@ class CachedExtractor:
         picture: Image.Image | None = None,
         mpp: float | None = None,
     ) -> Features:
-        """`picture` is the source, if it is already decoded."""
+        """Return one image's features. `picture` is the source, if it is already decoded."""
         source, mpp = self._with_scale(source, mpp)
         key = self._key(Wanted(source, digest or content_digest(source), mpp))
         features = self.cache.get(key)
@@ -63,7 +63,7 @@ class CachedExtractor:
         return None
 
     def each(self, images: Sequence[Wanted]) -> Generator[Features | CutisError, None, None]:
-        """On the cluster, if there is one. An unreadable or unusable image gives its error."""
+        """Yield each image's features, or its error. The work goes to the cluster, if any."""
         outcomes = anywhere(
             partial(_attempt, self),
             images,
@@ -75,7 +75,7 @@ class CachedExtractor:
     def _with_scale(
         self, given: Source | str | PathLike[str], mpp: float | None
     ) -> tuple[Source, float | None]:
-        """The file's own scale, where the caller gives none."""
+        """Return the source and its scale: the caller's, or else the file's own."""
         source = as_source(given)
         return source, mpp or (recorded_scale(source) if self.extractor.keeps_scale else None)
 
@@ -97,7 +97,7 @@ class CachedExtractor:
 
 
 class UncachedExtractor(CachedExtractor):
-    """For images of which nothing may stay on disk."""
+    """Runs an extractor without the cache, for images of which nothing may stay on disk."""
 
     def __call__(
         self,
@@ -145,7 +145,10 @@ class FeatureList(Sequence):
         return features
 
     def _hold_stored(self) -> list[int]:
-        """Gives the other rows. Threads would only slow this, as it holds the interpreter lock."""
+        """Load the features that are cached, and return the rows of those that are not.
+
+        Threads would only slow this, as it holds the interpreter lock.
+        """
         missing = []
         for row, image in enumerate(track(self._images, "Reading stored features", len(self))):
             if (features := self._extract.stored(image)) is None:

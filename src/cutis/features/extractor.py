@@ -35,7 +35,7 @@ class Extractor(Stored):
     is_cached: ClassVar[bool] = True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Only the settings go to a cluster's worker, which loads the weights once."""
+        """Pickle only the settings, so that a cluster's worker loads the weights once."""
         return _with_settings, (type(self), *(getattr(self, field.name) for field in fields(self)))
 
     @property
@@ -64,46 +64,47 @@ class Extractor(Stored):
         return None
 
     def pinned(self) -> "Extractor":
-        """This extractor with the machine's defaults settled and paths replaced by digests.
+        """Return a copy with the machine's defaults settled and paths replaced by digests.
 
         It is the pinned extractor that keys the cache, runs, and goes into a model file.
         """
         return self
 
     def suited_to(self, dataset: Dataset) -> Self:
-        """This extractor at the training data's scale. Refuses data that it cannot read."""
+        """Return a copy at the training data's scale, or refuse data that it cannot read."""
         if not self.reads_slides and any(map(is_slide, dataset.cases["content"])):
             raise CutisError(f"{dataset.name} holds whole slides. Use --method deep-miml.")
         return self
 
     def zoom(self, mpp: float | None) -> float:
-        """How many pixels of an image at this scale make one of the extractor's."""
+        """Return how many pixels of an image at this scale make one of the extractor's."""
         return 1.0
 
     def of_source(self, source: Source, zoom: float) -> Features:
+        """Decode an image and return its features."""
         return self.of_decoded(read_image(source, self.side_needed), source)
 
     def of_decoded(self, picture: Image.Image, source: Source) -> Features:
-        """The features of a source that is already decoded, at `side_needed`."""
+        """Return the features of a source that is already decoded, at `side_needed`."""
         return self(picture)
 
     def for_scoring(self) -> Self:
-        """This extractor less whatever only training needs."""
+        """Return a copy without whatever only training needs."""
         return self
 
     def seen(self) -> Seen | None:
-        """The images that its weights were adapted on, if any."""
+        """Return the fingerprints of the images that its weights were adapted on, if any."""
         return None
 
     def notes(self) -> list[str]:
-        """Sentences about this extractor that belong in a report."""
+        """Return the sentences about this extractor that belong in a report."""
         return []
 
     def prepare(self) -> None:
         """Load weights and check settings, once, before the first picture."""
 
     def __call__(self, picture: Image.Image) -> Features:
-        """Raises UnusableImage for a picture that shows too little."""
+        """Return a picture's features, or raise UnusableImage if it shows too little."""
         raise NotImplementedError
 
     def with_cells(self, picture: Image.Image) -> tuple[Features, Features]:

@@ -29,7 +29,7 @@ HELD_BYTES = 256 << 20
 
 @dataclass(frozen=True)
 class FeatureCache:
-    """One file per image, written whole or not at all, so an interrupted run resumes."""
+    """Keeps one extractor's features on disk, a file per image, so an interrupted run resumes."""
 
     extractor: Extractor
     opened: float = field(default_factory=time.time)
@@ -55,7 +55,7 @@ class FeatureCache:
 
 
 class Held:
-    """In memory at first. Then vectors go to a nameless file, and bags are not kept.
+    """Keeps a run's features at hand: in memory at first, then only vectors, in a nameless file.
 
     For something as small as a vector, opening its cache entry costs far more than reading it.
     """
@@ -68,7 +68,7 @@ class Held:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A cluster's worker starts with none, and reads the shared cache."""
+        """Pickle as empty, so that a cluster's worker reads the shared cache."""
         return Held, ()
 
     def put(self, row: int, features: Features) -> None:

@@ -19,7 +19,7 @@ def crop_frame(photo: Image.Image) -> Image.Image:
 
 
 def frame_box(photo: Image.Image) -> Box:
-    """Left, top, right and bottom of the central 95% of what the frame encloses."""
+    """Find the left, top, right and bottom of the central 95% of what the frame encloses."""
     if min(photo.size) < SMALLEST_SIDE:
         raise UnusableImage(f"too small: {photo.width} x {photo.height} pixels")
     pixels = np.asarray(photo)
@@ -33,7 +33,7 @@ def frame_box(photo: Image.Image) -> Box:
 
 
 def _lit_span(lines: np.ndarray) -> tuple[int, int]:
-    """The lines from the first lit one to the last; all of them if too few are lit."""
+    """Find the span from the first lit line to the last, or all lines if too few are lit."""
     first = _dark_run(lines)
     end = len(lines) - _dark_run(lines[first:][::-1])
     return (first, end) if end - first >= SMALLEST_SIDE else (0, len(lines))

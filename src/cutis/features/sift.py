@@ -25,7 +25,7 @@ def dense_sift(grey: np.ndarray, bin_size: int, step: int) -> Sift:
 
 
 def orientation_planes(grey: np.ndarray) -> np.ndarray:
-    """(height, width, 8): gradient magnitude, split linearly between its two nearest directions."""
+    """Split each gradient's magnitude between its two nearest directions: (height, width, 8)."""
     planes = np.zeros((*grey.shape, ORIENTATIONS), np.float32)
     if min(grey.shape) > 1:
         down, across = np.gradient(np.ascontiguousarray(grey, np.float32))
@@ -34,7 +34,7 @@ def orientation_planes(grey: np.ndarray) -> np.ndarray:
 
 
 def describe(planes: np.ndarray, bin_size: int, step: int) -> Sift:
-    """`dense_sift` from `orientation_planes`, which several bin sizes can share."""
+    """Compute `dense_sift` from `orientation_planes`, which several bin sizes can share."""
     span = (BINS - 1) * bin_size
     tops, lefts = (np.arange(0, side - span, step) for side in planes.shape[:2])
     offsets = bin_size * np.arange(BINS)
@@ -50,7 +50,7 @@ def describe(planes: np.ndarray, bin_size: int, step: int) -> Sift:
 
 
 def _window(bin_size: int) -> np.ndarray:
-    """The Gaussian window's mean over each of the four bins of one axis."""
+    """Average the Gaussian window over each of the four bins of one axis."""
     middles = bin_size * (np.arange(BINS) - (BINS - 1) / 2)
     pixels = middles[:, None] + np.arange(1 - bin_size, bin_size)
     return np.exp(-0.5 * (pixels / (WINDOW * bin_size)) ** 2).mean(axis=1).astype(np.float32)
@@ -73,7 +73,7 @@ def _split_gradients(across: np.ndarray, down: np.ndarray, planes: np.ndarray) -
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _eighths_of_turn(x: np.float32, y: np.float32) -> np.float32:
-    """atan2(y, x) on a scale of 0 to 8, by the cubic approximation that VLFeat also uses."""
+    """Compute atan2(y, x) on a scale of 0 to 8, by the cubic approximation that VLFeat uses."""
     rise, run = abs(y) + TINY, abs(x)
     r = (run - rise) / (run + rise)
     radians = (np.float32(0.1821) * r * r - np.float32(0.9675)) * r

@@ -35,7 +35,7 @@ class FieldExtractor(Extractor):
             raise CutisError(f"{setting} is {value}. Set it to a value {allowed}.")
 
     def working_field(self, picture: Image.Image) -> Image.Image:
-        """The whole picture within the working area, its sides whole numbers of blocks."""
+        """Reduce the whole picture to the working area, with sides of whole blocks."""
         scale = math.sqrt(
             self.working_area / max(picture.width * picture.height, self.working_area)
         )

@@ -95,14 +95,14 @@ def write_archive(path: Path, value: Any, header: dict[str, Any]) -> None:
 
 
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The JSON document and the arrays. The zip's checksums catch a damaged file."""
+    """Read the JSON document and the arrays. The zip's checksums catch a damaged file."""
     with zipfile.ZipFile(path) as archive:
         _check_sizes(archive, path.stat().st_size)
         return json.loads(archive.read(DOCUMENT)), safetensors.numpy.load(archive.read(ARRAYS))
 
 
 def _check_sizes(archive: zipfile.ZipFile, size: int) -> None:
-    """Nothing is compressed, so memory is bounded by the file's own size."""
+    """Refuse a compressed or oversized member, so that memory is bounded by the file's size."""
     for member in archive.infolist():
         if member.compress_type != zipfile.ZIP_STORED:
             raise zipfile.BadZipFile("it was compressed again by another program")
@@ -112,5 +112,6 @@ def _check_sizes(archive: zipfile.ZipFile, size: int) -> None:
 
 
 def read_value(path: Path) -> Any:
+    """Read and unpack the value that `write_archive` stored."""
     document, arrays = read_archive(path)
     return unpack(document["content"], arrays)

@@ -1,8 +1,7 @@
 """Writing files and folders whole or not at all, through a scratch copy beside them.
 
-Hidden names for unfinished writes, which tell whether their writer still runs.
-
-A kill leaves such a file or folder behind, with whatever it held of patients' data.
+A kill leaves the scratch copy behind, with whatever it held of patients' data. Its name tells
+whether its writer still runs, so the next write to that folder can remove it.
 """
 
 import ctypes
@@ -70,7 +69,10 @@ def _move(scratch: Path, path: Path) -> None:
 
 
 def _move_unless_taken(scratch: Path, path: Path) -> None:
-    """The rename decides, as NFS can be slow to show what another machine has made."""
+    """Move a folder into place, or drop it if another got there first.
+
+    The rename decides, as NFS can be slow to show what another machine has made.
+    """
     try:
         scratch.rename(path)
     except OSError:
@@ -80,14 +82,17 @@ def _move_unless_taken(scratch: Path, path: Path) -> None:
 
 
 def _exchanged(first: Path, second: Path) -> bool:
-    """Swaps two folders in one step, where the system and the file system can."""
+    """Swap two folders in one step if the system can, and say whether it did."""
     rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
     arguments = AT_FDCWD, bytes(first), AT_FDCWD, bytes(second), RENAME_EXCHANGE
     return rename is not None and rename(*arguments) == 0
 
 
 def _exchange_in_steps(scratch: Path, path: Path) -> None:
-    """A kill midway leaves the earlier folder in plain sight, under a name that nothing removes."""
+    """Swap two folders by renaming them in turn.
+
+    A kill midway leaves the earlier folder in plain sight, under a name that nothing removes.
+    """
     earlier = path.with_name(f"{path.name}.earlier_{uuid.uuid4().hex[:8]}")
     try:
         path.rename(earlier)
@@ -118,11 +123,15 @@ def check_not_input(path: Path, inputs: Iterable[os.PathLike[str] | str | None])
 
 
 def scratch_beside(path: Path) -> Path:
+    """Return a new hidden name beside `path` that records this machine and process."""
     return path.with_name(f".{_machine()}{os.getpid():08x}{uuid.uuid4().hex[:12]}.part")
 
 
 def is_being_written(name: str) -> bool | None:
-    """None for any other name, and for another machine's scratch on shared storage."""
+    """Say whether the process that named this scratch file still runs.
+
+    The answer is None for any other name, and for another machine's scratch on shared storage.
+    """
     match = SCRATCH.fullmatch(name)
     # On Windows, signal 0 is no mere question.
     if not match or match["machine"] != _machine() or os.name != "posix":
@@ -138,7 +147,7 @@ def is_being_written(name: str) -> bool | None:
 
 @lru_cache(maxsize=1024)
 def remove_abandoned(folder: Path) -> None:
-    """Once for each folder, as one may get thousands of files."""
+    """Remove the scratch files of killed runs, once a folder, as one may get thousands of files."""
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if is_being_written(entry.name) is False:
@@ -146,7 +155,7 @@ def remove_abandoned(folder: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    """A file or a folder, as far as it can be, and whether or not another run does so too."""
+    """Remove a file or folder as far as possible, even while another run does so too."""
     shutil.rmtree(path, ignore_errors=True)
     with suppress(OSError):
         path.unlink()
@@ -154,7 +163,7 @@ def remove(path: Path) -> None:
 
 @cache
 def _machine() -> str:
-    """Containers on one machine each number their own processes."""
+    """Identify this machine, or this container, as each numbers its own processes."""
     numbering = Path("/proc/self/ns/pid")
     place = platform.node(), numbering.exists() and numbering.stat().st_ino
     return hashlib.sha256(repr(place).encode()).hexdigest()[:12]

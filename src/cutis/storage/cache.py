@@ -42,7 +42,7 @@ def cache_folder() -> Path:
 
 
 def cache_section(name: str) -> Path:
-    """A folder that only its owner can read: features derive from patients' photos."""
+    """Make and return a section, readable only by its owner: features derive from patients."""
     section = cache_folder() / name
     with writing_cache():
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -62,7 +62,7 @@ def writing_cache() -> Iterator[None]:
 
 
 def keep(entry: Path, value: Any) -> int:
-    """Store it with a checksum, and return its size. Another run may clear it away meanwhile."""
+    """Store a value with a checksum, and return its size: 0 if another run cleared it away."""
     with writing_cache(), suppress(FileNotFoundError), replacing(entry, durable=False) as scratch:
         write_archive(scratch, value, {})
         return scratch.stat().st_size
@@ -70,7 +70,7 @@ def keep(entry: Path, value: Any) -> int:
 
 
 def recall(entry: Path) -> Any:
-    """None for an entry that is absent or damaged."""
+    """Return what `keep` stored, or None if the entry is absent or damaged."""
     try:
         return read_value(entry)
     except DAMAGE:
@@ -116,7 +116,7 @@ def cache_sizes() -> dict[str, int]:
 
 
 def cache_limit() -> float:
-    """In bytes."""
+    """Return the cache's size limit in bytes."""
     text = ADOPTED.get().get("CUTIS_CACHE_GB") or str(USUAL_LIMIT_GB)
     if not re.fullmatch(r"\d*\.?\d+", text):
         raise CutisError(f'CUTIS_CACHE_GB is "{text}". Set it to a number, such as 20.')
@@ -136,13 +136,16 @@ def trim_cache(spare_since: float) -> None:
 
 
 def clear_cache() -> None:
-    """The sections stay: a run in progress would make them again, but readable by anyone."""
+    """Remove every entry.
+
+    The sections stay: a run in progress would make them again, but readable by anyone.
+    """
     for entry in (entry for name in SECTIONS for entry in _entries(name)):
         discard(entry)
 
 
 def discard(entry: Path) -> None:
-    """Out of sight first, so that a run in progress never finds half of a folder."""
+    """Remove an entry, renaming it first so that another run never finds half of a folder."""
     with writing_cache(), suppress(FileNotFoundError):
         remove(entry.rename(scratch_beside(entry)))
 
@@ -153,7 +156,7 @@ def _entries(section: str) -> list[Path]:
 
 
 def _files(section: str) -> Iterator[tuple[float, int, Path]]:
-    """Each one's time of writing, size and path."""
+    """Yield the time of writing, size and path of each file in a section."""
     for entry in _entries(section):
         # Unlike rglob, os.walk passes over a folder that another run has just removed.
         inside = (Path(folder, name) for folder, _, names in os.walk(entry) for name in names)
@@ -164,4 +167,5 @@ def _files(section: str) -> Iterator[tuple[float, int, Path]]:
 
 
 def settings_key(*settings: object) -> str:
+    """Digest some settings into the name of a cache entry."""
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:24]

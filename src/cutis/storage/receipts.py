@@ -22,7 +22,7 @@ def keep_receipt(written: Path) -> None:
 
 
 def check_replaceable(path: Path, force: bool) -> None:
-    """Without `force`, only an empty file, or one that is as cutis wrote it, may be replaced."""
+    """Refuse, unless forced, to replace a file that holds anything but cutis's unedited output."""
     if not force and path.is_file() and path.stat().st_size and not _has_receipt(path):
         raise CutisError(
             f"{path} exists, and was edited or is not known as cutis's own output. "

@@ -14,7 +14,7 @@ Weights = Mapping[str, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Adaptation(Stored, kind="Adaptation"):
-    """One byte per weight: each row's change, in 127ths of its largest."""
+    """The change from public to fine-tuned weights, in 127ths of each row's largest change."""
 
     names: list[str]
     steps: list[np.ndarray]
@@ -37,5 +37,5 @@ class Adaptation(Stored, kind="Adaptation"):
 
 
 def pooled(tokens: np.ndarray) -> np.ndarray:
-    """(2 × width,): the class token and the mean of the others."""
+    """Join the class token and the mean of the other tokens into a (2 × width,) vector."""
     return np.concatenate([tokens[0], tokens[1:].mean(axis=0)])

@@ -11,7 +11,7 @@ USUAL_BLOCKS = {"vit_small_patch14_dinov2": (4, 6, 8)}
 
 
 def load_backbone(name: str, side: int) -> torch.nn.Module:
-    """A pinned name's network without its classifier, for pictures of this side."""
+    """Load a pinned network without its classifier, for pictures of this side."""
     backbone = load_pretrained(name)
     native = backbone.pretrained_cfg["input_size"][-1]
     if hasattr(backbone, "set_input_size"):
@@ -22,7 +22,7 @@ def load_backbone(name: str, side: int) -> torch.nn.Module:
 
 
 class Standardise(torch.nn.Module):
-    """(batch, height, width, 3) bytes to (batch, 3, height, width), as the backbone was trained."""
+    """Turns (batch, height, width, 3) bytes into the backbone's (batch, 3, height, width) input."""
 
     def __init__(self, backbone: torch.nn.Module) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class Standardise(torch.nn.Module):
 
 
 class Embedding(torch.nn.Module):
-    """A vision transformer's class token and mean patch token after each of some blocks.
+    """Gives a vision transformer's class token and mean patch token after each of some blocks.
 
     Any other network gives its pooled output.
     """
@@ -50,7 +50,7 @@ class Embedding(torch.nn.Module):
         return _means(self._read(pixels))[:, 0]
 
     def _read(self, pixels: torch.Tensor) -> list[torch.Tensor]:
-        """Each is (batch, 1 or cells, width)."""
+        """Return the tokens that are read, each part as (batch, 1 or cells, width)."""
         readings = self.backbone.forward_intermediates(
             self.standardise(pixels),
             indices=[block - 1 for block in self.blocks],
@@ -68,7 +68,7 @@ class Embedding(torch.nn.Module):
 
 
 class CellEmbedding(Embedding):
-    """(batch, 1 + cells, features): the embedding, then the cells whose mean it is."""
+    """Gives the embedding and then the cells whose mean it is, as (batch, 1 + cells, features)."""
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         if self.blocks:
@@ -84,7 +84,7 @@ class CellEmbedding(Embedding):
 
 
 class TrunkTokens(torch.nn.Module):
-    """Six readings, then the tokens after two thirds of the blocks, pooled two by two.
+    """Gives six readings, then the tokens after two thirds of the blocks, pooled two by two.
 
     Pooling makes the remaining blocks four times cheaper to train and to run.
     """
@@ -101,7 +101,7 @@ class TrunkTokens(torch.nn.Module):
         return torch.cat([*rows, first, pooled.flatten(2).mT], dim=1)
 
     def _read(self, pixels: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor, torch.Tensor]:
-        """Each reading's tokens, the last class token, and the last grid pooled."""
+        """Return each reading's tokens, the last class token, and the last grid pooled."""
         outputs = self.backbone.forward_intermediates(
             self.standardise(pixels),
             indices=list(range(self.indices[-1] + 1)),
@@ -116,7 +116,7 @@ class TrunkTokens(torch.nn.Module):
 
 
 class TrunkCells(TrunkTokens):
-    """As `CellEmbedding`, and then each row's token: the class token, or the pooled one over it."""
+    """Gives `CellEmbedding`'s rows, each followed by the class token or its cell's pooled token."""
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         readings, first, pooled = self._read(pixels)
@@ -144,7 +144,7 @@ def transformer_blocks(backbone: torch.nn.Module) -> torch.nn.Sequential:
 
 
 def checked_depth(backbone: torch.nn.Module, asked: tuple[int, ...]) -> int:
-    """The number of vision transformer blocks, or 0. Refuses blocks that are not among them."""
+    """Count the vision transformer blocks, if any, and refuse asked blocks beyond them."""
     depth = len(backbone.blocks) if isinstance(backbone, VisionTransformer) else 0
     if not all(1 <= block <= depth for block in asked):
         raise CutisError(f"blocks={asked}: this encoder has {depth} vision transformer blocks.")
@@ -159,7 +159,7 @@ def _blocks_to_read(backbone: torch.nn.Module, asked: tuple[int, ...]) -> list[i
 
 
 class TokenGrid(torch.nn.Module):
-    """(batch, side, side, 3) bytes to (batch, rows, columns, features).
+    """Turns (batch, side, side, 3) bytes into (batch, rows, columns, features).
 
     A vision transformer gives its patch tokens after half, two thirds and all of its blocks: the
     earlier ones place a finding, and the last knows it best. Other networks give their last grid.

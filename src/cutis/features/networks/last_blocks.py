@@ -13,7 +13,7 @@ DROP_PATH = 0.1
 
 
 class Tail(torch.nn.Module):
-    """(batch, tokens, width) from the trunk to the same shape, normalised."""
+    """Runs the last blocks and the final norm on the trunk's (batch, tokens, width)."""
 
     def __init__(self, encoder: str, side: int) -> None:
         super().__init__()

@@ -15,7 +15,7 @@ LAST_LAYER = "relu7"
 
 
 class SubtractMean(nn.Module):
-    """(batch, height, width, 3) bytes to (batch, 3, height, width), still on a scale of 255."""
+    """Centres (batch, height, width, 3) bytes as (batch, 3, height, width), on a scale of 255."""
 
     def __init__(self, mean_image: np.ndarray) -> None:
         super().__init__()
@@ -26,7 +26,7 @@ class SubtractMean(nn.Module):
 
 
 def load_matconvnet(path: Path, side: int) -> nn.Module:
-    """A module from (1, side, side, 3) RGB bytes to relu7. All geometry comes from the file."""
+    """Build a module from (1, side, side, 3) RGB bytes to relu7, with the file's geometry."""
     try:
         # Squeezing would lose which axes of a 1 x 1 filter are which.
         model = loadmat(path, struct_as_record=False, appendmat=False)
@@ -47,7 +47,7 @@ def load_matconvnet(path: Path, side: int) -> nn.Module:
 
 
 def _mean_image(model: dict[str, Any]) -> np.ndarray:
-    """A whole picture or one colour. Older files have no `meta`."""
+    """Read the mean input: a whole picture or one colour. Older files have no `meta`."""
     meta = vars(model["meta"].item()) if "meta" in model else model
     return meta["normalization"].item().averageImage.squeeze()
 
@@ -60,7 +60,7 @@ def _module(layer: Any) -> nn.Module:
 
 
 def _convolution(layer: Any) -> nn.Module:
-    """Filters are height x width x in x out, less any trailing axes of length 1."""
+    """Convert a layer of height x width x in x out filters, less any trailing axes of length 1."""
     new_style = hasattr(layer, "weights")
     filters, biases = layer.weights.ravel() if new_style else (layer.filters, layer.biases)
     filters = np.expand_dims(filters, tuple(range(filters.ndim, 4)))
@@ -82,7 +82,7 @@ def _pool(layer: Any) -> nn.Module:
 
 
 def _response_normalisation(layer: Any) -> nn.Module:
-    """x / (κ + α Σx²)^β over N channels. PyTorch divides α by N."""
+    """Convert a layer of x / (κ + α Σx²)^β over N channels. PyTorch divides α by N."""
     size, kappa, alpha, beta = map(float, layer.param.ravel())
     if size % 2 == 0:  # PyTorch and MatConvNet centre an even window differently.
         raise CutisError(f'layer "{layer.name.item()}" normalises over an even number of channels')
@@ -95,7 +95,7 @@ def _padded(module: nn.Module, layer: Any, value: float) -> nn.Module:
 
 
 def _numbers(field: np.ndarray, count: int) -> tuple[int, ...]:
-    """A scalar stands for the same value on every side."""
+    """Read `count` numbers from a field, where a scalar stands for all of them."""
     return tuple(map(int, np.broadcast_to(field.ravel(), count)))
 
 

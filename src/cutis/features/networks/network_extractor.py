@@ -25,7 +25,7 @@ FRAME_ALLOWANCE = 1.25
 
 @dataclass(frozen=True)
 class SquareExtractor(Extractor):
-    """The network sees the photo less its frame, squeezed to a square."""
+    """Shows a pretrained network the photo less its frame, squeezed to a square."""
 
     revision: ClassVar[int] = 2
     """Features and graphs of revision 1 came from weights that nothing had verified."""

@@ -37,7 +37,7 @@ def export(module: torch.nn.Module, example: np.ndarray, graph: Path, precision:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter and the quantiser print advice meant for their own developers."""
+    """Silence the advice that the exporter and the quantiser print for their own developers."""
     former = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

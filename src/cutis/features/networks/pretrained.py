@@ -23,7 +23,7 @@ _BUILDING = threading.Lock()
 
 
 def load_pretrained(pinned: str) -> torch.nn.Module:
-    """The network without its classifier, from a folder's digest or a published name."""
+    """Load a network without its classifier, by a folder's digest or a published name."""
     if is_local(pinned):
         folder = find_weights(pinned)
         return _from_folder(folder, str(folder))
@@ -66,7 +66,7 @@ def _from_folder(folder: Path, shown: str) -> torch.nn.Module:
 
 
 def _unstated_arguments(config: dict[str, Any], file: Path) -> dict[str, Any]:
-    """What a vision transformer's tensors show, and its config.json leaves to its model card.
+    """Infer from a vision transformer's tensors what its config.json leaves unsaid.
 
     UNI and H-optimus have layer scales. Virchow has a SwiGLU, whose first layer packs two.
     """
@@ -84,7 +84,7 @@ def _unstated_arguments(config: dict[str, Any], file: Path) -> dict[str, Any]:
 
 
 def _build(source: str, **arguments: Any) -> tuple[torch.nn.Module, list[str], list[str]]:
-    """The network, the tensors that its file lacked, and those for which it had no place."""
+    """Return the network, the tensors that its file lacked, and those that found no place."""
     with _BUILDING, _outcomes_of_loading() as outcomes:
         network = timm.create_model(source, pretrained=True, num_classes=0, **arguments)
     return network.eval(), outcomes[network].missing_keys, outcomes[network].unexpected_keys
@@ -92,7 +92,7 @@ def _build(source: str, **arguments: Any) -> tuple[torch.nn.Module, list[str], l
 
 @contextmanager
 def _outcomes_of_loading() -> Iterator[dict[torch.nn.Module, Any]]:
-    """What `load_state_dict` finds, for each module that is built meanwhile.
+    """Record what `load_state_dict` finds, for each module that is built meanwhile.
 
     When timm drops a classifier it stops being strict, leaves missing tensors random, and does
     not return which they were.

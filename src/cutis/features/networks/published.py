@@ -60,7 +60,7 @@ class Published:
         return self.name.startswith(HUB_PREFIXES)
 
     def pinned(self) -> Self:
-        """With its revision and digest. If those are not yet known, the weights are downloaded."""
+        """Return a copy with its revision and digest, downloading the weights if need be."""
         if self.digest:
             return self
         named = self if self.has_own_config else replace(self, name=_tagged_name(self.name))
@@ -73,7 +73,7 @@ class Published:
         return replace(named, revision=commit, digest=_digest(files))
 
     def verified_file(self) -> Path:
-        """The file of weights, downloaded if need be. One with another digest is refused."""
+        """Return the file of weights, downloaded if need be. One with another digest is refused."""
         if not self.digest:
             return self._unpinned_file()
         try:
@@ -95,14 +95,14 @@ class Published:
         return files[0]
 
     def _unpinned_file(self) -> Path:
-        """For a format-1 model, the copy on this machine is the likeliest to be its own."""
+        """Find a format-1 model's weights, preferring this machine's copy as likeliest its own."""
         with suppress(_Unavailable), explaining_failure(self.name):
             return self._download(self.revision, local_only=True)[0]
         with explaining_failure(self.name):
             return self._download(self.revision)[0]
 
     def _repository(self) -> str | None:
-        """None for the few of timm's models that are not on the hub."""
+        """Return its repository on the hub, or None for the few of timm's models that have none."""
         if self.has_own_config:
             return self.name.partition(":")[2]
         import timm
@@ -110,7 +110,7 @@ class Published:
         return timm.models.get_pretrained_cfg(_tagged_name(self.name)).hf_hub_id
 
     def _download(self, revision: str, local_only: bool = False) -> list[Path]:
-        """The file of weights, and then config.json if it has its own."""
+        """Download the file of weights, and then config.json if it has its own."""
         from huggingface_hub import hf_hub_download
         from huggingface_hub.errors import EntryNotFoundError
 
@@ -169,7 +169,7 @@ def _digest(files: list[Path]) -> str:
 
 
 def _tagged_name(name: str) -> str:
-    """A timm name with its weights' tag, since timm's default tag changes between releases."""
+    """Add its weights' tag to a timm name, since timm's default tag changes between releases."""
     import timm
 
     if not timm.is_model(name):

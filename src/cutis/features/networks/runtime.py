@@ -39,7 +39,9 @@ _OPENING = threading.Lock()
 def open_network(
     identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray | None = None
 ) -> Network:
-    """`identity` names the weights and the architecture; `build` runs once on a CPU machine.
+    """Open a network on the GPU, or else from its cached ONNX graph.
+
+    `identity` names the weights and the architecture; `build` runs once on a CPU machine.
 
     Inputs are all shaped like `example`, or else like the module's attribute of that name.
     """
@@ -53,6 +55,7 @@ def open_network(
 def _graph(
     identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray | None
 ) -> Path:
+    """Return the cached graph's file, exporting it first if it is absent or damaged."""
     folder = cache_section("networks") / settings_key(identity, precision)
     if folder.exists():
         if checksum_mark(folder, GRAPH).exists():
@@ -79,20 +82,20 @@ def default_precision() -> str:
 
 
 def settled_precision(asked: str) -> str:
-    """The precision that was asked for, or this machine's default for "auto"."""
+    """Return the precision that was asked for, or this machine's default for "auto"."""
     precision = default_precision() if asked == "auto" else asked
     check_choice("precision", precision, PRECISIONS)
     return precision
 
 
 def decoding_threads(precision: str) -> int | None:
-    """With a GPU, enough to go on decoding while one batch runs and the next one waits."""
+    """Return enough threads to keep a GPU's next batch waiting, or None without a GPU."""
     return core_count() + 2 * GPU_BATCH if precision == HALF and has_cuda() else None
 
 
 @cache
 def has_cuda() -> bool:
-    """Looks for the driver first, so that a machine without one never imports PyTorch."""
+    """Say whether a GPU is usable. A machine without the driver never imports PyTorch."""
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
@@ -103,7 +106,7 @@ def has_cuda() -> bool:
 
 
 def in_torch(module: "torch.nn.Module", device: str, half: bool = False) -> Network:
-    """With `half`, matrix products are in float16 and in batches; the output is float32."""
+    """Run a module in PyTorch. With `half`, it works in float16 batches and gives float32."""
     import torch
 
     module = module.eval().to(device)
@@ -119,7 +122,7 @@ def in_torch(module: "torch.nn.Module", device: str, half: bool = False) -> Netw
 
 
 class Batched:
-    """Called with one input from many threads; runs those that wait as one batch.
+    """Gathers the single inputs of many threads, and runs those that wait as one batch.
 
     A short batch is padded to `size`. The GPU picks its kernels by shape, so that keeps a result
     independent of how many others were waiting.
@@ -151,7 +154,7 @@ class Batched:
 
 
 class OnnxNetwork:
-    """`locate` gives the graph's file, and makes it if need be."""
+    """Runs a graph in ONNX Runtime. `locate` gives the graph's file, and makes it if need be."""
 
     def __init__(self, locate: Callable[[], Path]) -> None:
         self._locate = locate
@@ -166,7 +169,7 @@ class OnnxNetwork:
         return self._run(1 if is_worker() else self._lone_threads, one)
 
     def _faithful_threads(self, one: np.ndarray) -> int:
-        """Several only if they give the same bits as one, since int8 magnifies any rounding.
+        """Choose several threads only if they give the same bits as one: int8 magnifies rounding.
 
         That depends on the graph's shapes, so it is tried once and noted beside the graph.
         """

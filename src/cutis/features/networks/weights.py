@@ -17,7 +17,7 @@ _pinned_here: dict[Path, Path] = {}
 
 
 def pin_weights(name: str) -> str:
-    """The name by which a model knows these weights, and no others.
+    """Return the name by which a model knows these weights, and no others.
 
     A published name gains its revision and digest. A file or folder becomes its digest, and its
     place is remembered.
@@ -37,7 +37,7 @@ def is_local(pinned: str) -> bool:
 
 
 def find_weights(pinned: str) -> Path:
-    """Where the weights with this digest were last seen."""
+    """Return where the weights with this digest were last seen."""
     record = _record(pinned)
     with suppress(KeyError, OSError, ValueError):  # The record or the weights are gone or damaged.
         path = Path(record.read_text(encoding="utf-8")) if record.exists() else _pinned_here[record]

@@ -28,7 +28,7 @@ TURNS = (None, *Image.Transpose)
 
 @dataclass(frozen=True)
 class Trunk(SquareExtractor, kind="Trunk"):
-    """The plain photo's tokens, then those of some fixed random views of it."""
+    """Gives the plain photo's tokens, then those of some fixed random views of it."""
 
     views: int = 6
 
@@ -77,7 +77,7 @@ def open_tail(encoder: str, side: int, adaptation: Adaptation, precision: str) -
 
 
 def varied_view(photo: Image.Image, side: int, rng: np.random.Generator) -> np.ndarray:
-    """A random zoom, tilt, flip or turn, exposure and colour balance: (side, side, 3) bytes."""
+    """Zoom, tilt, turn and recolour a photo at random, into (side, side, 3) bytes."""
     left, top, right, bottom = frame_box(photo)
     extent = np.array([right - left, bottom - top])
     shape = np.exp(rng.uniform(-0.15, 0.15) * np.array([1, -1]))
@@ -96,7 +96,7 @@ def turned(view: Image.Image, turn: Image.Transpose | None) -> Image.Image:
 
 
 def _tilted(view: Image.Image, degrees: float) -> Image.Image:
-    """The corners are filled by mirroring, since black ones would mark a view as made."""
+    """Rotate a view, and fill its corners by mirroring, as black ones would mark it as made."""
     margin = view.width // 5
     padded = np.pad(np.asarray(view), ((margin, margin), (margin, margin), (0, 0)), "reflect")
     tilted = Image.fromarray(padded).rotate(degrees, Image.Resampling.BICUBIC)

@@ -38,12 +38,12 @@ class Quality(Stored, kind="Quality"):
 
     @classmethod
     def limits_for(cls, training: Sequence["Quality"]) -> Self:
-        """The usual limits, eased where a model has learnt from photos that are near them."""
+        """Return the usual limits, eased where a model has learnt from photos near them."""
         poorest = np.percentile([astuple(photo) for photo in training], 2, axis=0)
         return cls(*np.minimum(astuple(cls()), LENIENCE * poorest).tolist())
 
     def fault(self, found: "Quality") -> str:
-        """Why a photo with these measures is under the limits, or "" if it is not."""
+        """Say why a photo with these measures is under the limits, or "" if it is not."""
         if found.side < self.side:
             return f"too small: {found.side:g} pixels on its shorter side"
         if found.light < self.light:
@@ -63,7 +63,7 @@ def unusable_rows(qualities: Sequence[Measured]) -> set[int]:
 
 @dataclass(frozen=True)
 class QualityMeter(Extractor, kind="QualityMeter"):
-    """The fields of a photo's `Quality` as its features, so that they are cached as those are."""
+    """Gives the fields of a photo's `Quality` as its features, so that they are cached too."""
 
     side: int | None = None
     """The `side_needed` of the model's extractor: measures depend on the size of decoding."""

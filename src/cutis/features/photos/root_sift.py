@@ -16,7 +16,7 @@ FULL_SCALE = 255
 
 @dataclass(frozen=True)
 class RootSift(Extractor, kind="RootSift"):
-    """A bag of √(SIFT / |SIFT|₁), in bytes that span 0 to 1 so that the cache stays small.
+    """Gives a bag of √(SIFT / |SIFT|₁), in bytes that span 0 to 1 so that the cache stays small.
 
     A descriptor under `min_contrast` is all zero and stays in the bag, as in the authors' code;
     their paper speaks of zeroing single dimensions. Unlike their code, this never enlarges.

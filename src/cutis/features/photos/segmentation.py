@@ -33,7 +33,7 @@ BAND = 0.5
 
 
 def lesion_mask(grey: np.ndarray, contour: Contour, component: str = "central") -> np.ndarray:
-    """One connected region of an 8-bit picture, as booleans. It may be empty.
+    """Find the lesion in an 8-bit picture, as one connected boolean region. It may be empty.
 
     The paper keeps the `largest` region. But a level set grows from its disc, whereas `two_means`
     also takes in a dark border, which may be larger than the lesion. So `central` keeps the region
@@ -51,7 +51,7 @@ def starting_disc(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def two_means(grey: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """Chan-Vese without its length term, which is negligible on values of 0 to 255.
+    """Segment by Chan-Vese without its length term, which is negligible on values of 0 to 255.
 
     What remains gives each grey level to the nearer of two means, so it runs on the histogram.
     """
@@ -69,18 +69,18 @@ def two_means(grey: np.ndarray, start: np.ndarray) -> np.ndarray:
 
 
 def median_filter(grey: np.ndarray, width: int) -> np.ndarray:
-    """The median of each odd `width` square of an 8-bit picture, edges replicated."""
+    """Take the median of each odd `width` square of an 8-bit picture, edges replicated."""
     return _sliding_median(np.pad(grey, width // 2, mode="edge"), width)
 
 
 def open_then_close(mask: np.ndarray, radius: int) -> np.ndarray:
-    """With a disc. The picture's border neither erodes nor dilates."""
+    """Open and then close a mask with a disc. The picture's border neither erodes nor dilates."""
     opened = _dilate(~_dilate(~mask, radius), radius)
     return ~_dilate(~_dilate(opened, radius), radius)
 
 
 def largest_component(mask: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """The 8-connected region of `mask` with most `counted` pixels; empty if there are none."""
+    """Keep the 8-connected region of `mask` with most `counted` pixels, if there are any."""
     from scipy.ndimage import label
 
     components, _ = label(mask, np.ones((3, 3)))
@@ -92,7 +92,7 @@ def _odd(value: float) -> int:
 
 
 def _dilate(mask: np.ndarray, radius: int) -> np.ndarray:
-    """A disc is a stack of chords, and each chord's dilation widens that of the one before."""
+    """Dilate by a disc as a stack of chords, where each widens the dilation of the one before."""
     dilated, widened, reach = np.zeros_like(mask), mask.copy(), 0
     for rise in range(radius, -1, -1):
         while reach < isqrt(radius**2 - rise**2):
@@ -106,7 +106,7 @@ def _dilate(mask: np.ndarray, radius: int) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _sliding_median(padded: np.ndarray, width: int) -> np.ndarray:
-    """Huang's algorithm: the window's histogram changes by one column a step."""
+    """Filter by Huang's algorithm, in which the window's histogram changes by one column a step."""
     medians = np.empty((padded.shape[0] - width + 1, padded.shape[1] - width + 1), np.uint8)
     counts, rank = np.empty(LEVELS, np.int32), width * width // 2
     for y in range(medians.shape[0]):
@@ -137,7 +137,7 @@ def level_set(
     iterations: int = ITERATIONS,
     tolerance: float = TOLERANCE,
 ) -> np.ndarray:
-    """The final mask. It comes early once φ's mean change on the contour is `tolerance` or less."""
+    """Evolve the contour until φ's mean change on it is `tolerance` or less; return its mask."""
     from scipy.ndimage import distance_transform_edt as distance
 
     phi = np.where(start, 0.5 - distance(start), distance(~start) - 0.5).astype(np.float32)
@@ -162,7 +162,7 @@ def _unit_peak(values: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _curvature(padded: np.ndarray) -> np.ndarray:
-    """div(∇φ / |∇φ|) by central differences, inside a border of one pixel."""
+    """Compute div(∇φ / |∇φ|) by central differences, inside a border of one pixel."""
     curvature = np.empty((padded.shape[0] - 2, padded.shape[1] - 2), np.float32)
     for y in range(curvature.shape[0]):
         above, level, below = padded[y], padded[y + 1], padded[y + 2]

@@ -22,7 +22,7 @@ SIDE = 224
 
 @dataclass(frozen=True)
 class Vgg(Extractor, kind="Vgg"):
-    """fc7 after its ReLU, L2-normalised, of the photo squeezed to a square.
+    """Gives fc7 after its ReLU, L2-normalised, of the photo squeezed to a square.
 
     timm does not have the paper's VGG-M, so its VGG-16 stands in unless
     `backbone` is the path of imagenet-vgg-m.mat.

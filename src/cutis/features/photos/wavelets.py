@@ -30,7 +30,7 @@ PATCHES_AT_ONCE = 512
 
 @dataclass(frozen=True)
 class WaveletPatches(Extractor, kind="WaveletPatches"):
-    """A bag of 6 `levels` + 2 values per patch, on the photo at full size.
+    """Gives a bag of 6 `levels` + 2 values per patch, from the photo at full size.
 
     `channel="red"` and `mirror_patches` are what the authors' code does and their paper does not
     say. The paper's level set is an option: `two-means` finds nearly the same region far sooner.
@@ -98,7 +98,7 @@ class WaveletPatches(Extractor, kind="WaveletPatches"):
         return corners
 
     def _corners(self, mask: np.ndarray) -> np.ndarray:
-        """(patches, 2): top and left of each whole patch whose centre is in the mask."""
+        """Find the top and left of each whole patch whose centre is in the mask: (patches, 2)."""
         half = self.patch_size // 2
         centres = slice(half - 1, -half, self.step)
         return np.argwhere(mask[centres, centres]) * self.step
@@ -111,7 +111,7 @@ class WaveletPatches(Extractor, kind="WaveletPatches"):
 
 
 def haar_statistics(patches: np.ndarray, levels: int) -> np.ndarray:
-    """(patches, 6 levels + 2): the mean and sample deviation of each orthonormal Haar band.
+    """Compute each orthonormal Haar band's mean and sample deviation: (patches, 6 levels + 2).
 
     Bands run horizontal, vertical, diagonal from the finest level on; the approximation is last.
     """

@@ -16,7 +16,7 @@ _ORDERS = np.arange(1, 4)
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def to_luv(rgb: np.ndarray) -> np.ndarray:
-    """(height, width, 3) uint8 sRGB as float32 CIE L*u*v*, under D65."""
+    """Convert (height, width, 3) uint8 sRGB to float32 CIE L*u*v*, under D65."""
     luv = np.empty(rgb.shape, np.float32)
     for row in range(rgb.shape[0]):
         for column in range(rgb.shape[1]):
@@ -39,7 +39,7 @@ def to_luv(rgb: np.ndarray) -> np.ndarray:
 
 
 def describe_regions(luv: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    """(regions, 9) float32: mean L, U, V; HH, HL, LH energies; inertia of orders 1 to 3.
+    """Compute each region's mean L, U, V; HH, HL, LH energies; and inertia of orders 1 to 3.
 
     `regions` numbers every pixel of `luv` from 0, without gaps. The paper pads each region with
     black and drops the blocks that hold any; masks do the same and keep dark pigment.
@@ -52,7 +52,7 @@ def describe_regions(luv: np.ndarray, regions: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def label_means(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """(count, 3) means of (height, width, 3) values; -1 is skipped, an unused label gives 0."""
+    """Average (height, width, 3) values by label, to (count, 3). -1 is skipped; unused gives 0."""
     sums = np.zeros((count, 3))
     sizes = np.zeros((count, 1))
     for row in range(labels.shape[0]):
@@ -67,7 +67,7 @@ def label_means(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarra
 
 @njit(cache=True, nogil=True)
 def cell_means(values: np.ndarray, side: int) -> np.ndarray:
-    """(height / side, width / side, 3): the mean of each square cell."""
+    """Average each square cell, giving (height / side, width / side, 3)."""
     means = np.zeros((values.shape[0] // side, values.shape[1] // side, 3), np.float32)
     share = np.float32(1 / side**2)
     for y in range(values.shape[0]):
@@ -81,7 +81,7 @@ def cell_means(values: np.ndarray, side: int) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def wavelet_energies(luv: np.ndarray) -> np.ndarray:
-    """(height / 4, width / 4, 3): each block's HH, HL and LH bands in one Haar level of L.
+    """Measure each block's HH, HL and LH in one Haar level of L: (height / 4, width / 4, 3).
 
     HL is high-pass along the rows. The paper averages signed coefficients, which cancel, so
     this is their root mean square.
@@ -98,7 +98,7 @@ def wavelet_energies(luv: np.ndarray) -> np.ndarray:
 
 
 def normalised_inertia(regions: np.ndarray, count: int) -> np.ndarray:
-    """(count, 3): Σ‖x − c‖^γ / N^(1 + γ/2) for γ = 1, 2, 3, relative to a disc's."""
+    """Compute Σ‖x − c‖^γ / N^(1 + γ/2) for γ = 1, 2, 3, relative to a disc's: (count, 3)."""
     sizes, moments = _moments(regions, count)
     disc = 2 / ((_ORDERS + 2) * np.pi ** (_ORDERS / 2))
     return moments / sizes[:, None] ** (1 + _ORDERS / 2) / disc
@@ -129,7 +129,7 @@ def _moments(regions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 @njit(cache=True, nogil=True)
 def _runs(regions: np.ndarray) -> list[tuple[int, int, int, int]]:
-    """Region, row, first column and end column of each horizontal run."""
+    """List the region, row, first column and end column of each horizontal run."""
     runs = []
     height, width = regions.shape
     for y in range(height):

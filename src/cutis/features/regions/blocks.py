@@ -21,7 +21,7 @@ ROUNDS = 10
 
 @dataclass(frozen=True)
 class BlockSift(FieldExtractor, kind="BlockSift"):
-    """A bag of (blocks, 128) uint8 descriptors, row by row, with the grid of their blocks."""
+    """Gives a bag of (blocks, 128) uint8 descriptors, row by row, with the grid of their blocks."""
 
     descriptors: int = 0
     """How many blocks to keep, as a sample that depends only on the field's size. 0 keeps all."""
@@ -48,14 +48,14 @@ class BlockSift(FieldExtractor, kind="BlockSift"):
 
 @dataclass(frozen=True)
 class SampledSift(BlockSift, kind="SampledSift"):
-    """D3: the descriptors themselves are the instances, so only a sample is kept."""
+    """Gives a sample of the descriptors, which are themselves the instances (D3)."""
 
     descriptors: int = 256
 
 
 @dataclass(frozen=True)
 class BlockClusters(FieldExtractor, kind="BlockClusters"):
-    """A bag of (clusters, 9): k-means on each block's colour and texture, then features 1-9."""
+    """Clusters blocks by colour and texture, and gives each cluster's features 1-9 as a bag."""
 
     most_clusters: int = 16
     least_gain: float = 0.1
@@ -102,7 +102,7 @@ def _add_cluster(blocks: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, f
 
 
 def _nearest(blocks: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each block's nearest centre and its squared distance."""
+    """Find each block's nearest centre and its squared distance."""
     from scipy.cluster.vq import vq
 
     clusters, distances = vq(blocks, centres, check_finite=False)

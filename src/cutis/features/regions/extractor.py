@@ -73,13 +73,13 @@ class Regions(FieldExtractor, kind="Regions"):
 
 
 def _palette_indices(field: Image.Image) -> np.ndarray:
-    """(height, width) uint8. The palette comes from a sample, as median cut is slow."""
+    """Reduce a field to (height, width) uint8 indices of a palette, made from a quick sample."""
     palette = field.resize(PALETTE_SAMPLE, Image.Resampling.NEAREST).quantize(256)
     return np.array(field.quantize(palette=palette, dither=Image.Dither.NONE))
 
 
 def colour_affinities(colours: np.ndarray, pairs: np.ndarray, width: float) -> np.ndarray:
-    """(n, n): exp(−d² / 2σ²) + 0.001 for adjacent `pairs` of colours d apart.
+    """Weigh adjacent `pairs` of colours d apart by exp(−d² / 2σ²) + 0.001, as an (n, n) matrix.
 
     σ is `width` times the median d. Zhang et al. give no affinity; this one is ours.
     """
@@ -93,7 +93,7 @@ def colour_affinities(colours: np.ndarray, pairs: np.ndarray, width: float) -> n
 
 
 def normalized_cut(weights: np.ndarray, k: int) -> np.ndarray:
-    """(n,) part of each node of a connected graph: at most `k` parts."""
+    """Cut a connected graph into at most `k` parts, and return each node's part."""
     if k >= len(weights):
         return np.arange(len(weights))
     embedding = _embed(weights, k)
@@ -102,7 +102,7 @@ def normalized_cut(weights: np.ndarray, k: int) -> np.ndarray:
 
 
 def _embed(weights: np.ndarray, k: int) -> np.ndarray:
-    """(n, k) top eigenvectors of D^(−1/2) W D^(−1/2), with rows of unit length."""
+    """Embed the nodes by the top k eigenvectors of D^(−1/2) W D^(−1/2), in rows of unit length."""
     from scipy.sparse import csc_array
     from scipy.sparse.linalg import eigsh
 

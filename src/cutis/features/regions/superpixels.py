@@ -12,7 +12,7 @@ BLUR = 1 / 7
 
 
 def superpixels(luv: np.ndarray, count: int, compactness: float) -> np.ndarray:
-    """(height, width) labels of about `count` connected patches of like colour."""
+    """Label about `count` connected patches of like colour, as (height, width)."""
     from scipy.ndimage import gaussian_filter
 
     height, width = luv.shape[:2]
@@ -29,7 +29,7 @@ def superpixels(luv: np.ndarray, count: int, compactness: float) -> np.ndarray:
 
 
 def merge_strays(labels: np.ndarray, luv: np.ndarray, floor: float) -> np.ndarray:
-    """Renumbered labels, each in one piece of at least `floor` pixels (or the whole picture).
+    """Renumber labels so that each is one piece of at least `floor` pixels, or the whole picture.
 
     A label keeps its largest piece. Every other piece joins its closest-coloured neighbour.
     """
@@ -48,7 +48,7 @@ def merge_strays(labels: np.ndarray, luv: np.ndarray, floor: float) -> np.ndarra
 
 @njit(cache=True, nogil=True)
 def touching(labels: np.ndarray) -> np.ndarray:
-    """(pairs, 2): the labels on either side of every pixel edge that parts two."""
+    """List the labels on either side of every pixel edge that parts two, as (pairs, 2)."""
     pairs = np.empty((2 * labels.size, 2), np.int32)
     count = 0
     for y in range(labels.shape[0]):
@@ -62,7 +62,7 @@ def touching(labels: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _absorb(kept: np.ndarray, pairs: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """For each piece, the index in `kept` of the one it joins. They grow a ring a round."""
+    """Grow the `kept` pieces a ring a round, and return which of them each piece joins."""
     homes = np.full(len(colours), -1, np.int32)
     homes[kept] = np.arange(len(kept))
     gaps = np.full(len(colours), np.inf)
@@ -82,7 +82,7 @@ def _absorb(kept: np.ndarray, pairs: np.ndarray, colours: np.ndarray) -> np.ndar
 
 @njit(cache=True, nogil=True)
 def _centres(planes: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """(labels in use, 5): mean L, U, V, y and x."""
+    """Compute the mean L, U, V, y and x of each label in use."""
     sums = np.zeros((count, 6))
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):

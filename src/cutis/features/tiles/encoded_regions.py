@@ -13,7 +13,7 @@ from cutis.features.tiles.extractor import TissueTiles
 
 @dataclass(frozen=True)
 class EncodedRegions(TissueTiles, kind="EncodedRegions"):
-    """A region is the mean of the encoder's cells, each by the area that it shares with it."""
+    """Describes each region by the mean of the encoder's cells, weighted by the area they share."""
 
     reads_slides: ClassVar[bool] = False
 

@@ -46,7 +46,10 @@ STRENGTH, HUE, LIGHT = 0.4, 0.1, 0.06
 
 @dataclass(frozen=True)
 class TissueTiles(SquareExtractor, kind="TissueTiles"):
-    """Tiles of `tile` pixels at `working_mpp` are shown to the encoder at `side` pixels."""
+    """Gives a bag of the encoder's tokens, from tiles of `tile` pixels at `working_mpp`.
+
+    Each tile is shown to the encoder at `side` pixels.
+    """
 
     reads_slides: ClassVar[bool] = True
     keeps_scale: ClassVar[bool] = True
@@ -154,7 +157,7 @@ class TissueTiles(SquareExtractor, kind="TissueTiles"):
         return CellBag.of(cells, regions, np.concatenate(probes), tiling.per_tile == FINEST)
 
     def _pixels(self, read: Reader, tiling: Tiling, tile: Tile) -> np.ndarray:
-        """A picture smaller than a tile is mirrored to fill it, as stretching changes its scale."""
+        """Read a tile. A smaller picture is mirrored to fill it, which keeps its scale."""
         height, width = (
             round((span.stop - span.start) * self.side / tiling.per_tile)
             for span in (tile.rows, tile.columns)
@@ -165,7 +168,7 @@ class TissueTiles(SquareExtractor, kind="TissueTiles"):
         )
 
     def _nuisance(self, pixels: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-        """Seeded by the pixels, so that it is reproducible. Most tiles are spared the work."""
+        """Measure how another stain changes the tokens, on a few tiles that their pixels choose."""
         rng = np.random.default_rng(zlib.crc32(pixels.tobytes()))
         if rng.integers(PROBE_ONE_IN):
             return tokens[0, :0]
@@ -184,7 +187,7 @@ class TissueTiles(SquareExtractor, kind="TissueTiles"):
 
 
 def restain(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each dye gets another strength and hue, and the lamp another colour."""
+    """Give each dye another strength and hue, and the lamp another colour."""
     strengths = np.exp(rng.uniform(-STRENGTH, STRENGTH, (3, 1)))
     mixing = np.linalg.solve(DYES, strengths * (DYES + rng.uniform(-HUE, HUE, (3, 3))))
     density = -np.log((pixels + 1.0) / 256) @ mixing + rng.uniform(-LIGHT / 2, LIGHT, 3)

@@ -36,9 +36,9 @@ class Tiling:
 
     @classmethod
     def of(cls, size: tuple[int, int], span: float, tissue: np.ndarray) -> tuple[Self, list[Tile]]:
-        """`span` is a tile's side in the picture's pixels; `tissue` is a mask at any resolution.
+        """Lay a grid over a picture, and list the tiles that hold tissue, from the top row down.
 
-        The tiles are those with tissue, from the top row down.
+        `span` is a tile's side in the picture's pixels; `tissue` is a mask at any resolution.
         """
         for per_tile in (FINEST, 8, 4, 2, 1):
             columns, rows = (max(round(side * per_tile / span), 1) for side in size)
@@ -72,7 +72,7 @@ class Tiling:
         )
 
     def number(self, tiles: list[Tile]) -> np.ndarray:
-        """(rows, columns): fresh cells counted tile by tile and row by row; -1 elsewhere."""
+        """Number the fresh cells tile by tile and row by row, as (rows, columns); -1 elsewhere."""
         grid, count = np.full(self.shape, -1, dtype=np.int32), 0
         for tile in tiles:
             fresh = grid[tile.rows, tile.columns][tile.fresh]
@@ -90,14 +90,14 @@ class Tiling:
 
 
 def pool(tokens: np.ndarray, cells: int) -> np.ndarray:
-    """(rows, columns, features) to (cells, cells, features)."""
+    """Average (rows, columns, features) tokens into (cells, cells, features)."""
     down, across = (_pooling(count, cells) for count in tokens.shape[:2])
     return across @ (down @ tokens.reshape(len(tokens), -1)).reshape(cells, *tokens.shape[1:])
 
 
 @cache
 def _pooling(tokens: int, cells: int) -> np.ndarray:
-    """(cells, tokens): each token's share of a cell, which is widened to two tokens if narrower.
+    """Weigh each token's share of each cell, widened to at least two tokens: (cells, tokens).
 
     One token alone is too noisy to be evidence, and cells of 1 and 2 tokens then score alike.
     """

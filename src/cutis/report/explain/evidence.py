@@ -35,7 +35,7 @@ class Evidence:
         return cls(labels, probabilities[0], called, regions, scores, learner.evidence_cuts)
 
     def area(self, label: int) -> np.ndarray:
-        """Like `regions`: the places that reach the term's cut, or else its top instance."""
+        """Mark, like `regions`, the places that reach the term's cut, or else its top instance."""
         scores = self.scores[:, label]
         cut = scores.max() if self.cuts is None else min(self.cuts[label], scores.max())
         return np.append(scores >= cut, False)[self.regions]
@@ -64,7 +64,7 @@ class Example:
 def explained_examples(
     dataset: Dataset, test: np.ndarray, method: str, learner: Learner, features: Sequence
 ) -> list[Example]:
-    """Evenly spaced among the test rows: neither the best cases nor the worst."""
+    """Explain evenly spaced test rows, so as to show neither the best cases nor the worst."""
     examples = []
     for row in test[np.unique(np.linspace(0, len(test) - 1, EXAMPLES).astype(int))]:
         bag = images_of(features[row])[0]  # The image that stands for a specimen.

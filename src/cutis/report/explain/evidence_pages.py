@@ -40,7 +40,10 @@ class EvidenceFolder(PageFolder):
         diagnoses: str,
         caution: str,
     ) -> None:
-        """`picture` may be reduced from the file's `size`, which is before any EXIF turn."""
+        """Write one image's page and its GeoJSON.
+
+        `picture` may be reduced from the file's `size`, which is before any EXIF turn.
+        """
         if (picture.width - picture.height) * (size[0] - size[1]) < 0:
             size = size[::-1]
         shapes = self._page_name(row).removesuffix(".html") + ".geojson"
@@ -65,7 +68,7 @@ class EvidenceFolder(PageFolder):
 
 
 def draw_overlay(picture: Image.Image, evidence: Evidence, term: int) -> Image.Image:
-    """Log odds are shaded on one scale for every picture; other scores only rank its regions."""
+    """Shade a term's evidence: log odds on one scale for every picture, other scores by rank."""
     scores = evidence.scores[:, term]
     if evidence.cuts is None:
         return draw_evidence(picture, evidence.regions, scores)
@@ -78,7 +81,7 @@ def draw_overlay(picture: Image.Image, evidence: Evidence, term: int) -> Image.I
 
 
 def evidence_geojson(evidence: Evidence, size: tuple[int, int]) -> str:
-    """Coordinates are pixels of the picture at full size, from its top left corner."""
+    """Write the evidence as GeoJSON, in pixels of the full-size picture from its top left."""
     features = [
         {
             "type": "Feature",
@@ -99,7 +102,7 @@ def evidence_geojson(evidence: Evidence, size: tuple[int, int]) -> str:
 
 
 def outlines(area: np.ndarray, size: tuple[int, int]) -> list[list[list[list[float]]]]:
-    """The polygons around a mask that spans the picture: each an outer ring, then its holes."""
+    """Trace the polygons around a mask that spans the picture: an outer ring, then its holes."""
     x, y = (
         np.concatenate([[0], (np.arange(cells) + 0.5) * side / cells, [side]])
         for side, cells in zip(size, area.shape[::-1], strict=True)

@@ -13,7 +13,7 @@ LINK = re.compile(r'<a href="(\d{4,}-[\w%-]*\.html)">')
 
 
 class PageFolder:
-    """A second run replaces the first, whose pages would otherwise pass for its own."""
+    """Writes the pages and their index, replacing an earlier run's, which would pass for them."""
 
     def __init__(self, folder: Path, model: str, images: Sequence[str]) -> None:
         check_page_destination(folder / "index.html")
@@ -38,6 +38,6 @@ class PageFolder:
             (self.folder / name).with_suffix(".geojson").unlink(missing_ok=True)
 
     def _page_name(self, row: int) -> str:
-        """Numbered, so that two files of one name stay apart."""
+        """Name a page, with its row's number so that two files of one name stay apart."""
         stem = re.sub(r"[^\w-]+", "_", Path(self.images[row].replace("\\", "/")).stem)[:50]
         return f"{row + 1:04d}-{stem}.html"

@@ -22,7 +22,7 @@ TINTS = np.uint8(np.hstack([WARM + _SHARES * (HOT - WARM), 255 * 0.7 * np.sqrt(_
 
 
 def draw_heat(photo: Image.Image, heat: Heat, label: int) -> Image.Image:
-    """Cells that raise the score more than the average cell are tinted, the strongest yellow."""
+    """Tint the cells that raise the score more than the average cell, the strongest in yellow."""
     cells, box = heat.cells[..., label], heat.box_in(photo.size)
     excess = np.maximum(cells - cells.mean(), 0)
     levels = Image.fromarray(np.uint8(255 * excess / (excess.max() or 1)))
