@@ -11,7 +11,7 @@ from PIL import Image, ImageFilter
 import cutis
 from cutis.features.photos.quality import Quality
 from cutis.model.judging import NO_LESION, UNUSUAL
-from cutis.report.run.cases_page import cases_page
+from cutis.report.run import annotation, screening
 
 SPOILT = {
     0: lambda photo: photo.point(lambda level: level // 10),
@@ -178,7 +178,7 @@ def test_a_cancer_that_no_label_looks_for_counts_among_the_retakes(model, mixed)
 
 def test_only_wrong_decisions_are_shown_as_errors(model, mixed):
     run = cutis.evaluate(mixed, model=model)
-    page = cases_page(run.evaluation, [])
+    page = screening.cases_page(run.evaluation, [])
     errors = page[: page.index("retakes, positives first")]
     answers = run.predictions.assign(melanoma=pd.read_csv(mixed)["diagnosis"] == "melanoma")
     wrong = answers["decision"] == np.where(answers["melanoma"], "routine", "refer")
@@ -191,7 +191,9 @@ def test_only_wrong_terms_are_shown_as_errors(biopsies, tmp_path):
     scores = (0.2 + 0.6 * dataset.truth.fillna(0)).add_prefix("p_")
     scores.iloc[3, 0] = 1 - scores.iloc[3, 0]
     scores.assign(image=dataset.cases["image"]).to_csv(tmp_path / "scores.csv", index=False)
-    page = cases_page(cutis.evaluate(biopsies, predictions=tmp_path / "scores.csv").evaluation, [])
+    page = annotation.cases_page(
+        cutis.evaluate(biopsies, predictions=tmp_path / "scores.csv").evaluation, []
+    )
     errors = page[page.index("the worst errors") :]
     shown = [image for image in dataset.cases["image"] if f"<b>{image}</b>" in errors]
     assert shown == [dataset.cases["image"][3]]

@@ -216,6 +216,10 @@ class Evaluation:
         return [result for result in self.results if result.trial in self.main_trials]
 
     @property
+    def last_predictions(self) -> list[Predictions]:
+        return [one for one in self.predictions if one.trial == self.trials[-1].name]
+
+    @property
     def subgroups_by_column(self) -> dict[str, list[tuple[Result, Subgroup]]]:
         """Of the main results."""
         columns: dict[str, list[tuple[Result, Subgroup]]] = {}

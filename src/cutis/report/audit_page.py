@@ -5,7 +5,7 @@ from cutis.evaluation.audit import findings as f
 from cutis.evaluation.audit.shortcuts import NOTABLE
 from cutis.evaluation.audit.summary import Audit
 from cutis.report.pages import render
-from cutis.report.run.cases_page import Tile, tile_of
+from cutis.report.run.tiles import Tile, tile_of
 
 PAIRS_SHOWN, ROWS_SHOWN = 60, 100
 TITLES = {

@@ -19,9 +19,8 @@ from cutis.evaluation.results import Evaluation, Predictions
 from cutis.evaluation.seals import now
 from cutis.report.explain.evidence import Example
 from cutis.report.pages import render
-from cutis.report.run import summary
 from cutis.report.run.paper import paper_files
-from cutis.report.run.summary import checks, shareable_reason
+from cutis.report.run.summary import cautions, checks, shareable_reason
 from cutis.runs import folder as files
 from cutis.runs.request import Request
 from cutis.versions import versions
@@ -41,12 +40,11 @@ class Run:
         return self.summary.to_string(index=False, float_format="{:.3f}".format)
 
     def _repr_html_(self) -> str:
+        from cutis.report.run.pages import parts_of
+
         evaluation = self.evaluation
-        sentences = [
-            *summary.findings(evaluation),
-            *checks(evaluation),
-            *summary.cautions(evaluation),
-        ]
+        findings = parts_of(evaluation.dataset.job).findings(evaluation)
+        sentences = [*findings, *checks(evaluation), *cautions(evaluation)]
         return render("notebook.html", sentences=sentences, table=self.summary)
 
     @property
@@ -97,14 +95,15 @@ class Run:
         return pd.concat([pd.concat(used, axis=1), unused.drop(columns="place")], ignore_index=True)
 
     def save(self, folder: str | PathLike[str], force: bool = False) -> None:
-        from cutis.report.run.cases_page import cases_page
-        from cutis.report.run.report_page import report_page
+        """Write the run folder. `force` replaces an earlier run's."""
+        from cutis.report.run.pages import parts_of, report_page
 
         files.check_run_destination(Path(folder), force)
-        paper = paper_files(self.evaluation, self.record["versions"])
+        evaluation, own = self.evaluation, parts_of(self.evaluation.dataset.job)
+        paper = paper_files(evaluation, self.record["versions"], own.tables(evaluation))
         texts = {
-            files.REPORT: report_page(self.evaluation, self.record),
-            files.CASES: cases_page(self.evaluation, self.examples),
+            files.REPORT: report_page(evaluation, self.record),
+            files.CASES: own.cases_page(evaluation, self.examples),
             files.PREDICTIONS: to_csv(self.predictions),
             files.METRICS: to_json(self.metrics),
             files.RECORD: to_json(self.record),

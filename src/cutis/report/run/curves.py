@@ -11,14 +11,7 @@ from cutis.evaluation import metrics
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.results import Evaluation, Predictions
 from cutis.report.figures import COLOURS, GREY, new_axes, plot_uri
-from cutis.report.pages import LOSS_NAMES
 
-PAPER_TERMS = (
-    "retraction space",
-    "basal cell liquefaction degeneration",
-    "hyperpigmentation of basal cell layer",
-)
-"""T1, T6 and T9, whose accuracy Zhang et al. plot against the training size."""
 MOST_POINTS = 300
 RARE = 0.05
 """Below this prevalence, the curves of precision and of calibration hug the lower left."""
@@ -100,46 +93,20 @@ def _calibration(curves: Sequence[Curve]) -> Plot:
     return _finish(axes, "Calibration, in bins of equal size. The diagonal is ideal.", "upper left")
 
 
-def learning_plots(evaluation: Evaluation) -> list[Plot]:
-    """Against the training fraction: the losses or AUCs, surviving learners, some accuracies."""
-    if not evaluation.is_learning_curve:
-        return []
-    fractions = [trial.columns["train_fraction"] for trial in evaluation.trials]
-
-    def plot(name: str, estimates: list[Estimate], caption: str = "") -> Plot:
-        lines: dict[str, list[float]] = {}
-        for result, estimate in zip(results, estimates, strict=True):
-            lines.setdefault(result.method, []).append(estimate.value)
-        return _against(fractions, lines, name, caption or name)
-
-    results = evaluation.results
-    if not evaluation.dataset.job.averages_labels:
-        labels = evaluation.dataset.labels
-        return [plot("AUC", [r.labels[k].auc for r in results], f"AUC: {k}") for k in labels]
-    plots = [plot("AUC", [result.macro_auc for result in results], "AUC, averaged over terms")]
-    for loss in results[0].losses:
-        plots.append(plot(LOSS_NAMES[loss], [result.losses[loss] for result in results]))
-    survivors: dict[str, list[float]] = {}
-    for fit in evaluation.fits:
-        if "survivors" in fit.facts:
-            survivors.setdefault(fit.method, []).append(fit.facts["survivors"])
-    if survivors:
-        plots.append(_against(fractions, survivors, "Surviving learners", "Learners that survive"))
-    for term in _plotted_terms(evaluation):
-        accuracies = [result.labels[term].accuracy for result in results]
-        plots.append(plot("Accuracy", accuracies, f"Accuracy: {term}"))
-    return plots
-
-
-def _plotted_terms(evaluation: Evaluation) -> list[str]:
-    """The paper's three where the data shows them, then the commonest."""
-    counts = evaluation.dataset.truth.sum().sort_values(ascending=False, kind="stable")
-    return sorted(counts[counts > 0].index, key=lambda term: term not in PAPER_TERMS)[:3]
-
-
-def _against(
-    fractions: Sequence, lines: Mapping[str, Sequence[float]], name: str, caption: str
+def learning_plot(
+    evaluation: Evaluation, name: str, figures: Sequence[Estimate], caption: str = ""
 ) -> Plot:
+    """Plot one figure of each result against the training fraction, with a line per method."""
+    lines: dict[str, list[float]] = {}
+    for result, figure in zip(evaluation.results, figures, strict=True):
+        lines.setdefault(result.method, []).append(figure.value)
+    return against_fractions(evaluation, lines, name, caption or name)
+
+
+def against_fractions(
+    evaluation: Evaluation, lines: Mapping[str, Sequence[float]], name: str, caption: str
+) -> Plot:
+    fractions = [trial.columns["train_fraction"] for trial in evaluation.trials]
     axes = new_axes("Training fraction", name, (3.9, 3.0))
     for (method, values), colour in zip(lines.items(), cycle(COLOURS)):
         axes.plot(fractions, values, "o-", color=colour, markersize=4, label=method)

@@ -1,8 +1,9 @@
 """The tables and the methods paragraph that a run writes for a paper."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from cutis.data.tables.writing import to_csv
 from cutis.evaluation.intervals import draws_for
 from cutis.evaluation.results import FITTED, SAVED, Evaluation, MethodDescription, Result, Subgroup
 from cutis.progress import counted
-from cutis.report.pages import LOSS_NAMES, number, p_text
+from cutis.report.pages import number, p_text
 from cutis.report.run.summary import left_out
 
 Parts = Sequence[tuple[Result, Result | Subgroup]]
@@ -28,6 +29,12 @@ class PaperTable:
     caption: str
     cells: pd.DataFrame
     """As text."""
+
+    @classmethod
+    def of(cls, caption: str, rows: list[dict[str, str]]) -> Self:
+        """Make a table, without the columns that are empty throughout."""
+        cells = pd.DataFrame(rows).fillna("")
+        return cls(caption, cells.loc[:, (cells != "").any()])
 
     def markdown(self) -> str:
         def escaped(text: str) -> str:
@@ -57,9 +64,11 @@ class PaperTable:
         return [list(self.cells.columns), *self.cells.to_numpy().tolist()]
 
 
-def paper_files(evaluation: Evaluation, versions: dict[str, str]) -> dict[str, str]:
-    """Text by file name."""
-    tables = paper_tables(evaluation)
+def paper_files(
+    evaluation: Evaluation, versions: dict[str, str], own: Iterable[PaperTable]
+) -> dict[str, str]:
+    """Write the methods paragraph and the tables, with the job's `own`, as text by file name."""
+    tables = [t for t in (*auc_tables(evaluation), *own, _differences(evaluation)) if len(t.cells)]
     return {
         "methods.md": methods_paragraph(evaluation, versions) + "\n",
         "tables.md": "\n\n".join(
@@ -70,12 +79,6 @@ def paper_files(evaluation: Evaluation, versions: dict[str, str]) -> dict[str, s
     } | {f"table-{k}.csv": to_csv(table.cells) for k, table in enumerate(tables, start=1)}
 
 
-def paper_tables(evaluation: Evaluation) -> list[PaperTable]:
-    own = _screening if evaluation.dataset.job.decides else _annotation
-    tables = [*auc_tables(evaluation), *own(evaluation), _differences(evaluation)]
-    return [table for table in tables if len(table.cells)]
-
-
 def auc_tables(evaluation: Evaluation) -> list[PaperTable]:
     """A column per method: overall, as in Fornaciali et al.'s Table II, then by each subgroup."""
     what = "Mean AUC per fold" if len(evaluation.trials[0].folds) > 1 else "AUC"
@@ -83,7 +86,9 @@ def auc_tables(evaluation: Evaluation) -> list[PaperTable]:
     parts: dict[str, Parts] = {"": [(result, result) for result in evaluation.results]}
     parts |= evaluation.subgroups_by_column
     return [
-        _table(f"{what}{column and f', by {column}'}. {BRACKETS}", _auc_rows(evaluation, own))
+        PaperTable.of(
+            f"{what}{column and f', by {column}'}. {BRACKETS}", _auc_rows(evaluation, own)
+        )
         for column, own in parts.items()
     ]
 
@@ -104,44 +109,6 @@ def _auc_rows(evaluation: Evaluation, parts: Parts) -> list[dict[str, str]]:
     return list(rows.values())
 
 
-def _screening(evaluation: Evaluation) -> Iterator[PaperTable]:
-    rows = [
-        {"Label": label, "Set": result.trial, "Method": result.method}
-        | {"Pooled AUC": number(scores.auc)}
-        | {"Sensitivity": number(scores.sensitivity, ".1%")}
-        | {"Specificity": number(scores.specificity, ".1%")}
-        | {"Retakes": f"{retakes:,}" if retakes else ""}
-        for result in evaluation.main_results
-        for retakes in [result.referral and result.referral.retakes]
-        for label, scores in result.labels.items()
-    ]
-    yield _table(f"Pooled AUC, and results of the decisions. {BRACKETS}", rows)
-
-
-def _annotation(evaluation: Evaluation) -> Iterator[PaperTable]:
-    results = evaluation.main_results
-    losses = [
-        {"Set": result.trial, "Method": result.method}
-        | {LOSS_NAMES[name]: number(loss) for name, loss in result.losses.items()}
-        for result in evaluation.results
-    ]
-    yield _table(f"Losses over all terms. {BRACKETS}", losses)
-    rows = [
-        {"Term": term, "Present": str(s.positives)}
-        | {"Always absent": number(s.always_absent_accuracy, ".1%")}
-        | {
-            r.method: f"{number(own.accuracy.value, '.1%')} / {number(own.auc.value)} / "
-            f"{number(own.f1.value)}"
-            for r in results
-            for own in [r.labels[term]]
-        }
-        for term, s in results[0].labels.items()
-    ]
-    yield _table(
-        "Accuracy / AUC / F1 per term, beside the accuracy of always answering absent.", rows
-    )
-
-
 def _differences(evaluation: Evaluation) -> PaperTable:
     rows = [
         {"Label": d.label, "Set": d.trial, "Comparison": f"{d.method} − {d.other}"}
@@ -149,13 +116,7 @@ def _differences(evaluation: Evaluation) -> PaperTable:
         for d in evaluation.differences
         if d.trial in evaluation.main_trials
     ]
-    return _table(f"Paired differences, not adjusted for their number. {BRACKETS}", rows)
-
-
-def _table(caption: str, rows: list[dict[str, str]]) -> PaperTable:
-    """Less the columns that are empty throughout."""
-    cells = pd.DataFrame(rows).fillna("")
-    return PaperTable(caption, cells.loc[:, (cells != "").any()])
+    return PaperTable.of(f"Paired differences, not adjusted for their number. {BRACKETS}", rows)
 
 
 def methods_paragraph(evaluation: Evaluation, versions: dict[str, str]) -> str:

@@ -1,0 +1,78 @@
+"""The pages of a run, put together from shared parts and its job's own."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, Protocol
+
+from cutis.data.dataset import Dataset
+from cutis.data.tables.free_text import remarks_in_target
+from cutis.evaluation.results import Evaluation
+from cutis.jobs import Job
+from cutis.report.explain.evidence import Example
+from cutis.report.pages import LOSS_NAMES, render
+from cutis.report.run.curves import Plot
+from cutis.report.run.paper import PaperTable, auc_tables, methods_paragraph
+from cutis.report.run.summary import cautions, checks
+
+
+class JobParts(Protocol):
+    """The functions of a job's module in this package. It and its template bear the job's name."""
+
+    findings: Callable[[Evaluation], list[str]]
+    """The report's opening paragraphs."""
+    tables: Callable[[Evaluation], Iterable[PaperTable]]
+    plots: Callable[[Evaluation], Iterable[tuple[str, list[Plot]]]]
+    """Rows of plots, each with its title."""
+    learning_plots: Callable[[Evaluation], Iterable[Plot]]
+    """Figures against the training fraction."""
+    cases_page: Callable[[Evaluation, Sequence[Example]], str]
+    """cases.html, which is private: it has photos, ids and report text."""
+
+
+def parts_of(job: Job) -> JobParts:
+    """Import the job's own module, so that a report loads nothing of the other job's."""
+    return import_module(f"cutis.report.run.{job.name}")
+
+
+def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
+    """Write report.html: one self-contained file with no photo, path, id or report text."""
+    own = parts_of(evaluation.dataset.job)
+    trials, results = evaluation.main_trials, evaluation.main_results
+    return render(
+        f"{evaluation.dataset.job}.html",
+        dataset=_shareable(evaluation.dataset),
+        evaluation=evaluation,
+        run={name: record[name] for name in ("id", "created", "supersedes", "versions")},
+        results=results,
+        has_trials=len(trials) > 1,
+        folded=len(evaluation.trials[0].folds) > 1,
+        differences=[d for d in evaluation.differences if d.trial in trials],
+        checks=checks(evaluation),
+        findings=own.findings(evaluation),
+        cautions=cautions(evaluation),
+        subgroups=evaluation.subgroups_by_column,
+        auc_tables=auc_tables(evaluation) if len(evaluation.results) > 1 else [],
+        plots={title: plots for title, plots in own.plots(evaluation) if plots},
+        learning_plots=list(own.learning_plots(evaluation)) if evaluation.is_learning_curve else [],
+        fit_notes=_fit_notes(evaluation),
+        loss_names=LOSS_NAMES,
+        paragraph=methods_paragraph(evaluation, record["versions"]),
+    )
+
+
+def _shareable(dataset: Dataset) -> Dataset:
+    """Hide a label policy that quotes the table, as the page names it."""
+    private = remarks_in_target(dataset)
+    return replace(dataset, policy="chosen diagnoses, listed in run.json") if private else dataset
+
+
+def _fit_notes(evaluation: Evaluation) -> dict[str, list[str]]:
+    """Count each method's notes over its fits. An ensemble's are in the summary instead."""
+    notes = {}
+    for method in evaluation.methods:
+        fits = [fit for fit in evaluation.fits if fit.method == method and not fit.facts]
+        counts = Counter(note for fit in fits for note in set(fit.notes))
+        notes[method] = [f"In {n} of {len(fits)} fits: {note}" for note, n in counts.most_common()]
+    return notes
