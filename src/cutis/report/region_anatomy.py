@@ -61,8 +61,8 @@ def _window(inside: np.ndarray) -> tuple[slice, slice]:
     """Rows and columns around the region, on the grid of blocks."""
     rows, columns = (
         slice(
-            max(places.min() // BLOCK * BLOCK - MARGIN, 0),
-            min(places.max() // BLOCK * BLOCK + BLOCK + MARGIN, side),
+            max(int(places.min()) // BLOCK * BLOCK - MARGIN, 0),
+            min(int(places.max()) // BLOCK * BLOCK + BLOCK + MARGIN, side),
         )
         for places, side in zip(inside.nonzero(), inside.shape, strict=True)
     )
