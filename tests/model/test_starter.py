@@ -9,7 +9,8 @@ from cutis.data.synthetic_lesions import write_lesions
 from cutis.features.networks.skin import ASSETS, first_edition
 from cutis.features.photos.encoder import Encoder
 from cutis.model.heat_maps import features_and_heat
-from cutis.model.preparation import checked, new_to_encoders
+from cutis.model.leaks import new_to_encoders
+from cutis.model.preparation import checked
 
 
 @pytest.fixture(scope="module")

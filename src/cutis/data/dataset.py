@@ -16,7 +16,7 @@ from cutis.data.groups import Link, connect
 from cutis.data.labels.policies import DEFAULT, truth_for
 from cutis.data.tables.table import Table
 from cutis.jobs import Job
-from cutis.progress import counted
+from cutis.progress import counted, log
 
 MAIN, HELD_OUT, ADDED = "main", "held out", "added to training"
 """The roles of cases in an evaluation. Its rows are in this order."""
@@ -209,9 +209,14 @@ class Dataset:
             unknown = f", {column.isna().sum():,} unknown" if column.hasnans else ""
             counts = f"{(column == 1).sum():,} positive, {(column == 0).sum():,} negative"
             lines.append(f"  {label}: {counts}{unknown}")
-        return lines + self.describe_left_out()
+        return lines + self._describe_left_out()
 
-    def describe_left_out(self, since: int = 0) -> list[str]:
+    def log_left_out(self, since: "Dataset") -> None:
+        """Say which rows were left out after that earlier stage."""
+        for line in self._describe_left_out(len(since.left_out)):
+            log.info("%s", line)
+
+    def _describe_left_out(self, since: int = 0) -> list[str]:
         rows = self.left_out[since:]
         first = {row.reason: row.place for row in reversed(rows)}
         return [

@@ -19,6 +19,7 @@ from cutis.data.tables.cells import column_key, value_key
 from cutis.data.tables.writing import made_distinct
 from cutis.errors import CutisError
 from cutis.jobs import Job
+from cutis.progress import log
 
 One: TypeAlias = str | PathLike[str] | pd.DataFrame
 Data: TypeAlias = One | Iterable[One]
@@ -58,9 +59,29 @@ def _read_all(
     return dataset
 
 
-def labelled_like(job: Job, labels: list[str], policy: str) -> dict[str, Any]:
-    """The options that read further data for a model's or a training set's labels."""
-    return {"target": policy, "labels": labels} if job.labels_from_diagnosis else {}
+def as_dataset(data: Dataset | Data, options: dict[str, Any]) -> Dataset:
+    """Load the data unless it is a dataset already, and say what it holds."""
+    if isinstance(data, Dataset) and options:
+        raise CutisError(f"give {', '.join(options)} to load_dataset, as the data is already read.")
+    dataset = data if isinstance(data, Dataset) else load_dataset(data, **options)
+    log.info("%r", dataset)
+    return dataset
+
+
+def labelled_like(
+    data: Dataset | Data, options: dict[str, Any], job: Job, labels: list[str], policy: str
+) -> Dataset:
+    """Load further data with the labels of a model or a training set."""
+    if job.labels_from_diagnosis and not isinstance(data, Dataset):
+        options = options | {"target": policy, "labels": labels}
+    given = as_dataset(data, options)
+    if given.job != job:
+        raise CutisError(f"{given.name} is data for {given.job}, but data for {job} is needed.")
+    labelled = without_unlabelled(given.with_labels(labels, policy))
+    if not len(labelled):
+        raise CutisError(f"no image of {given.name} is labelled for {', '.join(labels)}.")
+    labelled.log_left_out(since=given)
+    return labelled
 
 
 def _not_empty(dataset: Dataset) -> Dataset:

@@ -117,7 +117,8 @@ def find_sealed(dataset: Dataset, given: Iterable[Path] = ()) -> list[Sealed]:
 
 
 def refuse_sealed(dataset: Dataset, given: Iterable[Path] = ()) -> None:
-    """Call this on checked training data, before anything is fitted to it."""
+    """Refuse checked training data that has a sealed image. Call this before any fitting."""
+    dataset = dataset.images_of(np.arange(len(dataset)))
     for sealed in find_sealed(dataset, given):
         rows, seal = np.flatnonzero(sealed.places >= 0), sealed.seal
         raise CutisError(

@@ -1,10 +1,10 @@
-"""Checking a dataset's files and extracting its features, before anything is fitted."""
+"""The one way from a dataset to its features, for training, recalibrating and evaluating."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,33 +13,73 @@ from cutis.data.dataset import Dataset
 from cutis.data.duplicates.survey import RECORD, originals, survey
 from cutis.data.groups import Link
 from cutis.data.images.scales import scales_of
+from cutis.data.specimens import by_case, by_specimen
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
-from cutis.evaluation.audit.overlap import whole_groups
+from cutis.evaluation.seals import refuse_sealed
 from cutis.features.extraction import FeatureList
 from cutis.features.extractor import Extractor
-from cutis.features.photos.quality import Measured, Quality, QualityMeter
+from cutis.features.photos.quality import Measured, Quality, QualityMeter, unusable_rows
+from cutis.model.leaks import without_leaks
+from cutis.model.trained import Model
 from cutis.progress import counted, log
 
-if TYPE_CHECKING:
-    from cutis.model.trained import Model
-
 UNREADABLE = "the image cannot be read"
-FEWEST_UNSEEN = 40
-"""Groups that must remain once an encoder's own images are left out."""
+
+
+class Prepared(NamedTuple):
+    """What learners are fitted and tested on."""
+
+    images: Dataset
+    cases: Dataset
+    """The same images, joined by specimen if there are specimens."""
+    features: list[Sequence]
+    """For each extractor, those of each case."""
+    qualities: list[list[Measured]]
+    """For each extractor, that of each photo. Empty unless retakes were kept."""
+
+
+def prepare(
+    given: Dataset,
+    extractors: Sequence[Extractor | None],
+    skip_unreadable: bool,
+    *,
+    model: Model | None = None,
+    separate_ids: bool = False,
+    keep_retakes: bool = False,
+    vet: Callable[[Dataset], object] = refuse_sealed,
+) -> Prepared:
+    """Check the files, remove leaks, and extract each case's features.
+
+    `model` is a saved one that the images must be new to. An unusable image is left out, unless
+    `keep_retakes`. `vet` may refuse the cases, before the slow work of extraction.
+    """
+    images = checked(given, skip_unreadable)
+    images = without_leaks(images, extractors, model, separate_ids)
+    cases = by_specimen(images)
+    vet(cases)
+
+    if keep_retakes:
+        features, qualities = _extracted_and_measured(images, extractors)
+    else:
+        (usable, features), qualities = extracted(images, extractors), [[] for _ in extractors]
+        if len(usable) < len(images):
+            images, cases = usable, by_specimen(usable)
+    images.log_left_out(since=given)
+    return Prepared(images, cases, [by_case(cases, own) for own in features], qualities)
 
 
 def checked(dataset: Dataset, skip: bool = False) -> Dataset:
-    """The dataset `surveyed`. Unreadable files are refused together or, with `skip`, left out."""
+    """Read every file. Those that cannot be read are refused together or, with `skip`, left out."""
     readable, failures = surveyed(dataset)
     report_unreadable(dataset, failures, skip)
     return readable
 
 
 def surveyed(dataset: Dataset) -> tuple[Dataset, dict[int, str]]:
-    """The readable cases, and what is wrong with each other row.
+    """Read every file, and give the readable cases and what is wrong with each other row.
 
-    Cases gain a `digest` and a "file" link, which all copies of one photo share, so that they are
-    one group. Images also gain a column per field of the survey's RECORD, such as `fingerprint`.
+    Cases get their `digest`, and images the fields after it. All copies of one photo share a
+    "file" link, so that they are one group.
     """
     contents = list(dataset.cases["content"])
     if dataset.has_bags:
@@ -81,7 +121,7 @@ def report_unreadable(dataset: Dataset, failures: dict[int, str], skip: bool) ->
 def extracted(
     dataset: Dataset, extractors: Sequence[Extractor | None]
 ) -> tuple[Dataset, list[Sequence]]:
-    """Features for each extractor, of the cases that all of them can use."""
+    """Give the images that all the extractors can use, and each extractor's features of them."""
     lists = _feature_lists(dataset, extractors)
     unusable = {row: why for features in lists.values() for row, why in features.unusable.items()}
     for row, why in unusable.items():
@@ -94,10 +134,10 @@ def extracted(
     return dataset.without(dropped, "the image is unusable, such as blank or tiny"), features
 
 
-def extracted_and_measured(
+def _extracted_and_measured(
     dataset: Dataset, extractors: Sequence[Extractor | None]
 ) -> tuple[list[Sequence], list[list[Measured]]]:
-    """For each extractor, every photo's features and quality. No photo is left out.
+    """Give each extractor's features and quality of every photo. No photo is left out.
 
     One that is unusable has the reason in place of its quality, and no features to be read.
     """
@@ -116,7 +156,11 @@ def extracted_and_measured(
         ]
 
     features: list[Sequence] = [lists[e] if e else () for e in extractors]
-    return features, list(map(qualities, extractors, meters))
+    measured = list(map(qualities, extractors, meters))
+    retakes = {row: own[row] for own in measured for row in sorted(unusable_rows(own))}
+    for row, why in retakes.items():
+        log.warning('A retake, and not learnt from: "%s": %s', dataset.cases["image"][row], why)
+    return features, measured
 
 
 def _feature_lists(
@@ -128,64 +172,3 @@ def _feature_lists(
     for later in distinct[1:]:  # Bad settings or weights show now, not after the others' work.
         FeatureList(later, contents[:1], digests[:1], scales)
     return {e: FeatureList(e, contents, digests, scales) for e in distinct}
-
-
-def learnable(dataset: Dataset, where: str = "the data") -> list[str]:
-    """The labels that have enough examples; refuses if none has."""
-    job = dataset.job
-
-    def groups(label: str, value: int) -> int:
-        return len(np.unique(dataset.groups[(dataset.truth[label] == value).to_numpy()]))
-
-    enough = [
-        label
-        for label in dataset.labels
-        if groups(label, 1) >= job.fewest_positives and groups(label, 0) >= job.fewest_negatives
-    ]
-    if not enough:
-        counts = "; ".join(
-            f"{label}: {groups(label, 1)} positive, {groups(label, 0)} negative"
-            for label in dataset.labels[:5]
-        )
-        raise CutisError(
-            f"too little to learn from in {where}. Counted in patients or lesions, {counts}. "
-            f"A label needs at least {job.fewest_positives} of each."
-        )
-    return enough
-
-
-def unseen_by(model: "Model", dataset: Dataset) -> Dataset:
-    """Takes a checked dataset."""
-    seen = model.card.has_seen(dataset) | _adapted_on([model.extractor], dataset)
-    related = whole_groups(dataset, seen)
-    if related.all():
-        plain = " with --encoder dinov2-small" if model.extractor and model.extractor.seen() else ""
-        raise CutisError(
-            f"{model.name} was trained on these images or their groups, so nothing is left to "
-            f"test. Use other data, or drop --model to cross-validate{plain}."
-        )
-    dataset = dataset.without(seen, "the test image repeats a training image")
-    reason = "the test image shares a patient or lesion with a training image"
-    return dataset.without(related[~seen], reason)
-
-
-def new_to_encoders(dataset: Dataset, extractors: Iterable[Extractor | None]) -> Dataset:
-    """Such images are left out of fitting too: a head would learn to overtrust their features."""
-    remembered = whole_groups(dataset, _adapted_on(extractors, dataset))
-    if not remembered.any():
-        return dataset
-    if len(np.unique(dataset.groups[~remembered])) < FEWEST_UNSEEN:
-        raise CutisError(
-            f"the encoder was adapted on {counted(remembered.sum(), 'image')} of these "
-            f"{len(dataset):,}, or on their lesions, and fewer than {FEWEST_UNSEEN} patients or "
-            "lesions remain. Results would be too good. Use --encoder dinov2-small."
-        )
-    return dataset.without(remembered, "the encoder was adapted on the image or its group")
-
-
-def _adapted_on(extractors: Iterable[Extractor | None], dataset: Dataset) -> np.ndarray:
-    marked = np.zeros(len(dataset), dtype=bool)
-    for extractor in set(extractors):
-        if extractor and (seen := extractor.seen()):
-            marked |= seen.marks(dataset)
-    return marked

@@ -6,14 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from cutis.data.dataset import Dataset
-from cutis.data.loading import labelled_like, without_unlabelled
+from cutis.data.loading import labelled_like
 from cutis.data.visits import visits_of
 from cutis.errors import CutisError
-from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner, Calibration, cases_needed, check_sensitivity
-from cutis.model.preparation import checked, extracted, unseen_by
+from cutis.model.preparation import prepare
 from cutis.model.trained import Model, load_model
-from cutis.model.training import as_dataset
 from cutis.model.training_request import RecalibrateRequest
 from cutis.model.triage import lesion_thresholds
 from cutis.options import with_keywords
@@ -28,7 +26,7 @@ FEWEST_NEGATIVES = 20
 @with_keywords(RecalibrateRequest)
 def recalibrate(request: RecalibrateRequest) -> Model:
     """A copy of the model (by default the starter) that ranks as before."""
-    data, model, options = request.data, request.model, request.reading
+    model = request.model
     model = model if isinstance(model, Model) else load_model(model, request.encoder)
     if not isinstance(model.learner, CalibratedLearner) or not model.triage:
         raise CutisError(f"{model.name} is no screening model; only those are recalibrated.")
@@ -36,20 +34,13 @@ def recalibrate(request: RecalibrateRequest) -> Model:
     if request.sensitivity is not None:
         learner.sensitivity = request.sensitivity
     check_sensitivity(learner.sensitivity)
-    if not isinstance(data, Dataset):
-        options |= labelled_like(model.job, model.labels, model.card.policy)
-    dataset = as_dataset(data, options)
-    if dataset.job != model.job:
-        raise CutisError(f"{dataset.name} holds terms or reports, not diagnoses of lesions.")
-    told = len(dataset.left_out)
-    dataset = without_unlabelled(dataset.with_labels(model.labels, model.card.policy))
-    _check_size(dataset, learner.sensitivity)
+
+    given = labelled_like(request.data, request.reading, model.job, model.labels, model.card.policy)
+    _check_size(given, learner.sensitivity)
     with on_cluster(request.scheduler):
-        dataset = unseen_by(model, checked(dataset, request.skip_unreadable))
-        refuse_sealed(dataset)
-        dataset, (features,) = extracted(dataset, [model.extractor])
-    for line in dataset.describe_left_out(since=told):
-        log.info("%s", line)
+        dataset, _, (features,), _ = prepare(
+            given, [model.extractor], request.skip_unreadable, model=model
+        )
     _check_size(dataset, learner.sensitivity)
 
     scores = learner.decision_function(features)

@@ -3,24 +3,21 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.data.labels.taxonomy import TAXONOMY
-from cutis.data.loading import Data, load_dataset
-from cutis.data.specimens import by_case, by_specimen
+from cutis.data.loading import as_dataset
 from cutis.data.tables.free_text import names_a_class, remarks_in_target, without_remarks
 from cutis.errors import CutisError
-from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, build_pipelines
 from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
 from cutis.model.card import ModelCard
-from cutis.model.preparation import checked, extracted, learnable, new_to_encoders
+from cutis.model.preparation import prepare
 from cutis.model.trained import Model
 from cutis.model.training_request import TrainRequest
 from cutis.model.triage import Triage
@@ -38,18 +35,14 @@ def train(request: TrainRequest) -> Model:
     names = [request.method] if request.method else []
     (pipeline,) = build_pipelines(names, dataset, request.method_settings, request.seed)
     pipeline.check_size(len(dataset))
-    told = len(dataset.left_out)
     with on_cluster(request.scheduler):
-        dataset = checked(dataset, request.skip_unreadable)
-        refuse_sealed(dataset)
-        dataset = new_to_encoders(dataset, [pipeline.extractor])
-        dataset, (features,) = extracted(dataset, [pipeline.extractor])
-    for line in dataset.describe_left_out(since=told):
-        log.info("%s", line)
+        images, cases, (features,), _ = prepare(
+            dataset, [pipeline.extractor], request.skip_unreadable
+        )
+
     log.info("Fitting %s", pipeline.method.name)
-    dataset = with_learnable_labels(dataset)
-    cases = by_specimen(dataset)
-    learner = fitting(pipeline, by_case(cases, features), cases)()
+    dataset = with_learnable_labels(images)
+    learner = fitting(pipeline, features, cases.with_labels(dataset.labels, dataset.policy))()
     for note in learner.notes():
         log.info("%s", note)
     model = assembled(pipeline, learner, dataset)
@@ -87,12 +80,28 @@ def fine_diagnoses(dataset: Dataset) -> np.ndarray:
     return diagnoses.where(diagnoses.isin(fine), "").to_numpy(dtype=str)
 
 
-def as_dataset(data: Dataset | Data, options: dict[str, Any]) -> Dataset:
-    if isinstance(data, Dataset) and options:
-        raise CutisError(f"give {', '.join(options)} to load_dataset, as the data is already read.")
-    dataset = data if isinstance(data, Dataset) else load_dataset(data, **options)
-    log.info("%r", dataset)
-    return dataset
+def learnable(dataset: Dataset, where: str = "the data") -> list[str]:
+    """List the labels that have enough examples, and refuse if none has."""
+    job = dataset.job
+
+    def groups(label: str, value: int) -> int:
+        return len(np.unique(dataset.groups[(dataset.truth[label] == value).to_numpy()]))
+
+    enough = [
+        label
+        for label in dataset.labels
+        if groups(label, 1) >= job.fewest_positives and groups(label, 0) >= job.fewest_negatives
+    ]
+    if not enough:
+        counts = "; ".join(
+            f"{label}: {groups(label, 1)} positive, {groups(label, 0)} negative"
+            for label in dataset.labels[:5]
+        )
+        raise CutisError(
+            f"too little to learn from in {where}. Counted in patients or lesions, {counts}. "
+            f"A label needs at least {job.fewest_positives} of each."
+        )
+    return enough
 
 
 def with_learnable_labels(dataset: Dataset) -> Dataset:

@@ -8,14 +8,13 @@ import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.data.labels.diagnoses import BLANK, CONTRADICTED, UNMAPPED
-from cutis.data.loading import load_listings
+from cutis.data.loading import as_dataset, load_listings
 from cutis.data.tables.cells import value_key
 from cutis.data.tables.writing import write_results
 from cutis.errors import CutisError
 from cutis.evaluation.audit.findings import CONFLICT, UNREADABLE, Finding
 from cutis.evaluation.audit.summary import Audit, audit_of
 from cutis.model.preparation import surveyed
-from cutis.model.training import as_dataset
 from cutis.options import with_keywords
 from cutis.parallel.cluster import on_cluster
 from cutis.progress import counted, log

@@ -7,26 +7,28 @@ from pathlib import Path
 import numpy as np
 
 from cutis.data.dataset import ADDED, HELD_OUT, MAIN, Dataset
-from cutis.data.loading import combine, labelled_like, without_unlabelled
+from cutis.data.loading import as_dataset, combine, labelled_like, load_dataset
 from cutis.data.tables.cells import is_blank
 from cutis.data.tables.free_text import without_remarks
 from cutis.errors import CutisError
 from cutis.evaluation import atlas
-from cutis.evaluation.audit.overlap import repeats, shared_with_training
+from cutis.evaluation.localisation import MaskKey
 from cutis.evaluation.protocols import (
     Fold,
     Trial,
     cross_validation,
     given_folds,
+    tested_rows,
+    trained_rows,
     training_fractions,
 )
-from cutis.jobs import Job
+from cutis.evaluation.seals import refuse_sealed
+from cutis.evaluation.subgroups import subgroup_columns
 from cutis.methods import Pipeline
-from cutis.model.preparation import unseen_by
 from cutis.model.trained import Model
-from cutis.model.training import as_dataset
 from cutis.options import listed
 from cutis.progress import counted
+from cutis.runs.folds import Candidate, Plan, check_trials
 from cutis.runs.request import Request
 
 SHARED_OPTIONS = ("mapping", "vocabulary")
@@ -35,64 +37,29 @@ USUAL_FOLDS = 5
 
 
 def gather_cohort(request: Request, model: Model | None) -> Dataset:
-    """No image is opened yet."""
+    """Load the main, held-out and added data as one dataset. No image is opened yet."""
     options = request.reading
-    if model and not isinstance(request.data, Dataset):
-        options = options | labelled_like(model.job, model.labels, model.card.policy)
-    elif request.on_atlas and not isinstance(request.data, Dataset):
-        options = {"target": "melanoma"} | options
-    main = relevant(as_dataset(request.data, options), request)
     if model:
-        return _labelled(main, model.job, model.labels, model.card.policy, HELD_OUT)
-    main = without_remarks(main)
+        tested = labelled_like(request.data, options, model.job, model.labels, model.card.policy)
+        return tested.with_fields(role=HELD_OUT)
+    if request.on_atlas and not isinstance(request.data, Dataset):
+        options = {"target": "melanoma"} | options
+    main = without_remarks(_relevant(as_dataset(request.data, options), request))
     shared = {name: value for name, value in options.items() if name in SHARED_OPTIONS}
-    options = options | labelled_like(main.job, main.labels, main.policy)
+    added = request.also_train
+    if added is not None and not isinstance(added, Dataset):
+        added = load_dataset(added, **shared)
     parts = [main]
-    for data, own, role in ((request.test, options, HELD_OUT), (request.also_train, shared, ADDED)):
+    for data, role in ((request.test, HELD_OUT), (added, ADDED)):
         if data is not None:
-            other = as_dataset(data, {} if isinstance(data, Dataset) else own)
-            parts.append(_labelled(other, main.job, main.labels, main.policy, role))
+            own = {} if isinstance(data, Dataset) else options
+            other = labelled_like(data, own, main.job, main.labels, main.policy)
+            parts.append(other.with_fields(role=role))
     return combine(parts)
 
 
-def without_overlap(dataset: Dataset, request: Request, model: Model | None) -> Dataset:
-    """Takes a checked cohort, in which the copies of a photo are linked."""
-    if model:
-        return unseen_by(model, dataset)
-    if request.test is not None:
-        dataset = _apart(dataset, HELD_OUT, request.separate_ids, "a training image")
-        if not (dataset.cases["role"] == HELD_OUT).any():
-            raise CutisError(
-                "no test image is left once those that share a patient, lesion or photo with the "
-                "training data are left out. If the same ids are other people, add --separate-ids."
-            )
-    if request.also_train is not None:
-        dataset = _apart(dataset, ADDED, request.separate_ids, "an image of the main data")
-    return dataset
-
-
-def _apart(dataset: Dataset, role: str, separate_ids: bool, other: str) -> Dataset:
-    """Less the rows of this role that are tied to the rows of another."""
-    own = (dataset.cases["role"] == role).to_numpy()
-    rest, part = dataset.take(np.flatnonzero(~own)), dataset.take(np.flatnonzero(own))
-    repeated, shared = np.zeros((2, len(dataset)), dtype=bool)
-    repeated[own], shared[own] = repeats(rest, part), shared_with_training(rest, part, separate_ids)
-    what = "the test image" if role == HELD_OUT else "the added image"
-    dataset = dataset.without(repeated, f"{what} repeats {other}")
-    return dataset.without(shared[~repeated], f"{what} shares a patient or lesion with {other}")
-
-
-def _labelled(dataset: Dataset, job: Job, labels: list[str], policy: str, role: str) -> Dataset:
-    if dataset.job != job:
-        raise CutisError(f"{dataset.name} is data for {dataset.job}, but this run is of {job}.")
-    labelled = without_unlabelled(dataset.with_labels(labels, policy))
-    if not len(labelled):
-        raise CutisError(f"no image of {dataset.name} is labelled for {', '.join(labels)}.")
-    return labelled.with_fields(role=role)
-
-
-def relevant(dataset: Dataset, request: Request) -> Dataset:
-    """Less the rows that no trial can use, so that their files need not be read."""
+def _relevant(dataset: Dataset, request: Request) -> Dataset:
+    """Leave out the rows that no trial can use, so that their files need not be read."""
     if request.fold_column:
         dataset = dataset.without(dataset.column(request.fold_column).map(is_blank), "no fold")
     if request.fold_lists:
@@ -103,8 +70,18 @@ def relevant(dataset: Dataset, request: Request) -> Dataset:
     return dataset
 
 
-def trials_of(dataset: Dataset, request: Request) -> list[Trial]:
-    """Added rows join every fold's training, and change no fold's test rows."""
+def plan_trials(request: Request, candidates: Sequence[Candidate], cases: Dataset) -> Plan:
+    """Divide checked cases into trials, and refuse any that could not be run or reported."""
+    trials = _trials_of(cases, request)
+    if not request.model:
+        refuse_sealed(cases.take(trained_rows(trials)), request.data_paths)
+    check_trials(cases, trials, candidates)
+    subgroup_columns(cases.take(tested_rows(trials)), request.subgroups)
+    return Plan(trials, MaskKey.of(cases.images or cases, request.mask_values))
+
+
+def _trials_of(dataset: Dataset, request: Request) -> list[Trial]:
+    """Divide the main rows as asked. Added rows join every fold's training, and no fold's test."""
     main, held_out, added = (
         np.flatnonzero(dataset.cases["role"] == role) for role in (MAIN, HELD_OUT, ADDED)
     )
@@ -118,12 +95,15 @@ def trials_of(dataset: Dataset, request: Request) -> list[Trial]:
     return [_with_added(trial, added) for trial in trials] if len(added) else trials
 
 
-def refuse_oversized(dataset: Dataset, request: Request, pipelines: Sequence[Pipeline]) -> None:
-    """Before any file is read, so it counts only the rows that reading cannot remove."""
+def refuse_early(dataset: Dataset, request: Request, candidates: Sequence[Candidate]) -> None:
+    """Refuse a misspelt column or too much training data, before any file is read."""
+    for column in request.subgroups:
+        dataset.column(column)
+    pipelines = [candidate for candidate in candidates if isinstance(candidate, Pipeline)]
     limited = [p for p in pipelines if p.limit is not None and p.limit < len(dataset)]
-    if limited and not request.skip_unreadable:
+    if limited and not request.skip_unreadable:  # Count only rows that reading cannot remove.
         main = (dataset.cases["role"] == MAIN).to_numpy()
-        folds = (fold for trial in trials_of(dataset, request) for fold in trial.folds)
+        folds = (fold for trial in _trials_of(dataset, request) for fold in trial.folds)
         largest = max(int(main[fold.train].sum()) for fold in folds)
         for pipeline in limited:
             pipeline.check_size(largest)

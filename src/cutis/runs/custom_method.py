@@ -1,6 +1,6 @@
 """A method made from the user's own extractor, learner, or both."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,14 +10,17 @@ from PIL import Image
 from cutis.data.bags import Bag
 from cutis.data.dataset import Dataset
 from cutis.data.images.reading import read_photo
+from cutis.data.specimens import by_case
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
+from cutis.features.photos.quality import Measured, unusable_rows
 from cutis.jobs import Job
 from cutis.learn.bags.described import Described
 from cutis.learn.calibration import SENSITIVITY
 from cutis.learn.learner import Learner
 from cutis.learn.sklearn_learner import Classifier
 from cutis.methods import Pipeline
+from cutis.model.preparation import Prepared
 from cutis.progress import track
 
 
@@ -27,15 +30,16 @@ class OwnPipeline(Pipeline):
     """The user's extractor. No key can tell when its code or state changes, so it is never
     cached; nor is it assumed to be thread-safe."""
 
-    def features(self, dataset: Dataset, unusable: Container[int] = ()) -> list[Any]:
-        """A vector or a bag for each case, and None for the `unusable` rows."""
+    def features(self, prepared: Prepared, qualities: Sequence[Measured]) -> Sequence:
+        """Call the function on each image, for a vector or a bag. An unusable photo gets None."""
+        dataset, unusable = prepared.images, unusable_rows(qualities)
         if isinstance(self.function, Extractor):
             self.function.prepare()
         cases = track(dataset.cases.itertuples(), "Extracting features", len(dataset))
         features = [None if c.Index in unusable else self._one(c.image, c.content) for c in cases]
         if len(widths := {np.shape(one)[-1] for one in features if one is not None}) > 1:
             raise CutisError(f"your extractor gave features of several lengths: {sorted(widths)}.")
-        return features
+        return by_case(prepared.cases, features)
 
     def _one(self, name: str, content: Any) -> np.ndarray | Bag:
         assert self.function

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
 from operator import call
 from typing import Any, NamedTuple
 
@@ -18,24 +17,32 @@ from cutis.data.specimens import images_of
 from cutis.errors import CutisError
 from cutis.evaluation.localisation import Localisation, MaskKey
 from cutis.evaluation.protocols import Fold, Trial
-from cutis.evaluation.results import Fit, MethodDescription, Predictions
+from cutis.evaluation.results import SAVED, Fit, MethodDescription, Predictions
 from cutis.features.photos.quality import Measured, unusable_rows
 from cutis.learn.learner import Learner
-from cutis.methods import Pipeline
+from cutis.methods import METHODS, Pipeline
 from cutis.model.prediction import Score
-from cutis.model.preparation import learnable
+from cutis.model.preparation import Prepared
 from cutis.model.trained import Model
-from cutis.model.training import fitting
+from cutis.model.training import fitting, learnable
 from cutis.parallel.cluster import anywhere
 from cutis.parallel.threads import core_count, in_parallel, one_blas_thread
-from cutis.progress import track
+from cutis.progress import log, track
 from cutis.report.explain.evidence import Example, explained_examples
+from cutis.runs.custom_method import OwnPipeline
 from cutis.runs.decisions import FoldScreening, TriageData, with_decisions
 
 FOLDS_AT_ONCE = 5
 
 Candidate = Pipeline | Model
 """What is evaluated: a method to fit in every fold, or a model to take as it is."""
+
+
+class Plan(NamedTuple):
+    """How the cases are divided, and what their masks mean if they have any."""
+
+    trials: list[Trial]
+    masks: MaskKey | None
 
 
 class Tested(NamedTuple):
@@ -68,6 +75,7 @@ class Experiment:
 def check_trials(
     dataset: Dataset, trials: Sequence[Trial], candidates: Sequence[Candidate]
 ) -> None:
+    """Refuse a fold with nothing to test, too little to learn from, or too much for a method."""
     pipelines = [candidate for candidate in candidates if isinstance(candidate, Pipeline)]
     for fold in (fold for trial in trials for fold in trial.folds):
         if not len(fold.test):
@@ -75,26 +83,24 @@ def check_trials(
         if pipelines:
             learnable(dataset.take(fold.train), f"the training part of fold {fold.name}")
         for pipeline in pipelines:
-            pipeline.check_size(len(fold.train))
+            pipeline.check_size(len(dataset.images_of(fold.train)))
 
 
-def run_trials(
-    dataset: Dataset,
-    trials: Sequence[Trial],
-    candidates: Sequence[Candidate],
-    features: Sequence[Sequence],
-    masks: MaskKey | None,
-    qualities: Sequence[Sequence[Measured]],
-) -> list[Outcome]:
-    """One per trial and candidate. A cluster takes the folds of them all at once.
-
-    `features` and `qualities` are each candidate's own; the latter are empty in annotation.
-    """
+def run_trials(prepared: Prepared, plan: Plan, candidates: Sequence[Candidate]) -> Experiment:
+    """Fit and test each candidate in each fold. A cluster takes all those folds at once."""
+    dataset, (trials, masks) = prepared.cases, plan
+    features = [
+        c.features(prepared, measured)
+        if isinstance(c, OwnPipeline) and c.function is not None
+        else own
+        for c, own, measured in zip(candidates, prepared.features, prepared.qualities, strict=True)
+    ]
+    for trial in trials:
+        log.info("%s: %s", trial.name or "Protocol", trial.description)
     runs = [
         (_less_unusable(dataset, trial, candidate, measured), candidate, own, measured)
-        for trial, (candidate, own, measured) in product(
-            trials, zip(candidates, features, qualities, strict=True)
-        )
+        for trial in trials
+        for candidate, own, measured in zip(candidates, features, prepared.qualities, strict=True)
     ]
     jobs = (
         partial(
@@ -113,10 +119,13 @@ def run_trials(
         call, jobs, alone=lambda _: not small, threads=min(core_count(), FOLDS_AT_ONCE), per_task=1
     )
     with closing(tested):
-        return [
-            _outcome(dataset, trial, method_name(candidate), own, masks, tested)
+        outcomes = [
+            _outcome(dataset, trial, _method_name(candidate), own, masks, tested)
             for trial, candidate, own, _ in runs
         ]
+    return Experiment(
+        dataset, trials, {_method_name(c): _describe(c) for c in candidates}, outcomes
+    )
 
 
 def _less_unusable(
@@ -203,8 +212,20 @@ def _outcome(
     return Outcome(predictions, fits, examples, evidence)
 
 
-def method_name(candidate: Candidate) -> str:
+def _method_name(candidate: Candidate) -> str:
     return candidate.method if isinstance(candidate, Model) else candidate.method.name
+
+
+def _describe(candidate: Candidate) -> MethodDescription:
+    """Gather what the report says of a candidate: its steps, notes and settings."""
+    notes = candidate.extractor.notes() if candidate.extractor else []
+    method = METHODS[candidate.method] if isinstance(candidate, Model) else candidate.method
+    on_images = candidate.extractor or isinstance(candidate, OwnPipeline)
+    steps = (candidate.learner.steps or method.steps).split(" > ") if on_images else []
+    if isinstance(candidate, Model):
+        # The file's digest without its name, which is part of a path.
+        return MethodDescription(steps, notes, {"model": candidate.name.rpartition("@")[2]}, SAVED)
+    return MethodDescription(steps, notes, candidate.settings)
 
 
 def _pixel_aucs(

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from cutis.data.loading import as_dataset
 from cutis.evaluation.seals import Seal, keep, registry
 from cutis.model.preparation import checked
-from cutis.model.training import as_dataset
 from cutis.options import with_keywords
 from cutis.progress import counted, log
 from cutis.runs.request import SealRequest

@@ -10,7 +10,7 @@ from cutis.data.dataset import Dataset
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.labels.policies import EVERY_DIAGNOSIS, refers_on
 from cutis.data.layouts.known import IMAGE, LESION
-from cutis.data.loading import without_unlabelled
+from cutis.data.loading import as_dataset, without_unlabelled
 from cutis.data.specimens import by_specimen
 from cutis.data.tables.cells import column_key
 from cutis.data.tables.table import Table, read_table
@@ -19,8 +19,8 @@ from cutis.evaluation.metrics import are_probabilities
 from cutis.evaluation.protocols import Fold, Trial
 from cutis.evaluation.results import SUBMITTED, MethodDescription, Predictions
 from cutis.model.preparation import report_unreadable, surveyed
-from cutis.model.training import as_dataset
 from cutis.progress import counted, log
+from cutis.runs.decisions import with_submitted_decisions
 from cutis.runs.folds import Experiment, Outcome
 from cutis.runs.request import Request
 from cutis.runs.submitted.matching import matching_lines
@@ -52,6 +52,8 @@ def submitted_experiment(request: Request) -> Experiment:
         thresholds = np.full((1, len(dataset.labels)), threshold)
         methods[method] = MethodDescription([], [note], {}, SUBMITTED)
         predictions = Predictions(method, "", rows, folds, p, called, thresholds, decisions)
+        if dataset.job.decides:
+            predictions = with_submitted_decisions(dataset, predictions)
         outcomes.append(Outcome(predictions, [], []))
     return Experiment(dataset, [Trial("a file of predictions", parts)], methods, outcomes)
 
