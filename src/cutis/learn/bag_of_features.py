@@ -24,7 +24,10 @@ CODEBOOK_ITERATIONS = 20
 
 @dataclass(frozen=True, eq=False)
 class IntersectionSvm(Stored, kind="IntersectionSvm"):
-    """f(h) = Σ_s dual[s] Σ_word min(h[word], support[s, word]) + intercept, for h summing to 1."""
+    """SVMs with the intersection kernel on a bag's histogram of words.
+
+    f(h) = Σ_s dual[s] Σ_word min(h[word], support[s, word]) + intercept, for h summing to 1.
+    """
 
     scaling: Scaling
     words: np.ndarray
@@ -37,7 +40,7 @@ class IntersectionSvm(Stored, kind="IntersectionSvm"):
         return intersections(histogram, self.support) @ self.dual + self.intercept
 
     def evidence(self, bag: np.ndarray) -> np.ndarray:
-        """Each word's term of f, shared among its instances. The rows sum to f - intercept."""
+        """Share each word's term of f among its instances. The rows sum to f - intercept."""
         word = nearest_centres(self.scaling(bag), self.words)[0][:, 0]
         counts = np.bincount(word, minlength=len(self.words))
         contributions = np.minimum(counts / len(bag), self.support).T @ self.dual
@@ -46,7 +49,10 @@ class IntersectionSvm(Stored, kind="IntersectionSvm"):
 
 @dataclass(eq=False)
 class BagOfFeatures(BagLearner, kind="BagOfFeatures"):
-    """Reads each bag twice, for the codebook's sample and for its histogram, and keeps none."""
+    """Learns a codebook, then an SVM per term on each bag's histogram of words.
+
+    Reads each bag twice, for the codebook's sample and for its histogram, and keeps none.
+    """
 
     limit: ClassVar[int] = MOST_IMAGES
 
@@ -77,7 +83,7 @@ class BagOfFeatures(BagLearner, kind="BagOfFeatures"):
 
 @njit(cache=True, nogil=True, fastmath=True)
 def intersections(histogram: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """(others,): Σ_word min(histogram, other)"""
+    """The overlap Σ_word min(histogram, other) with each of the other histograms."""
     overlaps = np.empty(len(others), np.float32)
     for row, other in enumerate(others):
         total = np.float32(0)

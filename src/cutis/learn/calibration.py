@@ -23,7 +23,10 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Calibration(Stored, kind="Calibration"):
-    """p = sigmoid(slope * score + intercept). Each array has one entry per label."""
+    """Turns scores into probabilities, and holds each label's threshold.
+
+    p = sigmoid(slope * score + intercept). Each array has one entry per label.
+    """
 
     slope: np.ndarray
     intercept: np.ndarray
@@ -38,7 +41,7 @@ class Calibration(Stored, kind="Calibration"):
         confidence: float | None = None,
         groups: np.ndarray | None = None,
     ) -> Self:
-        """`scores` and `y` are (images, labels); a NaN in either is passed over."""
+        """Calibrate on held-out `scores` and `y`, both (images, labels), passing over any NaN."""
         check_sensitivity(sensitivity)
         fitted = []
         for score, truth in zip(np.asarray(scores, dtype=float).T, y.T, strict=True):
@@ -75,7 +78,7 @@ class CalibratedLearner(Learner):
         return self._held_out
 
     def decision_function(self, X: Samples) -> np.ndarray:
-        """(images, labels)"""
+        """Uncalibrated scores, as (images, labels)."""
         raise NotImplementedError
 
     def predict_proba(self, X: Samples) -> np.ndarray:
@@ -91,10 +94,26 @@ def check_sensitivity(sensitivity: float) -> None:
         raise CutisError(f"sensitivity {sensitivity:g} is not a fraction such as 0.95.")
 
 
-def platt(scores: np.ndarray, positive: np.ndarray) -> tuple[float, float]:
-    """Slope and intercept of Platt's logistic fit, whose softened targets keep both finite."""
+def fit_logistic(
+    design: np.ndarray,
+    y: np.ndarray,
+    penalties: np.ndarray,
+    offset: np.ndarray | float = 0.0,
+    bounds: list | None = None,
+) -> np.ndarray:
+    """Fit w in y ≈ sigmoid(offset + design @ w), with a ridge penalty on each weight."""
     from scipy.optimize import minimize
 
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = offset + design @ weights
+        value = (np.logaddexp(0, logits) - y * logits).sum() + penalties @ weights**2 / 2
+        return value, (sigmoid(logits) - y) @ design + penalties * weights
+
+    return minimize(loss, np.zeros(len(penalties)), jac=True, method="L-BFGS-B", bounds=bounds).x
+
+
+def platt(scores: np.ndarray, positive: np.ndarray) -> tuple[float, float]:
+    """Slope and intercept of Platt's logistic fit, whose softened targets keep both finite."""
     if not len(scores):
         return FLATTEST_SLOPE, 0.0
     positives, negatives = positive.sum(), (~positive).sum()
@@ -102,15 +121,8 @@ def platt(scores: np.ndarray, positive: np.ndarray) -> tuple[float, float]:
     centre, spread = scores.mean(), scores.std()
     spread = spread if spread > 1e-12 else 1.0
     design = np.column_stack([(scores - centre) / spread, np.ones(len(scores))])
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = design @ weights
-        return (np.logaddexp(0, logits) - target * logits).sum(), (
-            sigmoid(logits) - target
-        ) @ design
-
     bounds = [(FLATTEST_SLOPE, None), (None, None)]
-    slope, intercept = minimize(loss, [FLATTEST_SLOPE, 0.0], jac=True, bounds=bounds).x
+    slope, intercept = fit_logistic(design, target, np.zeros(2), bounds=bounds)
     return slope / spread, intercept - slope * centre / spread
 
 

@@ -9,6 +9,7 @@ from cutis.storage.cache import keep, recall
 
 
 def save(network: torch.nn.Module, optimiser: torch.optim.AdamW, epochs: int, file: Path) -> None:
+    """Write the network, the optimiser's moments and the number of epochs done."""
     moments = optimiser.state_dict()["state"]
     tensors = {
         f"{k}/{name}": value for k, state in moments.items() for name, value in state.items()

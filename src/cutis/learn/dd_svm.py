@@ -60,7 +60,9 @@ class PrototypeSvms(Stored, kind="PrototypeSvms"):
 
 @dataclass(eq=False)
 class DdSvm(BagLearner, kind="DdSvm"):
-    """Chen and Wang start from every instance and use every bag; here both are capped.
+    """Finds prototypes for each term, and fits an SVM on each bag's distances to them.
+
+    Chen and Wang start from every instance and use every bag; here both are capped.
 
     One inner fold is kept from the prototype search. It alone calibrates the probabilities,
     since prototypes flatter the bags that they were fitted to.
@@ -95,7 +97,7 @@ class DdSvm(BagLearner, kind="DdSvm"):
         return PrototypeSvms(scaling, prototypes, svms), held_out
 
     def _search(self, bags: BagStack, truth: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Prototypes of the label, then of its absence. The rarer class gets up to half the cap."""
+        """Find prototypes of the label, then of its absence. The rare class has half the cap."""
         rng = np.random.default_rng(self.random_state)
         rare, common = sorted((rng.permutation(rows[truth[rows] == c]) for c in (0, 1)), key=len)
         if not len(rare):
@@ -108,7 +110,7 @@ class DdSvm(BagLearner, kind="DdSvm"):
 
 
 def weighted_distances(instances: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    """(instances, prototypes): Σ_k w_k² (x_k - c_k)²"""
+    """Squared distances Σ_k w_k² (x_k - c_k)², as (instances, prototypes)."""
     centres, weights = np.hsplit(prototypes, 2)
     squares = weights**2
     distances = instances**2 @ squares.T - instances @ (2 * squares * centres).T
@@ -137,21 +139,17 @@ def surprise(
 def find_prototypes(
     bags: BagStack, wanted: np.ndarray, starts: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Distinct, likely optima, searched from instances of the wanted bags."""
+    """Search from instances of the wanted bags for distinct peaks of diverse density."""
     origins = rng.permutation(np.flatnonzero(bags.spread(wanted)))[:starts]
     centres = bags.instances[origins]
     weights = np.full_like(centres, np.sqrt(START_DISTANCE / 2 / centres.shape[1]))
-    optima = minimise(
-        lambda points, _: surprise(bags, wanted, points),
-        np.hstack([centres, weights]),
-        TOLERANCE,
-        ROUNDS,
-    )
+    start = np.hstack([centres, weights])
+    optima = minimise(lambda points, _: surprise(bags, wanted, points), start, TOLERANCE, ROUNDS)
     return _distinct_best(optima, surprise(bags, wanted, optima)[0])
 
 
 def _distinct_best(optima: np.ndarray, losses: np.ndarray) -> np.ndarray:
-    """The better half of the range of losses, less any optimum close to a better one."""
+    """Keep the optima in the better half of the range of losses, less any near a better one."""
     centres, weights = np.hsplit(optima, 2)
     places, kept = centres * np.abs(weights), list[int]()
     for row in np.argsort(losses):

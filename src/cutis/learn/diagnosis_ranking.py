@@ -18,6 +18,8 @@ CLIP = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class DiagnosisRates(Stored, kind="DiagnosisRates"):
+    """How often each term occurs with each diagnosis, from which diagnoses are ranked."""
+
     diagnoses: tuple[str, ...]
     priors: np.ndarray
     """(diagnoses,)"""
@@ -33,7 +35,7 @@ class DiagnosisRates(Stored, kind="DiagnosisRates"):
     def learn(
         cls, y: np.ndarray, diagnoses: Sequence[str], groups: Sequence[Sequence[int]] = ()
     ) -> Self:
-        """Add-one-smoothed counts from (cases, terms) `y`. NaN and blank diagnoses are left out."""
+        """Count rates in (cases, terms) `y`, add-one smoothed, less NaN and blank diagnoses."""
         given = np.asarray(diagnoses, dtype=str)
         names = [str(name) for name in np.unique(given) if name]
         if not names:
@@ -49,7 +51,9 @@ class DiagnosisRates(Stored, kind="DiagnosisRates"):
         return cls(tuple(names), sizes / sizes.sum(), np.array(rates), members, tuple(joints))
 
     def posterior(self, q: np.ndarray, prevalence: np.ndarray) -> np.ndarray:
-        """P(d|image) ∝ π_d Π_t [θ_dt q_t/ρ_t + (1−θ_dt)(1−q_t)/(1−ρ_t)], as (images, diagnoses).
+        """Turn term probabilities into (images, diagnoses) probabilities.
+
+        P(d|image) ∝ π_d Π_t [θ_dt q_t/ρ_t + (1−θ_dt)(1−q_t)/(1−ρ_t)]
 
         `q` is (images, terms) and `prevalence` ρ is (terms,), from the training set. A dependent
         group's factors become one sum over its joint states. A term with a NaN, or that never
@@ -87,7 +91,7 @@ def _log_factor(ratios: np.ndarray, states: np.ndarray) -> np.ndarray:
 
 
 def _state_rates(y: np.ndarray) -> np.ndarray:
-    """(2^k,) from the rows of (cases, k) `y` in which every term is known."""
+    """The rate of each of k terms' 2^k joint states, in the cases where all k are known."""
     states = y[~np.isnan(y).any(axis=1)].astype(int) @ (1 << np.arange(y.shape[1]))
     counts = np.bincount(states, minlength=1 << y.shape[1]) + 1
     return counts / counts.sum()

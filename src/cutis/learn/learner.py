@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cutis.errors import check_choice
+from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
 from cutis.storage.archive import Stored
 
@@ -22,7 +22,7 @@ class Estimator(Stored):
     """
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """With `deep`, also those of the estimators within, as `part__name`."""
+        """The settings by name; with `deep`, also those of inner estimators, as `part__name`."""
         params = {field.name: getattr(self, field.name) for field in fields(self)}
         parts = [(name, part) for name, part in params.items() if hasattr(part, "get_params")]
         for name, part in parts if deep else ():
@@ -71,15 +71,15 @@ class Learner(Estimator):
         """Refuse bad settings, before any features are extracted."""
 
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        """`y` is (images, labels) of 0, 1, or NaN where unknown. No inner split divides a group."""
+        """Learn from `y`, (images, labels) of 0, 1 or NaN. No inner split divides a group."""
         raise NotImplementedError
 
     def explain(self, X: Samples) -> list[np.ndarray]:
-        """For each bag, (instances, labels) scores; higher is more evidence."""
+        """Score each bag's instances as (instances, labels); higher is more evidence."""
         raise NotImplementedError
 
     def novelty(self, X: Samples) -> np.ndarray:
-        """Above 1 for an image less like the training data than nearly all of that data is."""
+        """Score how unusual each image is; above 1 is stranger than nearly all training images."""
         return np.zeros(len(X))
 
     def faults(self, X: Samples) -> list[str]:
@@ -96,7 +96,7 @@ class Learner(Estimator):
         return []
 
     def differential(self, X: Samples) -> np.ndarray:
-        """(images, diagnoses) probabilities, each row summing to 1."""
+        """The (images, diagnoses) probabilities, each row summing to 1."""
         return np.zeros((len(X), 0))
 
     def for_scoring(self, extractor: Extractor) -> tuple[Extractor, "Learner"]:
@@ -104,14 +104,15 @@ class Learner(Estimator):
         return extractor.for_scoring(), self
 
     def predict_proba(self, X: Samples) -> np.ndarray:
-        """(images, labels). An image's row does not depend on the other images."""
+        """The (images, labels) probabilities. No image's row depends on the other images."""
         raise NotImplementedError
 
     def predict(self, X: Samples) -> np.ndarray:
-        """(images, labels) booleans."""
+        """Whether each label is called in each image, as (images, labels)."""
         return self.decide(self.predict_proba(X))
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Turn probabilities into calls."""
         return probabilities >= self.thresholds
 
     @property
@@ -130,5 +131,26 @@ class Learner(Estimator):
 
 
 def as_targets(y: np.ndarray) -> np.ndarray:
-    """`y` as (images, labels) floats."""
+    """Convert `y` to (images, labels) floats."""
     return np.asarray(y, dtype=float).reshape(len(y), -1)
+
+
+def as_terms(y: np.ndarray) -> np.ndarray:
+    """Check `y` as (images, terms) floats, and mark a term that is never labelled as absent.
+
+    Such a term would otherwise sit at 0.5 and be called in every image.
+    """
+    y = checked_labels(as_targets(y))
+    return np.where(np.isnan(y).all(axis=0), 0.0, y)
+
+
+def checked_labels(y: np.ndarray) -> np.ndarray:
+    """Return `y`, unless it holds anything but 0, 1 and NaN."""
+    if not np.isin(y[~np.isnan(y)], (0, 1)).all():
+        raise CutisError("a label is neither 0 nor 1. Mark an unknown one with NaN.")
+    return y
+
+
+def has_both(truth: np.ndarray) -> bool:
+    """Whether a label has both a positive and a negative."""
+    return bool((truth == 0).any() and (truth == 1).any())

@@ -9,8 +9,8 @@ import numpy as np
 from cutis.errors import check_at_least
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.learn.calibration import CalibratedLearner
-from cutis.learn.learner import Samples, as_targets
-from cutis.learn.numerics.svm import best_candidate, check_grid, edge_notes, has_both
+from cutis.learn.learner import Samples, as_targets, has_both
+from cutis.learn.numerics.svm import best_candidate, check_grid, edge_notes
 from cutis.parallel.threads import within_memory
 
 BYTES_PER_VALUE = 28
@@ -19,7 +19,7 @@ BYTES_PER_VALUE = 28
 
 @dataclass(eq=False)
 class LinearSvm(CalibratedLearner, kind="LinearSvm"):
-    """Minimises |w|² / 2 + C Σ max(0, 1 - y w·x)² for each label: no intercept, no class weights.
+    """A linear SVM per label, with no intercept and no class weights.
 
     C has the best pooled out-of-fold AUC; ties go to the smaller.
     """
@@ -69,7 +69,7 @@ class LinearSvm(CalibratedLearner, kind="LinearSvm"):
 
 
 def _weights(vectors: np.ndarray, truth: np.ndarray, rows: np.ndarray, cost: float) -> np.ndarray:
-    """Zero unless both classes are present.
+    """Fit one SVM's weights on `rows`; they are zero unless both classes are present.
 
     The primal solver reaches the optimum of LIBLINEAR's default dual one, and draws no random
     numbers, whose generator the threads would share.

@@ -23,7 +23,7 @@ VARIANTS = ("anchor", "citation-knn")
 
 @dataclass(eq=False)
 class MiBiopsy(GaussianProcessLearner, kind="MiBiopsy"):
-    """The anchor Gaussian process, or Citation-KNN with `references` and `citers`."""
+    """Learns each term alone, by the anchor Gaussian process or by Citation-KNN."""
 
     variant: str = "anchor"
     references: int = 3
@@ -76,7 +76,7 @@ class CitationKnn(Stored, kind="CitationKnn"):
     def fit(
         cls, raw: BagStack, y: np.ndarray, groups: np.ndarray, references: int, citers: int
     ) -> tuple[Self, np.ndarray]:
-        """The model, and each training bag's scores from the other groups' votes."""
+        """Fit the model, and score each training bag by the other groups' votes."""
         scaling = Scaling.fit(raw.instances)
         bags = raw.holding(scaling(raw.instances))
 
@@ -115,5 +115,5 @@ class CitationKnn(Stored, kind="CitationKnn"):
 
 
 def _share_of_votes(votes: np.ndarray) -> np.ndarray:
-    """(for - against) / (cast + 1): unanimity counts for more among more voters."""
+    """Tally votes as (for - against) / (cast + 1), so unanimity among more counts for more."""
     return np.nansum(2 * votes - 1, axis=0) / (np.sum(~np.isnan(votes), axis=0) + 1)

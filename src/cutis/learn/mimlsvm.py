@@ -42,7 +42,7 @@ class MeanEmbedding(Stored, kind="MeanEmbedding"):
         return mean / np.linalg.norm(mean)
 
     def parts(self, bag: np.ndarray) -> np.ndarray:
-        """(instances, features), summing to the embedding."""
+        """Each instance's part of the embedding, as (instances, features) that sum to it."""
         features = self.nystrom(self.scaling(bag))
         return features / np.linalg.norm(features.sum(axis=0))
 
@@ -62,7 +62,10 @@ class _DotProducts(Sequence):
 
 @dataclass(frozen=True, eq=False)
 class EmbeddingSvm(Stored, kind="EmbeddingSvm"):
-    """f = Σ_e embeddings[e](bag) @ weights[e] + intercept. Each label uses one embedding."""
+    """Linear SVMs on bags' mean embeddings.
+
+    f = Σ_e embeddings[e](bag) @ weights[e] + intercept. Each label uses one embedding.
+    """
 
     embeddings: list[MeanEmbedding]
     weights: list[np.ndarray]
@@ -77,7 +80,7 @@ class EmbeddingSvm(Stored, kind="EmbeddingSvm"):
         embeddings: list[MeanEmbedding],
         costs: Sequence[float],
     ) -> tuple[Self, np.ndarray]:
-        """Class-weighted SVMs, and their held-out decision values. Each bag is read once."""
+        """Fit class-weighted SVMs, reading each bag once, and give their held-out scores."""
         embedded = in_parallel(lambda bag: [embed(bag) for embed in embeddings], bags)
         vectors = [np.array(rows) for rows in zip(*embedded, strict=True)]
         svm = tune_svm(_DotProducts(vectors), y, splits, costs, balanced=True)
@@ -90,7 +93,7 @@ class EmbeddingSvm(Stored, kind="EmbeddingSvm"):
         return np.sum([embed(bag) @ weights for embed, weights in pairs], axis=0) + self.intercept
 
     def evidence(self, bag: np.ndarray) -> np.ndarray:
-        """Exact contributions: the rows sum to f - intercept."""
+        """Each instance's exact part of the score. The rows sum to f - intercept."""
         pairs = zip(self.embeddings, self.weights, strict=True)
         return np.sum([embed.parts(bag) @ weights for embed, weights in pairs], axis=0)
 
@@ -148,7 +151,7 @@ class MimlSvm(BagLearner, kind="MimlSvm"):
 
 
 def k_medoids(distances: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """The medoids' rows: assign bags to the nearest, move each to its cluster's centre, repeat."""
+    """Choose `count` medoids' rows: assign bags to the nearest, move each to its centre, repeat."""
     medoids = np.random.default_rng(seed).choice(len(distances), count, replace=False)
     for _ in range(ROUNDS):
         cluster = distances[medoids].argmin(axis=0)
@@ -163,6 +166,8 @@ def k_medoids(distances: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class MedoidSvm(Stored, kind="MedoidSvm"):
+    """RBF SVMs on a bag's Hausdorff distances to the medoid bags."""
+
     scaling: Scaling
     medoids: BagStack
     svm: RbfSvm
@@ -177,7 +182,7 @@ class MedoidSvm(Stored, kind="MedoidSvm"):
         costs: Sequence[float],
         seed: int,
     ) -> tuple[Self, np.ndarray]:
-        """The model and its held-out decision values."""
+        """Fit the model, and give its held-out decision values."""
         scaling = Scaling.fit(raw.instances)
         bags = raw.holding(scaling(raw.instances))
         rows = in_parallel(lambda bag: to_each(hausdorff, bag, bags), bags)

@@ -9,7 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cutis.errors import CutisError
-from cutis.learn.learner import Learner, Samples
+from cutis.learn.learner import Learner, Samples, checked_labels
 
 
 class SklearnClassifier(ClassifierMixin, BaseEstimator):
@@ -26,7 +26,7 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
         self.learner = learner
 
     def fit(self, X: Samples, y: Any, groups: Any = None) -> Self:
-        """No split inside the learner divides a group."""
+        """Fit a copy of the learner. No split inside it divides one of the `groups`."""
         if y is None:
             raise CutisError("fit requires y to be passed, but the target y is None.")
         X = self._samples(X, reset=True)
@@ -39,7 +39,7 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Samples) -> np.ndarray:
-        """(images, classes), or (images, labels) after a multilabel fit."""
+        """The (images, classes) probabilities, or (images, labels) after a multilabel fit."""
         check_is_fitted(self, "learner_")
         X = self._samples(X, reset=False)
         # One at a time, as a model scores them, so that not even rounding depends on the others.
@@ -59,7 +59,7 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _samples(self, X: Any, reset: bool) -> Samples:
-        """Bags differ in size and may stream from disk, so they pass as they are."""
+        """Validate vectors. Bags differ in size and may stream, so they pass as they are."""
         if self.learner.takes_vectors:
             return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32])
         return getattr(X, "array", X)  # A pandas Series would be indexed by label.
@@ -74,9 +74,7 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
         return (y[:, None] == learnt).astype(float)
 
     def _labels(self, y: np.ndarray) -> np.ndarray:
-        truth = y.astype(float)
-        if not np.isin(truth[~np.isnan(truth)], (0, 1)).all():
-            raise CutisError("a label is neither 0 nor 1. Mark an unknown one with NaN.")
+        truth = checked_labels(y.astype(float))
         # A row per label, as scorers would take a flat [0, 1] for one binary label.
         self.classes_, self._truth_dtype = np.tile([0, 1], (y.shape[1], 1)), y.dtype
         return truth

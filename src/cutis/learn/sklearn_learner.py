@@ -7,7 +7,7 @@ import numpy as np
 
 from cutis.evaluation.splits import inner_splits
 from cutis.learn.calibration import CalibratedLearner
-from cutis.learn.learner import Samples, as_targets
+from cutis.learn.learner import Samples, as_targets, has_both
 
 INNER_FOLDS = 5
 
@@ -40,11 +40,11 @@ class Classifier(CalibratedLearner):
         return super().thresholds if self.refers else np.full(len(self._estimators), 0.5)
 
     def _fitted(self, rows: np.ndarray, y: np.ndarray, train: np.ndarray) -> list[Any]:
-        """None for a label that lacks a class."""
+        """Fit an estimator per label on the `train` rows; None where a class is lacking."""
         fitted = []
         for truth in y.T:
             known = train[~np.isnan(truth[train])]
-            estimator = self._fresh() if len(np.unique(truth[known])) == 2 else None
+            estimator = self._fresh() if has_both(truth[known]) else None
             if estimator is not None:
                 estimator.fit(rows[known], truth[known].astype(int))
             fitted.append(estimator)

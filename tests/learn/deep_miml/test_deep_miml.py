@@ -9,7 +9,7 @@ from cutis.data.specimens import Specimen
 from cutis.errors import CutisError
 from cutis.learn.deep_miml import pooled_logistic
 from cutis.learn.deep_miml.learner import DeepMiml
-from cutis.learn.deep_miml.pooled_logistic import PooledLogistic, soft_maximum
+from cutis.learn.deep_miml.pooled_logistic import PooledLogistic
 from cutis.learn.deep_miml.term_relations import balanced_threshold, fit_relations
 from cutis.storage.archive import pack, unpack
 
@@ -27,14 +27,6 @@ def planted(count, rates=(0.5, 0.3), seed=0):
 @pytest.fixture(scope="module")
 def learner():
     return DeepMiml().fit(*planted(150))
-
-
-def test_soft_maximum_is_log_mean_exp():
-    evidence = np.random.default_rng(0).normal(size=(3, 9)) * 200
-    pooled, shares = soft_maximum(evidence, np.array([0, 1, 5]), 2.0)
-    for k, run in enumerate(np.split(evidence, [1, 5], axis=1)):
-        assert pooled[:, k] == pytest.approx(logsumexp(2 * run, axis=1, b=1 / run.shape[1]) / 2)
-    assert shares.sum(axis=1) == pytest.approx(3)
 
 
 def test_gradient_matches_finite_differences():

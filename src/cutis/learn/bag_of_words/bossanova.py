@@ -59,7 +59,7 @@ class BossaNova(WordsSvm, kind="BossaNova"):
         self.sigma_ = self._mean_distances(blocks)
 
     def encode(self, bag: PatchBag) -> np.ndarray:
-        """(5 words (bins + 1),) in half precision, which halves memory and the model file."""
+        """Pool a bag into one vector of 5 × words × (bins + 1), in half precision to save space."""
         words, squared = nearest_centres(self._project(bag.instances), self.words_, self.neighbours)
         ratios = np.sqrt(squared) / self.sigma_[words]
         quadrants = (bag.centres >= 0.5) @ np.array([1, 2])
@@ -74,7 +74,7 @@ class BossaNova(WordsSvm, kind="BossaNova"):
         return (descriptors - self.mean_) @ self.axes_
 
     def _mean_distances(self, blocks: list[np.ndarray]) -> np.ndarray:
-        """σ: from each word to the descriptors nearest to it; the median σ in place of zero."""
+        """Each word's σ: its mean distance to its nearest descriptors, or else the median σ."""
 
         def measure(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             points = self._project(block)

@@ -9,6 +9,7 @@ from cutis.errors import check_at_least
 from cutis.learn.bag_of_words.words_svm import WordsSvm
 from cutis.learn.learner import Samples
 from cutis.learn.numerics.codebook import kmeans, sample_descriptors, word_histogram
+from cutis.learn.numerics.scaling import mean_and_deviation
 
 SAMPLED_SHARE = 0.25
 SMALLEST_SAMPLE = 10_000
@@ -27,7 +28,9 @@ class WaveletBow(WordsSvm, kind="WaveletBow"):
     def learn_words(self, X: Samples) -> None:
         seed = self.random_state
         sample = sample_descriptors(X, self.sample_size, seed, SAMPLED_SHARE, SMALLEST_SAMPLE)
-        self.mean_, self.deviation_ = _moments(X)
+        mean, deviation = mean_and_deviation(map(np.asarray, X))
+        self.mean_ = mean.astype(np.float32)
+        self.deviation_ = np.where(deviation, deviation, 1).astype(np.float32)
         self.words_ = kmeans(
             self._z_score(sample), self.codebook_size, seed, self.kmeans_iterations
         )
@@ -37,16 +40,3 @@ class WaveletBow(WordsSvm, kind="WaveletBow"):
 
     def _z_score(self, descriptors: np.ndarray) -> np.ndarray:
         return (descriptors - self.mean_) / self.deviation_
-
-
-def _moments(bags: Samples) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's mean and deviation over all descriptors; a constant one's deviation is 1."""
-    count, total, squares = 0, np.zeros(1), np.zeros(1)
-    for bag in bags:
-        values = np.asarray(bag, float)
-        count += len(values)
-        total, squares = total + values.sum(axis=0), squares + (values**2).sum(axis=0)
-    mean = total / count
-    variance = squares / count - mean**2
-    deviation = np.sqrt(np.where(variance > 1e-12 * mean**2, variance, 1))
-    return mean.astype(np.float32), deviation.astype(np.float32)

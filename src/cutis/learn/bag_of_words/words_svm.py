@@ -18,7 +18,7 @@ IMAGES_AT_ONCE = 256
 
 @dataclass(eq=False)
 class WordsSvm(CalibratedLearner):
-    """A subclass learns `words_` from the training bags, and encodes a bag as one vector.
+    """Encodes each bag as one vector over visual words, and tunes an RBF SVM on the vectors.
 
     Inner folds keep groups whole, which the authors' search does not.
     """
@@ -32,10 +32,12 @@ class WordsSvm(CalibratedLearner):
     inner_folds: int = 5
 
     def learn_words(self, X: Samples) -> None:
+        """Set `words_` from the training bags. A subclass writes this and `encode`."""
         self.words_: np.ndarray
         raise NotImplementedError
 
     def encode(self, bag: Any) -> np.ndarray:
+        """Describe a bag as one vector."""
         raise NotImplementedError
 
     def check(self) -> None:

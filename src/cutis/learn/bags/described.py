@@ -11,7 +11,10 @@ from cutis.learn.learner import Learner, Samples
 
 @dataclass(eq=False)
 class Described(Learner, kind="Described"):
-    """`describer` has `fit(X)` and `transform(X)`; `learner` sees only what it returns."""
+    """Fits a describer of the instances, then a learner on what it describes.
+
+    `describer` has `fit(X)` and `transform(X)`; `learner` sees only what it returns.
+    """
 
     describer: Any
     learner: Any

@@ -9,7 +9,7 @@ import numpy as np
 from cutis.errors import CutisError
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.learn.calibration import Calibration, sigmoid
-from cutis.learn.learner import Learner, Samples, as_targets
+from cutis.learn.learner import Learner, Samples, as_terms
 from cutis.parallel.threads import one_blas_thread
 
 INNER_FOLDS = 3
@@ -19,10 +19,10 @@ class BagModel(Protocol):
     """A fitted rule that looks at one bag, (instances, features), at a time."""
 
     def scores(self, bag: np.ndarray) -> np.ndarray:
-        """(labels,) decision values."""
+        """The bag's decision value for each label."""
 
     def evidence(self, bag: np.ndarray) -> np.ndarray:
-        """(instances, labels), higher for more evidence."""
+        """How strongly each instance speaks for each label, as (instances, labels)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class BagLearner(Learner):
     def _fit(
         self, bags: CheckedBags, y: np.ndarray, groups: np.ndarray
     ) -> tuple[BagModel, np.ndarray | None]:
-        """The model, and its held-out scores (bags, labels); None if its scores are log odds."""
+        """Fit a model, and give its held-out (bags, labels) scores; None if it gives log odds."""
         raise NotImplementedError
 
     def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
@@ -73,11 +73,7 @@ class BagLearner(Learner):
                 f"there are {len(X)} bags, {len(y)} rows of labels and {len(groups)} group ids. "
                 "Give the same number of each, and at least two."
             )
-        y = as_targets(y)
-        if not np.isin(y[~np.isnan(y)], (0, 1)).all():
-            raise CutisError("a label is neither 0 nor 1. Mark an unknown one with NaN.")
-        # A term that was never labelled would otherwise sit at 0.5 and be called in every image.
-        y = np.where(np.isnan(y).all(axis=0), 0.0, y)
+        y = as_terms(y)
         self.n_features_in_ = np.atleast_1d(X[0]).shape[-1]
         self.n_labels_ = y.shape[1]
         # These fits are thousands of small products, at each of which BLAS threads would wait
@@ -88,7 +84,7 @@ class BagLearner(Learner):
         return self
 
     def decision_function(self, X: Samples) -> np.ndarray:
-        """(bags, labels)"""
+        """Uncalibrated scores, as (bags, labels)."""
         scores = [self.model_.scores(bag) for bag in self._bags(X)]
         return np.array(scores, dtype=float).reshape(len(X), self.n_labels_)
 
@@ -96,7 +92,6 @@ class BagLearner(Learner):
         return (self.calibration_ or sigmoid)(self.decision_function(X))
 
     def explain(self, X: Samples) -> list[np.ndarray]:
-        """For each bag, (instances, labels) scores: higher is more evidence for the label."""
         return [self.model_.evidence(bag) for bag in self._bags(X)]
 
     def _bags(self, X: Samples) -> CheckedBags:

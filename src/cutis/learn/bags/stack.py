@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numba import njit
 
+from cutis.learn.numerics.pooling import soft_maximum
 from cutis.storage.archive import Stored
 
 BLOCK = 2048
@@ -16,7 +17,7 @@ BLOCK = 2048
 
 @dataclass(frozen=True, eq=False)
 class BagStack(Stored, kind="BagStack"):
-    """Bag j is `instances[bounds[j]:bounds[j + 1]]`."""
+    """Many bags in one array: bag j is `instances[bounds[j]:bounds[j + 1]]`."""
 
     instances: np.ndarray
     bounds: np.ndarray
@@ -44,7 +45,7 @@ class BagStack(Stored, kind="BagStack"):
         return self.of(self.instances[self.bounds[j] : self.bounds[j + 1]] for j in rows)
 
     def blocks(self) -> Iterator[tuple[slice, "BagStack"]]:
-        """Runs of whole bags of about BLOCK instances, each with its rows."""
+        """Divide the stack into runs of whole bags of about BLOCK instances, each with its rows."""
         edges = np.searchsorted(self.bounds, np.arange(0, self.bounds[-1], BLOCK))
         for first, last in pairwise(np.unique([*edges, len(self)])):
             bounds = self.bounds[first : last + 1]
@@ -52,11 +53,11 @@ class BagStack(Stored, kind="BagStack"):
             yield slice(first, last), BagStack(instances, bounds - bounds[0])
 
     def spread(self, per_bag: np.ndarray) -> np.ndarray:
-        """Each bag's row, once for each of its instances."""
+        """Repeat each bag's row once for each of its instances."""
         return np.repeat(per_bag, self.sizes, axis=0)
 
     def sums(self, shares: np.ndarray | None = None) -> np.ndarray:
-        """(bags, features): Σ_i shares[i] instances[i] over each bag."""
+        """Sum each bag's instances, weighted by `shares`, into (bags, features)."""
         shares = np.ones(len(self.instances), self.instances.dtype) if shares is None else shares
         return _sums(self.instances, np.ascontiguousarray(shares), self.bounds)
 
@@ -68,10 +69,8 @@ class BagStack(Stored, kind="BagStack"):
 
         Returns log mean_i exp(f_i), (bags, scores), and softmax_i(f_i), (instances, scores).
         """
-        shares = self.instances @ weights.T
-        peaks = _lower_to_peaks(shares, self.bounds)
-        np.exp(shares, out=shares)  # NumPy's exponential is vectorised; Numba's is not.
-        return peaks + np.log(_normalise(shares, self.bounds)), shares
+        pooled, shares = soft_maximum((self.instances @ weights.T).T, self.bounds[:-1])
+        return pooled.T, shares.T
 
 
 @njit(cache=True, nogil=True)
@@ -83,31 +82,3 @@ def _sums(instances: np.ndarray, shares: np.ndarray, bounds: np.ndarray) -> np.n
             for k in range(len(total)):
                 total[k] += share * instance[k]
     return sums
-
-
-@njit(cache=True, nogil=True)
-def _lower_to_peaks(scores: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Subtract each bag's maximum in place, and return the maxima."""
-    peaks = scores[bounds[:-1]]
-    for j, peak in enumerate(peaks):
-        bag = scores[bounds[j] : bounds[j + 1]]
-        for row in bag:
-            for k in range(len(row)):
-                peak[k] = max(peak[k], row[k])
-        for row in bag:
-            for k in range(len(row)):
-                row[k] -= peak[k]
-    return peaks
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _normalise(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Divide by each bag's sum in place, and return the bags' means."""
-    means = _sums(values, np.ones(len(values), values.dtype), bounds)
-    for j, total in enumerate(means):
-        bag = values[bounds[j] : bounds[j + 1]]
-        for row in bag:
-            for k in range(len(row)):
-                row[k] /= total[k]
-        total /= len(bag)
-    return means

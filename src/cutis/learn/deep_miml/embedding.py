@@ -17,14 +17,17 @@ SAMPLED_INSTANCES = 8192
 
 @dataclass(frozen=True, eq=False)
 class UnitEmbedding(Stored, kind="UnitEmbedding"):
-    """z = u / |u|, u = (x - mean) @ axes. At unit length, no odd cell outshouts the others."""
+    """Projects instances onto the principal axes, and scales each to unit length.
+
+    z = u / |u|, u = (x - mean) @ axes. At unit length, no odd cell outshouts the others.
+    """
 
     mean: np.ndarray
     axes: np.ndarray
 
     @classmethod
     def fit(cls, X: Samples, components: int, seed: int) -> tuple[Self, np.ndarray]:
-        """Also gives the second moment of z's change under the bags' own nuisance probes."""
+        """Fit the embedding, and give the second moment of z's change under the nuisance probes."""
         instances, probes = _sample(X, np.random.default_rng(seed))
         scaling = Scaling.fit(instances)
         standard = scaling(instances)
@@ -35,7 +38,7 @@ class UnitEmbedding(Stored, kind="UnitEmbedding"):
         return cls(scaling.mean.astype(np.float32), axes), nuisance
 
     def __call__(self, bag: object) -> np.ndarray:
-        """(instances, components) float32"""
+        """Embed a bag as (instances, components) float32."""
         if isinstance(bag, CellBag):  # Decoding folds into the projection, which saves a pass.
             points = bag.instances.astype(np.float32) @ (bag.step[:, None] * self.axes)
             points += (bag.low - self.mean) @ self.axes
@@ -46,7 +49,7 @@ class UnitEmbedding(Stored, kind="UnitEmbedding"):
 
 
 def _sample(X: Samples, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Instances and probes, equally from each sampled bag, so that a large slide counts once."""
+    """Draw instances and probes equally from each sampled bag, so a large slide counts once."""
     rows = np.sort(rng.permutation(len(X))[:SAMPLED_BAGS])
     each = -(-SAMPLED_INSTANCES // len(rows))
     instances, probes = [], []

@@ -12,9 +12,10 @@ from cutis.errors import check_at_least
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.learn.calibration import Calibration, sigmoid
 from cutis.learn.deep_miml.embedding import UnitEmbedding
-from cutis.learn.deep_miml.pooled_logistic import PooledLogistic, Spool, soft_maximum
+from cutis.learn.deep_miml.pooled_logistic import PooledLogistic, Spool
 from cutis.learn.deep_miml.term_relations import balanced_threshold, fit_relations, related
-from cutis.learn.learner import Learner, Samples, as_targets
+from cutis.learn.learner import Learner, Samples, as_terms
+from cutis.learn.numerics.pooling import soft_maximum
 from cutis.parallel.threads import in_parallel, one_blas_thread
 from cutis.progress import counted
 
@@ -26,7 +27,9 @@ WHOLE = np.zeros(1, dtype=int)
 
 @dataclass(eq=False)
 class DeepMiml(Learner, kind="DeepMiml"):
-    """For an image with unit instances z_i, and each term t:
+    """Learns an evidence map per term, and pools it into the term's probability.
+
+    For an image with unit instances z_i, and each term t:
 
         l_it = w_t·z_i + b_t
         e_it = l_it - κ log(1 + Σ_{u≠t} exp(l_iu))     evidence, less what other terms explain
@@ -61,11 +64,9 @@ class DeepMiml(Learner, kind="DeepMiml"):
         self.check()
         # The cores are shared out between bags. BLAS's own threads would only spin against them.
         with one_blas_thread:
-            return self._fit(X, as_targets(y), groups)
+            return self._fit(X, as_terms(y), groups)
 
     def _fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None) -> Self:
-        # A term that was never labelled would otherwise sit at 0.5 and be called in every image.
-        y = np.where(np.isnan(y).all(axis=0), 0.0, y)
         splits = inner_splits(y, groups, INNER_FOLDS, self.random_state)
         self.embedding_, nuisance = UnitEmbedding.fit(X, self.components, self.random_state)
         penalty = self.ridge * np.eye(len(nuisance)) + self.invariance * len(y) * nuisance
@@ -89,7 +90,10 @@ class DeepMiml(Learner, kind="DeepMiml"):
         return sigmoid(np.array([*map(logits, range(len(X)))]).reshape(-1, len(self.weights_)))
 
     def explain(self, X: Samples) -> list[np.ndarray]:
-        """(instances, terms) log odds. At sharpness r / a_t, their soft maximum is p_t's own."""
+        """Each bag's evidence as (instances, terms) log odds.
+
+        At sharpness r / a_t, their soft maximum is the log odds of p_t.
+        """
         return [
             np.vstack([self._read(bag)[0] for bag in images_of(X[row])]) for row in range(len(X))
         ]
@@ -120,7 +124,7 @@ class DeepMiml(Learner, kind="DeepMiml"):
         return logits + slope * (evidence.T - scores), logits
 
     def _evidence(self, weights: np.ndarray, instances: np.ndarray) -> np.ndarray:
-        """(terms, instances). Without rivals, terms that mostly co-occur light the same places."""
+        """The (terms, instances) map e. Rival terms keep co-occurring ones from sharing places."""
         logits = weights[:, :-1].astype(np.float32) @ instances.T + weights[:, -1:]
         odds = np.exp(np.minimum(logits, CERTAIN))
         return logits - self.competition * np.log1p(odds.sum(axis=0) - odds)
@@ -128,7 +132,7 @@ class DeepMiml(Learner, kind="DeepMiml"):
     def _image_scores(
         self, bags: Spool, by_fold: list[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(images, folds, terms), and the row of each image's bag."""
+        """Pool each image's maps into (images, folds, terms), and give each image's bag."""
         scores, owners = [], []
         for batch, instances in bags:
             starts = batch.image_starts
@@ -140,7 +144,7 @@ class DeepMiml(Learner, kind="DeepMiml"):
     def _fit_decisions(
         self, scores: np.ndarray, owners: np.ndarray, y: np.ndarray, splits: list[Split]
     ) -> None:
-        """`scores` is (images, folds, terms). The relations, too, are held out for calibration."""
+        """Fit relations, calibration and thresholds on held-out (images, folds, terms) scores."""
         fold = np.empty(len(y), dtype=int)
         for number, (_, test) in enumerate(splits):
             fold[test] = number
@@ -157,7 +161,7 @@ class DeepMiml(Learner, kind="DeepMiml"):
 
 
 def _balancing(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(terms, bags) weights by which a term's positives and negatives among `rows` count alike.
+    """Weigh bags, as (terms, bags), so that a term's two classes among `rows` count alike.
 
     A term with one class there has nothing to teach, and gets none.
     """

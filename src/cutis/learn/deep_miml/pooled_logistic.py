@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutis.learn.calibration import sigmoid
+from cutis.learn.numerics.pooling import soft_maximum
 from cutis.parallel.threads import in_parallel
 
 HELD_BYTES = 192 << 20
@@ -17,6 +18,8 @@ CURVATURE = 0.12
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    """Where the bags and images lie in one batch of spooled instances."""
+
     rows: slice
     """Its bags, among all."""
     bag_starts: np.ndarray
@@ -27,7 +30,10 @@ class Batch:
 
 
 class Spool:
-    """Each bag is a list of (instances, features) float32 arrays, one per image. Close it."""
+    """Holds bags in a temporary file and reads them back in batches, until it is closed.
+
+    Each bag is a list of (instances, features) float32 arrays, one per image. Close it.
+    """
 
     def __init__(self, bags: Iterable[list[np.ndarray]]) -> None:
         self._file = tempfile.SpooledTemporaryFile(HELD_BYTES)  # noqa: SIM115
@@ -60,24 +66,11 @@ class Spool:
         sizes.clear()
 
 
-def soft_maximum(
-    evidence: np.ndarray, starts: np.ndarray, sharpness: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """log(mean(exp(r e))) / r over each run of (columns, instances), and its derivative in e.
-
-    It is the mean as r falls to zero, and the maximum as r grows.
-    """
-    sizes = np.diff(starts, append=evidence.shape[1])
-    peaks = np.maximum.reduceat(evidence, starts, axis=1)
-    shares = np.exp(sharpness * (evidence - peaks.repeat(sizes, axis=1)))
-    totals = np.add.reduceat(shares, starts, axis=1)
-    shares /= totals.repeat(sizes, axis=1)
-    return peaks + np.log(totals / sizes) / sharpness, shares
-
-
 @dataclass(frozen=True, eq=False)
 class PooledLogistic:
-    """Σ_bags weight * cross-entropy(y, soft_maximum(w·z) + b) + wᵀ penalty w / 2, per column.
+    """Logistic regression on bags, each scored by the soft maximum of its instances.
+
+    A column's loss is Σ_bags weight * cross-entropy(y, soft_maximum(w·z) + b) + wᵀ penalty w / 2.
 
     A column is one term in one fold, so that a pass over the disk serves them all.
     """
@@ -90,7 +83,7 @@ class PooledLogistic:
     sharpness: float
 
     def solve(self, passes: int) -> np.ndarray:
-        """(columns, features + 1), the intercept last. L-BFGS, whitened by the bags' means."""
+        """Minimise the loss by L-BFGS, giving (columns, features + 1) with the intercept last."""
         from scipy.optimize import minimize
 
         root = self._inverse_root()
@@ -127,6 +120,7 @@ class PooledLogistic:
         return total, gradient
 
     def _inverse_root(self) -> np.ndarray:
+        """The matrix that whitens the search, from the curvature at the bags' means."""
         hessian = np.pad(self.penalty, (0, 1)).astype(float)
         for batch, instances in self.bags:
             means = [bag.mean(axis=0) for bag in np.split(instances, batch.bag_starts[1:])]

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from cutis.learn.calibration import sigmoid
+from cutis.learn.calibration import fit_logistic, sigmoid
+from cutis.learn.learner import has_both
 
 LEAST_OWN_SLOPE = 0.25
 
 
 def fit_relations(scores: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
-    """(terms, terms) R with a zero diagonal: `sigmoid(scores) @ R` is added to `scores`.
+    """Learn the (terms, terms) matrix R of what each term says about the others.
 
     Each column is a logistic regression on held-out scores, drawn towards the term's own score
     alone. The others enter as probabilities, which bounds what they can add.
@@ -16,33 +17,21 @@ def fit_relations(scores: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarr
     relations = np.zeros((y.shape[1], y.shape[1]))
     for term, truth in enumerate(y.T):
         known = ~np.isnan(truth)
-        if len(np.unique(truth[known])) < 2:
+        if not has_both(truth):
             continue
         design = np.column_stack([sigmoid(scores[known]), np.ones(known.sum())])
         design[:, term] = scores[known, term]
         penalties = np.append(np.full(len(relations), penalty), 1e-3)
         penalties[term] = 1.0
-        weights = _logistic(design, truth[known], scores[known, term], penalties)[:-1]
+        weights = fit_logistic(design, truth[known], penalties, scores[known, term])[:-1]
         relations[:, term] = weights / max(1 + weights[term], LEAST_OWN_SLOPE)
         relations[term, term] = 0
     return relations
 
 
 def related(scores: np.ndarray, relations: np.ndarray) -> np.ndarray:
+    """Add to each term's score what the others say about it: `sigmoid(scores) @ R`."""
     return scores + sigmoid(scores) @ relations
-
-
-def _logistic(
-    design: np.ndarray, y: np.ndarray, offset: np.ndarray, penalties: np.ndarray
-) -> np.ndarray:
-    from scipy.optimize import minimize
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = offset + design @ weights
-        value = (np.logaddexp(0, logits) - y * logits).sum() + penalties @ weights**2 / 2
-        return value, (sigmoid(logits) - y) @ design + penalties * weights
-
-    return minimize(loss, np.zeros(len(penalties)), jac=True, method="L-BFGS-B").x
 
 
 def balanced_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:

@@ -48,7 +48,7 @@ class Finetune(Recipe, kind="Finetune"):
         groups: np.ndarray | None = None,
         diagnoses: np.ndarray | None = None,
     ) -> Self:
-        """`diagnoses` are names, blank where unknown."""
+        """Adapt the encoder, then calibrate. `diagnoses` are names, blank where unknown."""
         from cutis.features.networks.last_blocks import Tail
 
         self.check()
@@ -66,7 +66,7 @@ class Finetune(Recipe, kind="Finetune"):
         return self
 
     def adapt(self, X: Samples, y: np.ndarray, diagnoses: np.ndarray) -> Tuned:
-        """Train on all of these. The cache keeps the checkpoint, and then the result."""
+        """Train on all the given images. The cache keeps the checkpoint, and then the result."""
         from cutis.learn.finetune.training_loop import NO_CLASS, Lesson, tune
 
         classes = np.where(diagnoses == "", NO_CLASS, np.unique(diagnoses, return_inverse=True)[1])
@@ -108,7 +108,7 @@ def check_training(epochs: int, batch_size: int, learning_rate: float, holdout: 
 def split_for_calibration(
     y: np.ndarray, groups: np.ndarray, holdout: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to train on, and those of the groups that are held out."""
+    """Divide the rows by group into those to train on and those to calibrate on."""
     part = assign_parts(label_strata(y), groups, [1 - holdout, holdout], seed)
     train, held = np.flatnonzero(part == 0), np.flatnonzero(part == 1)
     if not ((y[held] == 1).any(axis=0) >= (y == 1).any(axis=0)).all():

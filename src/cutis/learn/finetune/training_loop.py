@@ -26,6 +26,8 @@ NO_CLASS = -1
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
+    """The training images with their labels and diagnoses."""
+
     X: Samples
     y: np.ndarray
     classes: np.ndarray
@@ -57,7 +59,7 @@ class Student(torch.nn.Module):
 
 
 def tune(recipe: Recipe, lesson: Lesson, checkpoint: Path) -> Tuned:
-    """Every epoch seeds itself, so a resumed run ends as an unbroken one would."""
+    """Train the encoder's last blocks. Each epoch seeds itself, so resuming changes nothing."""
     device = "cuda" if has_cuda() else "cpu"
     tail = Tail(recipe.encoder, recipe.side)
     public, labels = tail.arrays(), lesson.y.shape[1]

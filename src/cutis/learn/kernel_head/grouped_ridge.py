@@ -30,7 +30,7 @@ class Family(NamedTuple):
 def grouped_ridge(
     design: Design, y: np.ndarray, groups: np.ndarray, penalty: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weights (width, labels), and each row's prediction by a fit that lacks its group.
+    """Fit (width, labels) weights, and predict each row by a fit that lacks its group.
 
     `y` is NaN where unknown, and so are those predictions. Time is linear in the rows, and memory
     does not grow with them.
@@ -43,7 +43,10 @@ def grouped_ridge(
 def _dual(
     design: Design, y: np.ndarray, families: list[Family], stacks: list[np.ndarray], penalty: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For fewer rows than columns. I - H = penalty * A, where A = (ΦΦᵀ + penalty I)⁻¹."""
+    """Solve through the kernel matrix, when there are fewer rows than columns.
+
+    For fewer rows than columns. I - H = penalty * A, where A = (ΦΦᵀ + penalty I)⁻¹.
+    """
     phi = design(np.arange(len(y)))
     kernel = phi @ phi.T
     alpha, residuals = np.empty(y.shape, dtype=np.float32), np.empty_like(y)
@@ -59,7 +62,10 @@ def _dual(
 def _primal(
     design: Design, y: np.ndarray, families: list[Family], stacks: list[np.ndarray], penalty: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """H = ZZᵀ, where Z = ΦR and RRᵀ = (ΦᵀΦ + penalty I)⁻¹. A huge group is left out in fact."""
+    """Solve through ΦᵀΦ, when there are more rows than columns.
+
+    H = ZZᵀ, where Z = ΦR and RRᵀ = (ΦᵀΦ + penalty I)⁻¹. A huge group is left out in fact.
+    """
     huge = [stack[0] for stack in stacks if stack.size > ROWS_AT_ONCE]
     usual = [stack for stack in stacks if stack.size <= ROWS_AT_ONCE]
     rest = np.concatenate([np.arange(0), *(stack.ravel() for stack in usual)])
@@ -126,7 +132,7 @@ def _solve(
 
 
 def _undo_leverage(z: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """(I - ZZᵀ)⁻¹ r for each of a stack of groups."""
+    """Turn residuals r into held-out ones, (I - ZZᵀ)⁻¹ r, for each of a stack of groups."""
     z = z.astype(float)
     return np.linalg.solve(np.eye(z.shape[1]) - z @ z.mT, residuals)
 
@@ -140,7 +146,7 @@ def _inverse_root(gram: np.ndarray, penalty: float) -> np.ndarray:
 
 
 def _times_upper(phi: np.ndarray, root: np.ndarray) -> np.ndarray:
-    """ΦR, band by band, which skips most of R's zeros."""
+    """Multiply Φ by R band by band, which skips most of R's zeros."""
     z = np.empty_like(phi)
     for band in np.array_split(np.arange(len(root)), min(8, len(root))):
         start, end = band[0], band[-1] + 1

@@ -9,6 +9,7 @@ import numpy as np
 from cutis.errors import CutisError
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
+from cutis.learn.numerics.scaling import mean_and_deviation
 from cutis.parallel.threads import in_parallel, one_blas_thread
 
 GROUPS_PER_LANDMARK = 4
@@ -22,7 +23,9 @@ FEWEST_LANDMARKS = 10
 
 @dataclass(eq=False)
 class KernelHead(CalibratedLearner, kind="KernelHead"):
-    """Approximates the kernel k(x, z) = exp(-|x - z|²) on standardised vectors by two parts.
+    """Kernel ridge regression on one vector per photo.
+
+    It approximates the kernel k(x, z) = exp(-|x - z|²) on standardised vectors by two parts.
 
     Vectors are scaled so that their mean squared length is `gamma`. Then
 
@@ -90,7 +93,7 @@ class KernelHead(CalibratedLearner, kind="KernelHead"):
         )
 
     def explain(self, X: Samples) -> list[np.ndarray]:
-        """For bags of cells whose mean is the vector: each cell's first-order effect on the scores.
+        """Each cell's first-order effect on the scores, for bags whose mean is the vector.
 
         Cells differ far more than photos do, mostly in ways that the head was never shown. So a
         cell's deviation counts only as far as the landmarks, too, vary in its direction.
@@ -112,14 +115,17 @@ class KernelHead(CalibratedLearner, kind="KernelHead"):
         return float(np.linalg.norm(self.landmarks_ @ self.landmarks_.T)) or 1
 
     def _gradient(self, x: np.ndarray) -> np.ndarray:
-        """(features, labels), at a scaled vector."""
+        """The scores' (features, labels) gradient at a scaled vector."""
         count = len(self.landmarks_)
         curved = self._similarity(x[None]).T * self.weights_[:count]
         linear = np.sqrt(2) * np.exp(-x @ x) * self.weights_[count:]
         return 2 * (self.landmarks_ - x).T @ curved + linear - 2 * np.outer(x, x @ linear)
 
     def _usual_distance(self, X: Samples) -> float:
-        """To the second nearest landmark, since a training image may be part of its nearest."""
+        """How far from the landmarks nearly all training images lie.
+
+        It measures to the second nearest, since a training image may be part of its nearest.
+        """
         if len(self.landmarks_) < FEWEST_LANDMARKS:
             return 0.0
         sample = np.random.default_rng(self.random_state).permutation(len(X))[:ROWS_AT_ONCE]
@@ -127,19 +133,14 @@ class KernelHead(CalibratedLearner, kind="KernelHead"):
         return float(np.quantile(second, USUAL_SHARE, method="higher"))
 
     def _fit_scaling(self, X: Samples) -> None:
-        moments = np.zeros((2, len(X[0])))
-        for rows in _chunks(len(X)):
-            vectors = _stack(X, rows).astype(float)
-            moments += vectors.sum(axis=0), np.square(vectors).sum(axis=0)
-        mean, square = moments / len(X)
-        variance = square - mean**2
-        varies = variance > 1e-10 * square
+        mean, deviation = mean_and_deviation(_stack(X, rows) for rows in _chunks(len(X)))
+        varies = deviation > 0
         self.mean_ = mean.astype(np.float32)
         self.scale_ = np.zeros_like(self.mean_)
-        self.scale_[varies] = np.sqrt(self.gamma / (variance[varies] * varies.sum()))
+        self.scale_[varies] = np.sqrt(self.gamma / (deviation[varies] ** 2 * varies.sum()))
 
     def _place_landmarks(self, X: Samples, groups: np.ndarray) -> np.ndarray:
-        """From one image of each sampled group: a free one takes its three nearest free ones."""
+        """Average one image of each of four similar groups into each landmark."""
         rng = np.random.default_rng(self.random_state)
         shuffled = rng.permutation(len(groups))
         one_each = shuffled[np.unique(groups[shuffled], return_index=True)[1]]
@@ -190,7 +191,7 @@ class Blend(CalibratedLearner, kind="Blend"):
     """
 
     def combine(self, head: KernelHead, linear: np.ndarray, X: np.ndarray) -> Self:
-        """Each opinion is standardised over the training photos `X`, so that both weigh alike."""
+        """Join the two heads, standardising each over the training photos so both weigh alike."""
         self.head_, self.linear_ = head, linear
         opinions = self._opinions(X)
         self.centres_, self.scales_ = opinions.mean(axis=1), 1 / opinions.std(axis=1)
@@ -210,7 +211,7 @@ class Blend(CalibratedLearner, kind="Blend"):
         ]
 
     def _opinions(self, X: Samples) -> np.ndarray:
-        """(2, images, labels)"""
+        """Both heads' scores, as (2, images, labels)."""
         frozen, adapted = self._parts(X)
         return np.array([self.head_.decision_function(frozen), adapted @ self.linear_])
 

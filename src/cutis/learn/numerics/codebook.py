@@ -20,7 +20,7 @@ TOLERANCE = 1e-4
 def sample_descriptors(
     bags: Samples, limit: int, seed: int, share: float = 1.0, at_least: int = 0
 ) -> np.ndarray:
-    """At most `limit` random descriptors as float32, reading each bag once.
+    """Draw at most `limit` random descriptors as float32, reading each bag once.
 
     A bag gives `share` of its descriptors, but no less than its equal part of `at_least` and no
     more than its equal part of `limit`.
@@ -41,7 +41,7 @@ def sample_descriptors(
 
 
 def distinct_rows(points: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """`count` different rows at random, or all that there are."""
+    """Draw `count` different rows at random, or all that there are."""
     found: dict[bytes, int] = {}
     for row in np.random.default_rng(seed).permutation(len(points)):
         found.setdefault(points[row].tobytes(), row)
@@ -89,7 +89,7 @@ def _assign(
 
 @njit(cache=True, nogil=True)
 def _means(points: np.ndarray, word: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """A centre that has no points stays where it is."""
+    """Move each centre to the mean of its points. One that has none stays where it is."""
     sums, sizes, means = np.zeros(centres.shape), np.zeros(len(centres)), centres.copy()
     for n in range(len(points)):
         total, point = sums[word[n]], points[n]
@@ -105,7 +105,7 @@ def _means(points: np.ndarray, word: np.ndarray, centres: np.ndarray) -> np.ndar
 def nearest_centres(
     points: np.ndarray, centres: np.ndarray, count: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Indices and squared distances, each (points, min(count, centres)), nearest first."""
+    """Find each point's `count` nearest centres: indices and squared distances, nearest first."""
     points, centres = np.asarray(points, np.float32), np.asarray(centres, np.float32)
     # |x - c|² - |x|² = [x, 1] · [-2c, |c|²], so one product ranks the centres.
     left = np.column_stack([points, np.ones(len(points), np.float32)])
@@ -122,7 +122,7 @@ def nearest_centres(
 
 
 def word_histogram(bag: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """(centres,) float32: how many of the bag's descriptors are nearest to each."""
+    """Count, as float32, the bag's descriptors that are nearest to each centre."""
     words, _ = nearest_centres(bag, centres)
     return np.bincount(words[:, 0], minlength=len(centres)).astype(np.float32)
 

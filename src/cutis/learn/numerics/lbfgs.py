@@ -1,4 +1,7 @@
-"""L-BFGS on many independent problems at once, so that they share each matrix product."""
+"""L-BFGS on many independent problems at once, so that they share each matrix product.
+
+SciPy's solves one at a time, which doubles a `sparse-miml` fit (benchmarks/numerics.py).
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -14,7 +17,7 @@ BACKTRACK = 0.3
 
 
 def minimise(objective: Objective, start: np.ndarray, tolerance: float, rounds: int) -> np.ndarray:
-    """A local minimum from each row of `start`, which should be scaled to curvature near one.
+    """Find a local minimum from each row of `start`, which should have a curvature near one.
 
     A problem stops when its next step promises a decrease under `tolerance`. A step that fails
     Armijo's test is shortened in the next round, so no problem waits for another's line search.
@@ -50,7 +53,7 @@ def minimise(objective: Objective, start: np.ndarray, tolerance: float, rounds: 
 
 
 def inverse_hessian_times(gradient: np.ndarray, history: deque, scale: np.ndarray) -> np.ndarray:
-    """The two-loop recursion. A pair whose inverse curvature is zero has no effect."""
+    """Apply the two-loop recursion. A pair whose inverse curvature is zero has no effect."""
     direction, shares = gradient.copy(), []
     for step, change, inverse in reversed(history):
         shares.append(inverse * np.vecdot(step, direction))

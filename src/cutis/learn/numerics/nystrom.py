@@ -17,7 +17,7 @@ SMALLEST_EIGENVALUE = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Nystrom(Stored, kind="Nystrom"):
-    """φ(x) = k(x, landmarks) @ projection, for k(a, b) = exp(-gamma |a - b|²)."""
+    """Maps x to φ(x) = k(x, landmarks) @ projection, for k(a, b) = exp(-gamma |a - b|²)."""
 
     landmarks: np.ndarray
     gamma: float
@@ -25,7 +25,7 @@ class Nystrom(Stored, kind="Nystrom"):
 
     @classmethod
     def fit(cls, points: np.ndarray, count: int, width: float, seed: int) -> Self:
-        """The kernel's standard deviation is `width` times the landmarks' median distance."""
+        """Draw landmarks, and set the kernel's deviation to `width` times their median distance."""
         landmarks = distinct_rows(points, count, seed)
         squared = squared_distances(landmarks)
         median = np.median(squared[squared > 0]) if squared.any() else 1.0
@@ -35,7 +35,7 @@ class Nystrom(Stored, kind="Nystrom"):
         return cls(landmarks, gamma, (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32))
 
     def kernel(self, points: np.ndarray) -> np.ndarray:
-        """(points, landmarks) float32"""
+        """The kernel's values, as (points, landmarks) float32."""
         exponent = (-self.gamma * squared_distances(points, self.landmarks)).astype(np.float32)
         # The floor keeps subnormal numbers, which slow matrix products, out of the features.
         return np.exp(np.maximum(exponent, -30, out=exponent), out=exponent)

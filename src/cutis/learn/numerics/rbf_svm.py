@@ -21,7 +21,7 @@ RELATIVE_GAMMAS = (0.5, 2.0)
 
 @dataclass(frozen=True, eq=False)
 class RbfKernels(Sequence):
-    """exp(-γ distances) for each γ, computed on indexing. `distances` are squared."""
+    """The kernel exp(-γ distances) for each γ, computed on indexing. `distances` are squared."""
 
     distances: np.ndarray
     gammas: Sequence[float]
@@ -45,7 +45,10 @@ def range_scale(vectors: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class RbfSvm(Stored, kind="RbfSvm"):
-    """f_l(x) = Σ_i dual[i, l] exp(-gamma[l] |scale * (x - support[i])|²) + intercept[l]"""
+    """One fitted RBF SVM per label.
+
+    f_l(x) = Σ_i dual[i, l] exp(-gamma[l] |scale * (x - support[i])|²) + intercept[l]
+    """
 
     support: np.ndarray
     """Training vectors, unscaled and in the precision they came in."""
@@ -66,7 +69,7 @@ class RbfSvm(Stored, kind="RbfSvm"):
         balanced: bool = False,
         scale: np.ndarray | None = None,
     ) -> tuple[Self, np.ndarray]:
-        """The SVM and its (rows, labels) out-of-fold decision values. Ties go to the smaller γ."""
+        """Tune the SVMs, and give their out-of-fold decision values. Ties go to the smaller γ."""
         check_grid("gammas", gammas)
         gammas = sorted(gammas)
         kernels = RbfKernels(squared_distances(vectors, scale=scale), gammas)
@@ -76,7 +79,7 @@ class RbfSvm(Stored, kind="RbfSvm"):
         return svm, tuned.held_out
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        """(rows, labels) decision values."""
+        """The decision values, as (rows, labels)."""
         kernels = RbfKernels(squared_distances(vectors, self.support, self.scale), list(self.gamma))
         scores = [kernel @ dual for kernel, dual in zip(kernels, self.dual.T, strict=True)]
         return np.column_stack(scores) + self.intercept
@@ -85,7 +88,7 @@ class RbfSvm(Stored, kind="RbfSvm"):
 def fit_distance_svm(
     distances: np.ndarray, y: np.ndarray, splits: list[Split], costs: Sequence[float]
 ) -> tuple[RbfSvm, np.ndarray]:
-    """The SVM and its held-out decision values, for `distances` (bags, references)."""
+    """Fit RBF SVMs on (bags, references) `distances`, and give their held-out decision values."""
     deviation = distances.std(axis=0, dtype=float) * np.sqrt(2 * distances.shape[1])
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-6)
     return RbfSvm.fit(distances, y, splits, costs, RELATIVE_GAMMAS, scale=scale)

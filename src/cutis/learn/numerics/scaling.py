@@ -1,5 +1,6 @@
 """Standardising instances with training statistics."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,9 +16,28 @@ FARTHEST = 1e4
 """In standard deviations. Squared distances then stay finite in single precision."""
 
 
+def mean_and_deviation(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's mean and standard deviation over the rows of all blocks, read one at a time.
+
+    The deviation is zero where it is no more than single-precision rounding.
+    """
+    count, mean, squares = 0, np.zeros(1), np.zeros(1)
+    for block in filter(len, blocks):
+        count += len(block)
+        own, before = block.mean(axis=0, dtype=float), mean
+        mean = before + (own - before) * (len(block) / count)
+        spread = block.var(axis=0, dtype=float) + (own - before) * (own - mean)
+        squares = squares + len(block) * spread
+    deviation = np.sqrt(squares / count)
+    return mean, deviation * (deviation > 1e-7 * np.abs(mean))
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling(Stored, kind="Scaling"):
-    """z = ((x - mean) * factor) @ whitening. A constant feature has factor zero."""
+    """Standardises instances, and may whiten them.
+
+    z = ((x - mean) * factor) @ whitening. A constant feature has factor zero.
+    """
 
     mean: np.ndarray
     factor: np.ndarray
@@ -25,10 +45,9 @@ class Scaling(Stored, kind="Scaling"):
 
     @classmethod
     def fit(cls, instances: np.ndarray, whiten: bool = False) -> Self:
-        """Whitening stops correlated features, such as three colour channels, counting thrice."""
-        mean, deviation = instances.mean(axis=0, dtype=float), instances.std(axis=0, dtype=float)
-        varies = deviation > 1e-7 * np.abs(mean)
-        plain = cls(mean, np.divide(1, deviation, out=np.zeros_like(mean), where=varies), None)
+        """Measure the features. Whitening keeps correlated ones from counting several times."""
+        mean, deviation = mean_and_deviation([instances])
+        plain = cls(mean, 1 / np.where(deviation, deviation, np.inf), None)
         if not whiten:
             return plain
         standard = plain(instances)
@@ -36,7 +55,7 @@ class Scaling(Stored, kind="Scaling"):
         return cls(mean, plain.factor, axes / np.sqrt(variances + SHRINKAGE))
 
     def __call__(self, instances: np.ndarray) -> np.ndarray:
-        """(instances, features) float32"""
+        """Scale instances into (instances, features) float32."""
         standard = instances - self.mean
         standard *= self.factor
         standard = standard.clip(-FARTHEST, FARTHEST, out=standard).astype(np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 from cutis.errors import CutisError
 from cutis.evaluation.metrics import auc
 from cutis.evaluation.splits import Split
-from cutis.learn.learner import as_targets
+from cutis.learn.learner import as_targets, has_both
 from cutis.parallel.threads import within_memory
 
 COSTS = tuple(2.0**power for power in range(-5, 16, 2))
@@ -24,7 +24,7 @@ BYTES_PER_PAIR = 18
 def squared_distances(
     a: np.ndarray, b: np.ndarray | None = None, scale: np.ndarray | None = None
 ) -> np.ndarray:
-    """|scale * (a_i - b_j)|² as (len(a), len(b)) float64; between the rows of `a` without `b`.
+    """The squared distances |scale * (a_i - b_j)|² in float64; within `a` if there is no `b`.
 
     Features are widened a block at a time, so long half-precision rows are never copied whole.
     """
@@ -44,7 +44,10 @@ def squared_distances(
 
 @dataclass(frozen=True, eq=False)
 class TunedSvm:
-    """Label l scores x as `kernel[l](x, training rows) @ dual[:, l] + intercept[l]`."""
+    """Each label's best SVM on the grid.
+
+    Label l scores x as `kernel[l](x, training rows) @ dual[:, l] + intercept[l]`.
+    """
 
     kernel: np.ndarray
     """(labels,) the index of the chosen kernel."""
@@ -104,11 +107,8 @@ def best_candidate(truth: np.ndarray, scores: np.ndarray) -> tuple[int, ...]:
     return tuple(map(int, np.unravel_index(np.argmax(areas), scores.shape[:-1])))
 
 
-def has_both(truth: np.ndarray) -> bool:
-    return bool((truth == 0).any() and (truth == 1).any())
-
-
 def check_grid(name: str, grid: Sequence[float]) -> None:
+    """Refuse a grid that is empty or has a value that is not a number above zero."""
     if not len(grid) or not all(0 < value < np.inf for value in grid):
         raise CutisError(f"{name} is {tuple(grid)}. Give one or more numbers above zero.")
 
@@ -131,7 +131,7 @@ def _held_out_scores(
     costs: Sequence[float],
     balanced: bool,
 ) -> np.ndarray:
-    """(costs, rows)"""
+    """One label's out-of-fold decision values at each cost, as (costs, rows)."""
     scores = np.full((len(costs), len(truth)), np.nan)
     for train, test in splits:
         train = train[~np.isnan(truth[train])]

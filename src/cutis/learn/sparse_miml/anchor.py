@@ -32,7 +32,9 @@ ROUNDS = 200
 
 @dataclass(frozen=True, eq=False)
 class RegionKernel(Stored, kind="RegionKernel"):
-    """φ(x) = [Nyström features of (z, context * the bag's mean z) - centre, 1], for scaled z.
+    """Maps regions to the features on which the Gaussian process is linear.
+
+    φ(x) = [Nyström features of (z, context * the bag's mean z) - centre, 1], for scaled z.
 
     With `context` above zero, two regions are alike only if their images are alike too.
     """
@@ -72,7 +74,7 @@ def prior_precision(tau: float, features: int) -> np.ndarray:
 
 
 def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of a positive semi-definite matrix, in single precision, which NumPy would widen."""
+    """Decompose a positive semi-definite matrix in single precision, which NumPy would widen."""
     from scipy.linalg import eigh
 
     values, vectors = eigh(matrix.astype(np.float32), driver="evd")
@@ -82,7 +84,7 @@ def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def search_space(
     bags: BagStack, y: np.ndarray, precision: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`basis`, `scale` and a start, for a search over points v with w = (v * scale) @ basis.T.
+    """Choose coordinates v for the search, w = (v * scale) @ basis.T: `basis`, `scale` and a start.
 
     A linear model on bag means has about unit curvature in v. `y` is (bags, columns), and the
     prior's `precision` (columns, features).
@@ -101,7 +103,7 @@ def search_space(
 def posterior_modes(
     bags: BagStack, y: np.ndarray, taus: np.ndarray, tolerance: float
 ) -> np.ndarray:
-    """(columns, features): the mode for each column of `y`, under that column's τ."""
+    """Find the likeliest (columns, features) weights for each column of `y`, under its own τ."""
     y, features = y.astype(np.float32), bags.instances.shape[1]
     precision = np.array([prior_precision(tau, features) for tau in taus], np.float32)
     basis, scale, start = search_space(bags, y, precision)
@@ -126,14 +128,14 @@ class Anchor:
     held_out_loss: float
 
     def mode(self, bags: BagStack, y: np.ndarray) -> np.ndarray:
-        """(terms, features), for bags already mapped by the kernel."""
+        """Find the likeliest (terms, features) weights, for bags already mapped by the kernel."""
         return posterior_modes(bags, y, np.full(y.shape[1], self.tau), TOLERANCE)
 
 
 def best_tau(
     kernel: RegionKernel, raw: BagStack, y: np.ndarray, splits: list[Split], taus: Sequence[float]
 ) -> Anchor:
-    """In each fold, every τ and term is one column of a single batched fit."""
+    """Choose τ by held-out likelihood. Each fold fits every τ and term in one batch."""
     bags, columns, losses = kernel(raw), np.tile(y, len(taus)), np.zeros(len(taus))
     column_taus = np.repeat(taus, y.shape[1])
     for train, test in splits:

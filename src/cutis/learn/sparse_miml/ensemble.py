@@ -30,7 +30,7 @@ class Moderation(Stored, kind="Moderation"):
     """(terms, features, features): Σ = (H + P)⁻¹ under the anchor's prior."""
 
     def __call__(self, bags: BagStack) -> np.ndarray:
-        """(bags, terms)"""
+        """The factors, as (bags, terms)."""
         _, shares = bags.soft_maximum(self.mode)
         slopes = map(bags.sums, shares.T)
         variance = [np.vecdot(s @ c, s) for s, c in zip(slopes, self.covariance, strict=True)]
@@ -67,7 +67,9 @@ class Laplace:
         return Moderation(self.mode, np.linalg.inv(precision).astype(np.float32))
 
     def newton_steps(self, covariances: np.ndarray) -> np.ndarray:
-        """(learners, terms, features): w with (H + P_q)w = Hw⁰ + r, for each term covariance K_q.
+        """Step from the mode to each learner's weights, as (learners, terms, features).
+
+        For each term covariance K_q, w solves (H + P_q)w = Hw⁰ + r.
 
         P_q is K_q⁻¹ ⊗ I, but the same for every learner on the intercepts, which are therefore
         eliminated first. The rest is solved in each term's eigenvectors, where the block
@@ -115,7 +117,7 @@ def _conjugate_gradients(
 
 
 def moderated_logits(bags: BagStack, learners: np.ndarray, moderation: Moderation) -> np.ndarray:
-    """(bags, terms, learners), for learners' weights (learners, terms, features)."""
+    """Score bags as (bags, terms, learners), with weights (learners, terms, features)."""
     count, terms, features = learners.shape
     weights = learners.swapaxes(0, 1).reshape(-1, features)
     logits = np.concatenate([block.soft_maximum(weights)[0] for _, block in bags.blocks()])
@@ -124,6 +126,8 @@ def moderated_logits(bags: BagStack, learners: np.ndarray, moderation: Moderatio
 
 @dataclass(frozen=True, eq=False)
 class GpEnsemble(Stored, kind="GpEnsemble"):
+    """The surviving learners and their weights, which together score a bag."""
+
     kernel: RegionKernel
     learners: np.ndarray
     """(learners, terms, features)"""

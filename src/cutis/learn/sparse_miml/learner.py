@@ -56,7 +56,7 @@ class SparseMiml(GaussianProcessLearner, kind="SparseMiml"):
     def _held_out_logits(
         self, anchor: Anchor, y: np.ndarray, splits: list[Split], draws: np.ndarray
     ) -> np.ndarray:
-        """(bags, terms, 1 + learners), the anchor first."""
+        """Score each bag out of fold, as (bags, terms, 1 + learners) with the anchor first."""
         bags, logits = anchor.features, np.empty((*y.shape, 1 + len(draws)), np.float32)
         for train, test in splits:
             training = bags.take(train)
@@ -70,8 +70,7 @@ class SparseMiml(GaussianProcessLearner, kind="SparseMiml"):
     def _fit_learners(
         self, laplace: Laplace, bags: BagStack, y: np.ndarray, covariances: np.ndarray
     ) -> np.ndarray:
-        """(learners, terms, features). The bags count only through `laplace`, unless a subclass
-        finds each mode in full, as the benchmark's does."""
+        """Fit each learner's (terms, features) weights. The benchmark overrides this."""
         return laplace.newton_steps(covariances)
 
     def notes(self) -> list[str]:
@@ -87,7 +86,7 @@ class SparseMiml(GaussianProcessLearner, kind="SparseMiml"):
 
 
 def draw_covariances(count: int, terms: int, seed: int) -> np.ndarray:
-    """(count, terms, terms): u[(1 - ρ)I + ρR], for a random correlation matrix R.
+    """Draw (count, terms, terms) covariances u[(1 - ρ)I + ρR], R a random correlation matrix.
 
     The paper does not give its distribution. Here ρ is uniform and u log-uniform about one.
     """

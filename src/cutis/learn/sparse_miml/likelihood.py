@@ -31,7 +31,7 @@ def _add_losses(
     weights: np.ndarray,
     losses: np.ndarray,
 ) -> np.ndarray:
-    """Returns the gradients."""
+    """Add each column's loss over these bags to `losses`, and return the gradients."""
     gradients, scratch = np.zeros_like(weights), np.empty(len(instances) + 2, instances.dtype)
     for j in range(len(y)):
         bag = instances[bounds[j] : bounds[j + 1]]
@@ -58,7 +58,10 @@ def _score(bag: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
 
 @njit(inline="always")
 def _loss_and_slopes(scores: np.ndarray, count: int, truth: float) -> float:
-    """Each of the `count` scores becomes the loss's slope in it, and the next two become zero."""
+    """Return one bag's loss. Its `count` scores become the loss's slopes, and the next two zero.
+
+    This repeats `soft_maximum` so that the loop needs no call to NumPy.
+    """
     peak, total = scores[0], 0.0
     for i in range(count):
         peak = max(peak, scores[i])

@@ -23,7 +23,9 @@ LOGITS_AT_ONCE = 1 << 17
 
 @dataclass(frozen=True, eq=False)
 class Relevance(Stored, kind="Relevance"):
-    """log odds of term t = Σ_q weights[q] logit[t, kept[q]] + intercepts[t]
+    """The learners that are kept, and the weights that combine them.
+
+    log odds of term t = Σ_q weights[q] logit[t, kept[q]] + intercepts[t]
 
     Zhang et al.'s equation 8 divides the weights by their sum. That is left out: the sum can be
     near zero, and rescaling undoes the calibration.
@@ -35,7 +37,7 @@ class Relevance(Stored, kind="Relevance"):
 
     @classmethod
     def fit(cls, logits: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self:
-        """`logits` is (bags, terms, learners), held out; `y` is (bags, terms).
+        """Weigh and prune learners by held-out (bags, terms, learners) `logits` and the truth `y`.
 
         Weight q has the prior N(0, 1/α_q), and α_q ← (1 - α_q Σ_qq) / w_q². Each group counts
         once in the likelihood: a patient's images are not independent evidence for a learner.
@@ -94,7 +96,7 @@ def _penalised_fit(
 
 
 def _log_odds(logits: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(bags, terms), for [learner weights, intercepts]."""
+    """Combine logits into (bags, terms), by [learner weights, intercepts]."""
     count = logits.shape[2]
     sums = [np.tensordot(block, weights[:count], 1) for _, block in _widened(logits)]
     return np.concatenate(sums) + weights[count:]
@@ -127,7 +129,7 @@ def _widened(logits: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
 def _update_precisions(
     curvature: np.ndarray, alpha: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The learners still alive, their α, and the weights, under a fixed quadratic likelihood."""
+    """Update α under a fixed quadratic likelihood: the living learners, their α, the weights."""
     alive, learners = np.arange(len(weights)), len(alpha)
     target = curvature @ weights + _with_intercepts(alpha, len(weights)) * weights
     for _ in range(ROUNDS_PER_FIT):

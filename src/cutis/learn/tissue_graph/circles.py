@@ -9,7 +9,7 @@ STRIP = 64
 
 
 def pack_circles(labels: np.ndarray) -> np.ndarray:
-    """(circles, 3) y, x and squared radius of disjoint discs that each hold a single label.
+    """Pack disjoint discs that each hold one label, as (circles, 3) y, x and squared radius.
 
     They sit on local maxima of the distance transform and are taken largest first. A disc is
     the pixels strictly within its radius.
@@ -21,7 +21,7 @@ def pack_circles(labels: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def squared_distances(labels: np.ndarray) -> np.ndarray:
-    """(height, width): from each pixel to the nearest one of another label or off the picture."""
+    """Each pixel's squared distance to the nearest one of another label or off the picture."""
     height, width = labels.shape
     upright = np.ones((height, width), np.int32)
     for y in range(1, height - 1):

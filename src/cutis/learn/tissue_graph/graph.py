@@ -9,7 +9,6 @@ from cutis.data.bags import TissueBag
 from cutis.errors import CutisError
 from cutis.learn.learner import Estimator, Samples
 from cutis.learn.tissue_graph.circles import pack_circles
-from cutis.learn.tissue_graph.delaunay import delaunay_edges
 from cutis.learn.tissue_graph.measures import CLUSTERS, measure_graph
 from cutis.parallel.threads import in_parallel
 
@@ -36,7 +35,7 @@ class TissueGraph(Estimator, kind="TissueGraph"):
     random_state: int = 0
 
     def fit(self, X: Samples) -> Self:
-        """`centres_` is (4, 3) LUV, darkest first: k-means on a sample of bounded size."""
+        """Find `centres_`, four LUV colours from the darkest, by k-means on a bounded sample."""
         from sklearn.cluster import KMeans
 
         if not len(X):
@@ -56,11 +55,11 @@ class TissueGraph(Estimator, kind="TissueGraph"):
         return self
 
     def transform(self, X: Samples) -> list[np.ndarray]:
-        """One (regions, 26) float32 array per bag, unstandardised, in the bag's own order."""
+        """Describe each bag as (regions, 26) float32, unstandardised and in its own order."""
         return list(in_parallel(lambda row: self.describe(_checked(X[row])), range(len(X))))
 
     def clusters(self, bag: TissueBag) -> np.ndarray:
-        """(height, width): the tissue cluster of each pixel."""
+        """The tissue cluster of each pixel, as (height, width)."""
         distances = np.square(bag.palette[:, None] - self.centres_).sum(axis=2)
         return distances.argmin(axis=1).astype(np.int16).take(bag.pixels)
 
@@ -80,9 +79,20 @@ class TissueGraph(Estimator, kind="TissueGraph"):
         return graphs
 
     def describe(self, bag: TissueBag) -> np.ndarray:
-        """(regions, 26) for one bag."""
+        """Append the graph's measures to one bag's regions, giving (regions, 26)."""
         measures = [measure_graph(graph.clusters, graph.edges) for graph in self.graphs(bag)]
         return np.hstack([bag.instances, np.array(measures)], dtype=np.float32)
+
+
+def delaunay_edges(points: np.ndarray) -> np.ndarray:
+    """Triangulate distinct pixels into (edges, 2) pairs of rows; none if they lie on one line."""
+    from scipy.spatial import Delaunay
+
+    if len(points) < 3 or np.linalg.matrix_rank(points - points[0]) < 2:
+        return np.empty((0, 2), int)
+    starts, ends = Delaunay(points).vertex_neighbor_vertices
+    edges = np.column_stack([np.repeat(np.arange(len(points)), np.diff(starts)), ends])
+    return edges[edges[:, 0] < edges[:, 1]]
 
 
 def _checked(bag: object) -> TissueBag:

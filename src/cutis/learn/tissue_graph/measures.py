@@ -8,7 +8,7 @@ CLUSTERS = 4
 
 
 def measure_graph(clusters: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """(17,) from each node's cluster and the (edges, 2) pairs of nodes.
+    """Compute a graph's 17 measures from each node's cluster and the (edges, 2) pairs of nodes.
 
     First the mean degree of each cluster's nodes. Then, for each ordered pair (a, b) of
     different clusters, the mean over a-nodes of 2C / (d (d − 1)), where d counts the node's
@@ -26,7 +26,7 @@ def measure_graph(clusters: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _adjacency(edges: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Node i's neighbours are `neighbours[starts[i]:starts[i + 1]]`."""
+    """List the neighbours, so that node i's are `neighbours[starts[i]:starts[i + 1]]`."""
     starts = np.zeros(count + 1, np.int64)
     for node in edges.flat:
         starts[node] += 1
@@ -41,7 +41,7 @@ def _adjacency(edges: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 @njit(cache=True, nogil=True)
 def _clustering(starts: np.ndarray, neighbours: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """(nodes, 4): each node's clustering coefficient among its neighbours of each cluster."""
+    """Each node's clustering coefficient among its neighbours of each cluster, as (nodes, 4)."""
     degrees = np.zeros((len(clusters), CLUSTERS))
     links = np.zeros((len(clusters), CLUSTERS))
     beside = np.full(len(clusters), -1)
@@ -60,7 +60,7 @@ def _clustering(starts: np.ndarray, neighbours: np.ndarray, clusters: np.ndarray
 
 @njit(cache=True, nogil=True)
 def _diameter(starts: np.ndarray, neighbours: np.ndarray) -> int:
-    """Exact, from few searches: each one bounds the eccentricity of every node that it reaches.
+    """The longest finite shortest path, from few searches that each bound every node's reach.
 
     Sources alternate between the node that may lie farthest out and the most central one.
     """
