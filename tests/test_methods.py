@@ -1,26 +1,31 @@
 """The contract that every row of the table of methods keeps."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image, ImageDraw
 
 import cutis
-from cutis.data.bags import Subset
+from cutis.data.synthetic_biopsies import TERMS, draw_section
 from cutis.evaluation.metrics import auc
 from cutis.jobs import SCREENING
-from cutis.methods import TABLE, build_pipelines
-from cutis.model.preparation import checked, extracted
-from cutis.model.training import fitting
+from cutis.learn.kernel_head import KernelHead
+from cutis.methods import TABLE
+from cutis.runs import folds
 
 SMALL = {
     "side": 32, "codebook_size": 8, "sample_size": 500, "costs": (1.0,), "gammas": (0.1,),
     "inner_folds": 2, "components": 8, "neighbours": 2, "max_pixels": 8000, "step": 16,
     "working_area": 40_000, "superpixels": 80, "learners": 4, "taus": (4.0,), "descriptors": 16,
-    "starts": 2, "epochs": 1, "views": 1,
+    "starts": 2, "epochs": 2, "batch_size": 4, "learning_rate": 1e-3, "holdout": 0.4, "views": 1,
 }  # fmt: skip
 NETWORKS = {"encoder": "tiny_encoder", "backbone": "tiny_vgg"}
+SHUFFLED = [f"shuffled {k}" for k in range(6)]
+"""Several, as one label's AUC on so few patients is mostly noise."""
+BEYOND_CHANCE = 0.7
 
 
 @pytest.fixture(scope="module")
@@ -49,16 +54,71 @@ def tiny_vgg(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("method", TABLE, ids=lambda method: method.name)
-def test_contract(method, lesions, biopsies, tmp_path, request):
+@pytest.fixture(params=TABLE, ids=lambda method: method.name)
+def method(request):
+    return request.param
+
+
+@pytest.fixture
+def settings(method, request):
     settings = {name: value for name, value in SMALL.items() if name in method.defaults()}
     for name in NETWORKS.keys() & method.defaults():
         settings[name] = request.getfixturevalue(NETWORKS[name])
     if method.name == "finetune-whole":
         request.getfixturevalue("tiny_starter")
         settings["encoder"] = "skin"
-    dataset = cutis.load_dataset(lesions if method.job == SCREENING else biopsies)
+    return settings
 
+
+def draw_photo(ill, rng):
+    """A plain brown lesion, or a speckled blue one, with a few spots that are the patient's own."""
+    photo = Image.fromarray(rng.normal((220, 180, 150), 3, (192, 256, 3)).astype(np.uint8))
+    pen = ImageDraw.Draw(photo)
+    pen.circle(rng.normal((128, 96), 4).tolist(), 70, (40, 50, 110) if ill else (150, 100, 60))
+    for radius in [12] * 8 + [2] * 300 * ill:
+        pen.circle(
+            rng.uniform((70, 38), (186, 154)).tolist(), radius, tuple(rng.integers(0, 160, 3))
+        )
+    return photo
+
+
+def draw_biopsy(ill, rng):
+    return draw_section(TERMS if ill else (), rng)
+
+
+def plain_cases(folder, draw, column, answers):
+    """24 patients, of whom half are so plainly ill that even a tiny random network sees it.
+
+    Each has two nearly equal images, so a fold that divides a patient gives away their labels.
+    """
+    rng, rows = np.random.default_rng(0), []
+    for patient in range(24):
+        image = draw(patient % 2, rng)
+        for quality in (90, 95):
+            image.save(folder / (name := f"{patient}-{quality}.jpg"), quality=quality)
+            rows.append({"image": name, "patient_id": f"p{patient}", column: answers[patient % 2]})
+    pd.DataFrame(rows).to_csv(folder / "labels.csv", index=False)
+    return cutis.load_dataset(folder / "labels.csv")
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    return plain_cases(folder, draw_photo, "diagnosis", ["nevus", "melanoma"])
+
+
+@pytest.fixture(scope="module")
+def sections(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sections")
+    return plain_cases(folder, draw_biopsy, "terms", ["none", "acanthosis;horn cyst"])
+
+
+@pytest.fixture
+def dataset(method, request):
+    return request.getfixturevalue("photos" if method.job == SCREENING else "sections")
+
+
+def test_a_saved_model_and_the_same_seed_give_the_same_answers(method, settings, dataset, tmp_path):
     def probabilities(model):
         verb = model.screen if method.job == SCREENING else model.annotate
         return verb(list(dataset.cases["content"][:4])).filter(regex="^p_").to_numpy()
@@ -71,26 +131,52 @@ def test_contract(method, lesions, biopsies, tmp_path, request):
     same = pytest.approx(answer, abs=1e-6)
     assert probabilities(cutis.load_model(tmp_path / "model.cutis")) == same
     assert probabilities(again) == same
-    assert _auc_on_shuffled_labels(dataset, method, settings) == pytest.approx(0.5, abs=0.2)
 
 
-def _sent(value):
-    """As to or from a cluster's worker."""
+def test_true_labels_are_learnt_and_shuffled_ones_are_not(method, settings, dataset, monkeypatch):
+    def as_on_a_cluster(work, jobs, **_):
+        return (sent(work(sent(job))) for job in jobs)
+
+    monkeypatch.setattr(folds, "anywhere", as_on_a_cluster)
+    true, shuffled = cross_validated_aucs(dataset, method=method.name, settings=settings)
+    assert shuffled < BEYOND_CHANCE < true
+
+
+def test_shuffled_labels_expose_a_learner_that_remembers_other_folds(photos, tiny_encoder):
+    remembered = {}
+
+    @dataclass(eq=False)
+    class Leaky(KernelHead):
+        small_fit = 0  # One fold after another.
+
+        def fit(self, X, y, groups=None):
+            remembered.update(zip((x.tobytes() for x in X), y, strict=True))
+            return super().fit(X, y, groups)
+
+        def predict_proba(self, X):
+            honest = zip(X, super().predict_proba(X), strict=True)
+            return np.array([remembered.get(x.tobytes(), p) for x, p in honest])
+
+    small = {"encoder": tiny_encoder, "side": 32}
+    _, shuffled = cross_validated_aucs(photos, learner=Leaky(), settings=small)
+    assert shuffled > BEYOND_CHANCE
+
+
+def sent(value):
     return cloudpickle.loads(cloudpickle.dumps(value))
 
 
-def _auc_on_shuffled_labels(dataset, method, settings):
-    """Over four labels at once, as one label's AUC on so few images is mostly noise."""
-    (pipeline,) = build_pipelines([method.name], dataset, settings, seed=0)
-    dataset, (X,) = extracted(checked(dataset), [pipeline.extractor])
-    rng, tested = np.random.default_rng(0), dataset.groups % 2 == 0
-    train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
-    y = np.empty((len(dataset), 4))
-    for rows in (train, test):
-        y[rows] = rng.permuted(np.tile(np.arange(len(rows))[:, None] % 2, 4), axis=0)
-    shuffled = replace(
-        dataset, truth=dataset.truth[[]].assign(**dict(zip("abcd", y.T, strict=True)))
-    )
-    learner = _sent(_sent(fitting(pipeline, Subset(X, train), shuffled.take(train)))())
-    scores = learner.predict_proba(Subset(X, test))
-    return np.mean([auc(y[test, k], scores[:, k]) for k in range(4)])
+def cross_validated_aucs(dataset, **options):
+    """The mean AUC of the true labels, and of labels dealt to the patients at random.
+
+    The evaluation is given every label of every fold, so a leak of any of them can show.
+    """
+    rng, patient = np.random.default_rng(0), np.arange(len(dataset)) // 2
+    # Half of the ill and half of the others get each, so that no true label hints at it.
+    halves = np.repeat([[0.0, 0.0], [1.0, 1.0]], 6, axis=0)
+    dealt = {name: rng.permuted(halves, axis=0).ravel()[patient] for name in SHUFFLED}
+    both = replace(dataset, truth=dataset.truth.assign(**dealt))
+    run = cutis.evaluate(both, folds=2, **options)
+    (found,) = run.evaluation.predictions
+    aucs = np.array([*map(auc, both.y[found.rows].T, found.probabilities.T)])
+    return aucs[: -len(SHUFFLED)].mean(), aucs[-len(SHUFFLED) :].mean()
