@@ -75,7 +75,7 @@ class BagOfFeatures(BagLearner, kind="BagOfFeatures"):
         counts = np.array(list(in_parallel(lambda bag: word_histogram(scaling(bag), words), bags)))
         histograms = counts / counts.sum(axis=1, keepdims=True)
         kernel = np.array([intersections(histogram, histograms) for histogram in histograms])
-        svm = tune_svm([kernel], y, splits, self.costs)
+        svm = tune_svm([lambda: kernel], y, splits, self.costs)
         used = svm.dual.any(axis=1)
         model = IntersectionSvm(scaling, words, histograms[used], svm.dual[used], svm.intercept)
         return model, svm.held_out

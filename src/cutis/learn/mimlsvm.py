@@ -7,8 +7,9 @@ Zhou and Zhang's MIMLSVM (2006): a bag is described by its Hausdorff distances t
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -48,19 +49,6 @@ class MeanEmbedding(Stored, kind="MeanEmbedding"):
 
 
 @dataclass(frozen=True, eq=False)
-class _DotProducts(Sequence):
-    """Linear kernels, computed on indexing."""
-
-    vectors: list[np.ndarray]
-
-    def __len__(self) -> int:
-        return len(self.vectors)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.vectors[index] @ self.vectors[index].T
-
-
-@dataclass(frozen=True, eq=False)
 class EmbeddingSvm(Stored, kind="EmbeddingSvm"):
     """Linear SVMs on bags' mean embeddings.
 
@@ -83,7 +71,8 @@ class EmbeddingSvm(Stored, kind="EmbeddingSvm"):
         """Fit class-weighted SVMs, reading each bag once, and give their held-out scores."""
         embedded = in_parallel(lambda bag: [embed(bag) for embed in embeddings], bags)
         vectors = [np.array(rows) for rows in zip(*embedded, strict=True)]
-        svm = tune_svm(_DotProducts(vectors), y, splits, costs, balanced=True)
+        kernels = [partial(np.matmul, rows, rows.T) for rows in vectors]
+        svm = tune_svm(kernels, y, splits, costs, balanced=True)
         used = np.unique(svm.kernel)
         weights = [vectors[e].T @ (svm.dual * (svm.kernel == e)) for e in used]
         return cls([embeddings[e] for e in used], weights, svm.intercept), svm.held_out

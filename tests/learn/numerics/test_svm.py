@@ -81,7 +81,7 @@ def test_scaling_and_decision_values_are_libsvms(tmp_path):
 def test_ties_go_to_the_smaller_cost_and_the_earlier_kernel():
     y = np.repeat([[0.0], [1.0]], 9, axis=0)
     kernel = (2 * y - 1) @ (2 * y - 1).T
-    tuned = tune_svm([kernel, kernel], y, inner_splits(y, None, 3, 0), (100.0, 1.0, 10.0))
+    tuned = tune_svm([lambda: kernel] * 2, y, inner_splits(y, None, 3, 0), (100.0, 1.0, 10.0))
     assert (tuned.kernel[0], tuned.cost[0]) == (0, 1.0)
 
 

@@ -25,6 +25,8 @@ class Recipe(CalibratedLearner):
 
 @dataclass(frozen=True, eq=False)
 class Tuned(Stored, kind="Tuned"):
+    """The result of fine-tuning: the change to the encoder, and a linear head."""
+
     adaptation: Adaptation
     head: np.ndarray
     """(2 × width, labels)"""

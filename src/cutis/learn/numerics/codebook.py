@@ -51,10 +51,11 @@ def distinct_rows(points: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 
 def kmeans(points: np.ndarray, count: int, seed: int, iterations: int = 1000) -> np.ndarray:
-    """(count, features) float32 centres; fewer if there are fewer distinct points.
+    """Cluster points into `count` float32 centres, or fewer if fewer points are distinct.
 
-    Lloyd's iterations from k-means++ seeds. Hamerly's bounds skip the points that cannot have
-    changed centre, and sums are taken in one order, so any number of cores gives the same result.
+    Lloyd's iterations run from k-means++ seeds, and Hamerly's bounds skip the points that cannot
+    have changed centre. scikit-learn's take 1.7 times as long, and their result changes with the
+    number of cores (benchmarks/numerics.py); here sums are taken in one order.
     """
     from sklearn.cluster import kmeans_plusplus
 

@@ -5,7 +5,8 @@ C and γ are searched on one matrix of squared distances.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -19,19 +20,10 @@ RELATIVE_GAMMAS = (0.5, 2.0)
 """Times the inverse of the mean squared distance between bags' vectors."""
 
 
-@dataclass(frozen=True, eq=False)
-class RbfKernels(Sequence):
-    """The kernel exp(-γ distances) for each γ, computed on indexing. `distances` are squared."""
-
-    distances: np.ndarray
-    gammas: Sequence[float]
-
-    def __len__(self) -> int:
-        return len(self.gammas)
-
-    def __getitem__(self, index: Any) -> Any:
-        kernel = -self.gammas[index] * self.distances
-        return np.exp(kernel, out=kernel)
+def rbf_kernel(squared: np.ndarray, gamma: float) -> np.ndarray:
+    """Turn squared distances d into the kernel exp(-γ d)."""
+    kernel = -gamma * squared
+    return np.exp(kernel, out=kernel)
 
 
 def range_scale(vectors: np.ndarray) -> np.ndarray:
@@ -72,7 +64,8 @@ class RbfSvm(Stored, kind="RbfSvm"):
         """Tune the SVMs, and give their out-of-fold decision values. Ties go to the smaller γ."""
         check_grid("gammas", gammas)
         gammas = sorted(gammas)
-        kernels = RbfKernels(squared_distances(vectors, scale=scale), gammas)
+        squared = squared_distances(vectors, scale=scale)
+        kernels = [partial(rbf_kernel, squared, gamma) for gamma in gammas]
         tuned = tune_svm(kernels, y, splits, costs, balanced)
         used, gamma = tuned.dual.any(axis=1), np.array(gammas)[tuned.kernel]
         svm = cls(vectors[used], scale, tuned.dual[used], tuned.intercept, gamma, tuned.cost)
@@ -80,8 +73,8 @@ class RbfSvm(Stored, kind="RbfSvm"):
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         """The decision values, as (rows, labels)."""
-        kernels = RbfKernels(squared_distances(vectors, self.support, self.scale), list(self.gamma))
-        scores = [kernel @ dual for kernel, dual in zip(kernels, self.dual.T, strict=True)]
+        squared = squared_distances(vectors, self.support, self.scale)
+        scores = [rbf_kernel(squared, g) @ d for g, d in zip(self.gamma, self.dual.T, strict=True)]
         return np.column_stack(scores) + self.intercept
 
 

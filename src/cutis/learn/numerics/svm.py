@@ -1,6 +1,6 @@
 """Kernel SVMs tuned on a grid, one per label, with every kernel computed once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -62,7 +62,7 @@ class TunedSvm:
 
 
 def tune_svm(
-    kernels: Sequence[np.ndarray],
+    kernels: Sequence[Callable[[], np.ndarray]],
     y: np.ndarray,
     splits: Sequence[Split],
     costs: Sequence[float] = COSTS,
@@ -70,7 +70,7 @@ def tune_svm(
 ) -> TunedSvm:
     """For each label, refit the kernel and C whose pooled out-of-fold AUC is highest.
 
-    `kernels` are (rows, rows) and may be computed on indexing. Ties go to the smaller C, then the
+    Each of `kernels` computes a (rows, rows) matrix on demand. Ties go to the smaller C, then the
     earlier kernel. Rows where a label is NaN are not trained on. A label with one class scores a
     constant, +1 or -1 (0 if nothing is known). Where a label has both classes and an inner
     training fold has not, that fold's held-out values are NaN.
@@ -81,7 +81,7 @@ def tune_svm(
 
     def search(job: tuple[int, int]) -> np.ndarray:
         kernel, label = job
-        return _held_out_scores(kernels[kernel], y[:, label], splits, costs, balanced)
+        return _held_out_scores(kernels[kernel](), y[:, label], splits, costs, balanced)
 
     found = within_memory(search, product(range(len(kernels)), labels), size)
     scores = np.reshape(found, (len(kernels), len(labels), len(costs), len(y)))
@@ -92,7 +92,7 @@ def tune_svm(
         rows = np.flatnonzero(~np.isnan(truth))
         dual = np.zeros(len(y))
         dual[rows], intercept = next(
-            _cost_path(kernels[kernel][np.ix_(rows, rows)], truth[rows], [costs[cost]], balanced)
+            _cost_path(kernels[kernel]()[np.ix_(rows, rows)], truth[rows], [costs[cost]], balanced)
         )
         held_out = candidates[cost, kernel] if has_both(truth) else np.full(len(y), intercept)
         return kernel, costs[cost], dual, intercept, held_out
