@@ -74,7 +74,8 @@ class Regions(FieldExtractor, kind="Regions"):
 
 def _palette_indices(field: Image.Image) -> np.ndarray:
     """Reduce a field to (height, width) uint8 indices of a palette, made from a quick sample."""
-    palette = field.resize(PALETTE_SAMPLE, Image.Resampling.NEAREST).quantize(256)
+    sample = field.resize(PALETTE_SAMPLE, Image.Resampling.NEAREST)
+    palette = sample.quantize(256, Image.Quantize.MEDIANCUT)  # Pillow's default varies by release.
     return np.array(field.quantize(palette=palette, dither=Image.Dither.NONE))
 
 
