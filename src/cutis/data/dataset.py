@@ -156,7 +156,7 @@ class Dataset:
         """Set fields of `Case`, each to one value or to a value per case."""
         return replace(self, cases=self.cases.assign(**fields))
 
-    def joined(self, members: Sequence[np.ndarray], names: Sequence[str], unit: str) -> Self:
+    def joined(self, members: Sequence[list[int]], names: Sequence[str], unit: str) -> Self:
         """Make one case of each set of rows. It takes the truth and the columns of the first."""
         first = np.array([rows[0] for rows in members])
         digests = self.cases["digest"].to_numpy()
@@ -195,6 +195,10 @@ class Dataset:
         records = [LeftOut(image, place, reason) for image, place in cases]
         kept = self.take(np.flatnonzero(~dropped))
         return replace(kept, left_out=(*self.left_out, *records))
+
+    def only(self, labels: list[str]) -> Self:
+        """Keep these of its labels."""
+        return replace(self, truth=self.truth[labels])
 
     def with_labels(self, labels: list[str], policy: str) -> Self:
         """Give the same cases the truth of other labels, such as a model's."""

@@ -11,7 +11,7 @@ from cutis.data.bags import stretch
 def paint(
     regions: np.ndarray, scores: np.ndarray, shape: tuple[int, ...], smooth: bool
 ) -> np.ndarray:
-    """(height, width). What no instance covers gets the lowest score.
+    """Spread instances' scores over a picture. What no instance covers gets the lowest.
 
     `smooth` interpolates between the centres of a grid's cells.
     """
@@ -32,6 +32,6 @@ class Heat:
     """The probability that each of `place`'s finer cells is lesion, if the model outlines it."""
 
     def box_in(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
-        """`place` in the pixels of a copy of the photo with this width and height."""
+        """Give `place` in the pixels of a copy of the photo with this width and height."""
         left, top, right, bottom = np.rint(self.place * np.tile(size, 2)).astype(int).tolist()
         return left, top, max(right, left + 1), max(bottom, top + 1)

@@ -26,7 +26,7 @@ SPECIMEN = "bag column"
 
 
 class Link(NamedTuple):
-    """Rows that share a link are one group."""
+    """One id of a case. Cases that share a link are one group."""
 
     scope: str
     """The dataset that the id belongs to; empty for an id that is global."""
@@ -36,6 +36,8 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class GroupColumns:
+    """The columns of a table that hold ids."""
+
     patient: str | None
     lesion: str | None
     others: tuple[str, ...]
@@ -58,7 +60,7 @@ def group_columns(
     used: Iterable[str] = (),
     pooling: bool = False,
 ) -> GroupColumns:
-    """The recognised columns that hold any id, and the `named` one.
+    """Find the recognised columns that hold any id, and the `named` one.
 
     Unless one is named, or "none", this stops at any other column of ids that would change the
     groups. `used` columns have another role. With `pooling`, the rows of a lesion or specimen are
@@ -131,7 +133,7 @@ def _ids(table: Table, column: str | None) -> list[str]:
 
 
 def read_links(table: Table, columns: GroupColumns, scope: str) -> list[dict[str, Link]]:
-    """Each row's links, by kind."""
+    """Read each row's links, by kind."""
     lesions = _ids(table, columns.lesion)
     patients = _owners(lesions, _patients(table, columns))
     kinds = {"patient": patients, "lesion": _own_lesions(lesions, patients)}
@@ -163,7 +165,7 @@ def _patients(table: Table, columns: GroupColumns) -> list[str]:
 
 
 def _owners(lesions: list[str], patients: list[str]) -> list[str]:
-    """A blank patient is the lesion's only one, and stays so if the row that says it is dropped."""
+    """Fill in a blank patient with the lesion's only one, before any row is dropped."""
     owners: dict[str, set[str]] = {}
     for lesion, patient in zip(lesions, patients, strict=True):
         if lesion and patient:
@@ -173,7 +175,7 @@ def _owners(lesions: list[str], patients: list[str]) -> list[str]:
 
 
 def _own_lesions(lesions: list[str], patients: list[str]) -> list[str]:
-    """Lesion 1 of one patient is not lesion 1 of another."""
+    """Prefix lesion ids with their patient, as lesion 1 of one is not lesion 1 of another."""
 
     def qualified(lesion: str, patient: str) -> str:
         return f"{patient}/{lesion}" if patient and not PUBLIC_ID.fullmatch(lesion) else lesion
@@ -198,3 +200,11 @@ def connect(links: Sequence[Iterable[Hashable]]) -> np.ndarray:
                 a, b = sorted((root(other), root(row)))
                 parent[b] = a
     return np.unique([root(row) for row in range(len(links))], return_inverse=True)[1]
+
+
+def rows_by_key(keys: Iterable[Hashable]) -> list[list[int]]:
+    """List the rows that share each key, in order of first row."""
+    members: dict[Hashable, list[int]] = {}
+    for row, key in enumerate(keys):
+        members.setdefault(key, []).append(row)
+    return list(members.values())

@@ -28,6 +28,8 @@ UNNAMED = "no image named"
 
 @dataclass(frozen=True, eq=False)
 class Input:
+    """One image to score."""
+
     name: str
     """As the user wrote it."""
     source: Source | UnreadableImage
@@ -38,6 +40,7 @@ class Input:
 
 
 def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
+    """List the images that files, folders, tables, pictures or arrays hold."""
     # An array is one picture unless it is a stack of them, or a list of paths.
     kinds = (str, PathLike, bytes, BufferedIOBase, Image.Image, np.ndarray, pd.DataFrame)
     single = isinstance(inputs, kinds) and not (
@@ -71,12 +74,12 @@ def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
 
 
 def table_of(inputs: Sequence[Input]) -> Table:
-    """Their other cells, blank where an input's table lacks the column."""
+    """Tabulate the inputs' other cells, blank where an input's table lacks the column."""
     return Table(Path("the input"), pd.DataFrame([item.columns for item in inputs]).fillna(""))
 
 
 def joined(rows: Sequence[Input]) -> Input:
-    """Several rows of one table as one, which lists their names and the cells that differ."""
+    """Make one input of several rows of a table, listing their names and the cells that differ."""
     columns = {
         name: ";".join(dict.fromkeys(filter(None, (row.columns[name] for row in rows))))
         for name in rows[0].columns
@@ -96,7 +99,7 @@ def _in_folder(folder: Path) -> list[Input]:
 
 
 def _lists_images(path: Path, options: DataOptions) -> bool:
-    """Excel saves tables as .txt, but such a file may as well be a stray note among photos."""
+    """Tell whether a file is a table of images. A .txt may be Excel's, or a stray note."""
     if path.suffix.lower() != ".txt":
         return is_table(path)
     names = [*options.named_columns, *IMAGE]

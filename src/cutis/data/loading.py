@@ -37,7 +37,7 @@ def load_dataset(*data: Data, labels: Sequence[str] = (), **options: Any) -> Dat
 
 
 def load_listings(*data: Data, **options: Any) -> Dataset:
-    """Every row that names an image, even if another does too, or its truth is not understood."""
+    """Load every row that names an image, even a repeated one or one with unknown truth."""
     return _not_empty(_read_all(data, options, (), needs_truth=False))
 
 
@@ -91,7 +91,7 @@ def _not_empty(dataset: Dataset) -> Dataset:
 
 
 def sources_of(data: Data) -> list[Path | pd.DataFrame]:
-    """One source or several, as a list of paths and data frames."""
+    """List one source or several as paths and data frames."""
     items = [data] if isinstance(data, str | PathLike | pd.DataFrame) else data
     return [item if isinstance(item, pd.DataFrame) else Path(item).expanduser() for item in items]
 
@@ -101,9 +101,9 @@ def without_unlabelled(dataset: Dataset) -> Dataset:
 
 
 def combine(parts: Sequence[Dataset]) -> Dataset:
-    """With a `source` column. A term that a source never uses is unknown there.
+    """Put datasets together as one, with a `source` column.
 
-    A table's own `source` column becomes `input_source`.
+    A term that a source never uses is unknown there. A table's own `source` is `input_source`.
     """
     if len(parts) == 1:
         return parts[0]
@@ -155,7 +155,7 @@ def _meets(dataset: Dataset, condition: str) -> np.ndarray:
 
 
 def _without_repeats(dataset: Dataset) -> Dataset:
-    """An image counts once, and links the groups of all the rows that name it."""
+    """Keep one row of each image, and link the groups of all the rows that name it."""
     if dataset.has_bags:
         return dataset
     first: dict[object, int] = {}

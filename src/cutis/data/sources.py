@@ -88,7 +88,7 @@ def _located(sheet: Sheet, finder: ImageFinder, grouping: GroupColumns, name: st
 
 
 def _add_diagnoses(cases: pd.DataFrame, sheet: Sheet, options: DataOptions, needed: bool) -> str:
-    """Returns the columns that they were read from, in words."""
+    """Fill in the cases' diagnoses, and say which columns they were read from."""
     table = sheet.table
     if options.bag_column:
         raise CutisError(f"--bag-column is for biopsies, but {table.name} has no terms or reports.")
@@ -110,7 +110,7 @@ def _add_specimens(
     grouping: GroupColumns,
     options: DataOptions,
 ) -> pd.DataFrame:
-    """Adds each image's scale, mask and specimen. Returns the truth as specimens share it."""
+    """Fill in each image's scale, mask and specimen, and give the truth as specimens share it."""
     cases["mpp"] = options.mpp or 0.0
     cases["mask"] = mask_paths(finder.table, finder.base, finder.root)
     if not grouping.specimen:
@@ -133,7 +133,7 @@ def _usable(dataset: Dataset, reasons: tuple[str, ...]) -> Dataset:
 
 
 def _link_repeats(cases: pd.DataFrame, sheet: Sheet) -> None:
-    """An ISIC id is the same photo in every dataset; ISIC 2020 also lists its own repeats."""
+    """Link the rows of one ISIC photo, in any dataset, and the repeats that ISIC 2020 lists."""
     originals = {repeat.casefold(): first.casefold() for first, repeat in sheet.twins}
     for content, links in zip(cases["content"], cases["links"], strict=True):
         if content and (match := ISIC_ID.fullmatch(content.stem.casefold())):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cutis.data.bags import Subset
 from cutis.data.dataset import Dataset
-from cutis.data.groups import SPECIMEN, GroupColumns, Link, connect
+from cutis.data.groups import SPECIMEN, GroupColumns, Link, connect, rows_by_key
 from cutis.data.tables.table import Table
 
 DOUBTED = 0.5
@@ -19,7 +19,7 @@ DOUBTED = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Specimen:
-    """`np.asarray(specimen)` is the instances of all its images, which are read only then."""
+    """The bags of a specimen's images. `np.asarray` reads them and joins their instances."""
 
     images: Sequence
 
@@ -28,7 +28,7 @@ class Specimen:
 
 
 def images_of(sample: Any) -> list:
-    """The bag of each image of a specimen; a lone image is its own specimen."""
+    """List the bag of each image of a specimen. A lone image is its own specimen."""
     if not isinstance(sample, Specimen):
         return [sample]
     return [sample.images[k] for k in range(len(sample.images))]
@@ -49,26 +49,21 @@ class AllImages(Sequence):
         return self._specimens[specimen].images[index - self._starts[specimen]]
 
     def regrouped(self, images: Sequence) -> list[Specimen]:
-        """Something of each image, such as its description, gathered by specimen again."""
+        """Gather by specimen something made of each image, such as its description."""
         spans = zip(self._starts, self._starts[1:], strict=False)
         return [Specimen(Subset(images, np.arange(*span))) for span in spans]
 
 
 def specimen_numbers(links: Iterable[dict[str, Link]], tables: Iterable[str]) -> np.ndarray:
-    """Ids belong to their table, and an image with none is its own specimen."""
+    """Number each image's specimen. Ids belong to their table; an image with none is alone."""
     rows = zip(links, tables, strict=True)
     return connect([[(table, own[SPECIMEN])] if SPECIMEN in own else [] for own, table in rows])
-
-
-def rows_by_specimen(links: Iterable[dict[str, Link]], tables: Iterable[str]) -> list[np.ndarray]:
-    numbers = specimen_numbers(links, tables)
-    return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
 
 
 def specimen_names(
     table: Table, columns: GroupColumns, links: Iterable[dict[str, Link]]
 ) -> list[str]:
-    """Each row's id, or none. If ids repeat between patients, they are written as `P01/A`."""
+    """Name each row's specimen. Ids that repeat between patients are written as `P01/A`."""
     ids = [own.get(SPECIMEN) for own in links]
     names = table.cells[columns.specimen].where([bool(own) for own in ids], "")
     if columns.patient and len(set(names) - {""}) < len(set(ids) - {None}):
@@ -78,7 +73,7 @@ def specimen_names(
 
 
 def shared_truth(truth: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
-    """A term that any row names is the whole specimen's, as a report is often written once.
+    """Give all a specimen's rows the terms that any names, as a report is often written once.
 
     As within one report, present beats uncertain, which beats absent. Unlabelled rows say nothing.
     """
@@ -92,7 +87,7 @@ def by_specimen(dataset: Dataset) -> Dataset:
     if not dataset.has_specimens:
         return dataset
     cases = dataset.cases
-    members = rows_by_specimen(cases["links"], cases["source"])
+    members = rows_by_key(specimen_numbers(cases["links"], cases["source"]))
     names = cases["specimen"].where(cases["specimen"] != "", cases["image"]).to_numpy()
     return dataset.joined(members, [names[rows[0]] for rows in members], "specimen")
 

@@ -68,14 +68,6 @@ def split_by_visit(lesions: np.ndarray, cells: pd.DataFrame) -> np.ndarray:
     return pd.Series(lesions).groupby(keys, sort=False).ngroup().to_numpy()
 
 
-def rows_by_number(numbers: np.ndarray) -> list[list[int]]:
-    """The rows that share each number, in order of first row."""
-    members: dict[int, list[int]] = {}
-    for row, number in enumerate(numbers.tolist()):
-        members.setdefault(number, []).append(row)
-    return list(members.values())
-
-
 def _names_an_occasion(name: str) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|\(.*\)", " ", name[:200])
     words = re.findall(r"[^\W_]+", fold(spaced))
@@ -83,7 +75,7 @@ def _names_an_occasion(name: str) -> bool:
 
 
 def _occasion(cell: str, named: bool) -> str:
-    """The day or visit that a cell gives, or ""."""
+    """Read the day or visit that a cell gives, or ""."""
     if is_blank(cell) or (len(cell) > LONGEST_DATE and not named):
         return ""
     day = TIME_OF_DAY.sub("", fold(cell[:LONGEST_DATE]).strip())
@@ -101,7 +93,7 @@ def _occasion(cell: str, named: bool) -> str:
 
 
 def _year_first(parts: list[str]) -> list[str]:
-    """Year, month and day where a date has only one reading. 01/02/2024 has two, and stays."""
+    """Reorder a date as year, month, day. 01/02/2024 has two readings, and stays as it is."""
     if len(parts) != 3 or not re.fullmatch(_YEAR, parts[2]):
         return parts
     first, second, year = parts

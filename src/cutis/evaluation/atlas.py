@@ -41,11 +41,12 @@ def subset_named(name: str) -> AtlasSubset:
 
 
 def listed(dataset: Dataset, subset: AtlasSubset, lists: Path) -> np.ndarray:
+    """Mark the images that the subset's published lists name."""
     return _stems(dataset).isin(_read_lists(lists, subset.list_prefix).index).to_numpy()
 
 
 def exact_trial(dataset: Dataset, subset: AtlasSubset, lists: Path) -> Trial:
-    """The published folds, joined to the images by file stem."""
+    """Divide by the published folds, which are joined to the images by file stem."""
     listed = _read_lists(lists, subset.list_prefix)
     stems = _stems(dataset)
     unmatched = sorted(set(listed.index) - set(stems))
@@ -69,7 +70,7 @@ def exact_trial(dataset: Dataset, subset: AtlasSubset, lists: Path) -> Trial:
 def approximate_trial(
     dataset: Dataset, subset: AtlasSubset, hairy: Path | None, folds: int, seed: int
 ) -> Trial:
-    """By difficulty alone, as no column records hair, rulers or framing."""
+    """Cross-validate on a subset chosen by difficulty, as no column records hair or rulers."""
     chosen = dataset.column("difficulty").str.casefold().isin(subset.difficulties)
     how = f"{', '.join(subset.difficulties)} difficulty"
     if hairy and not subset.keeps_hairy:
@@ -90,7 +91,7 @@ def _named(trial: Trial, subset: AtlasSubset, description: str) -> Trial:
 
 
 def _read_lists(folder: Path, prefix: str) -> pd.DataFrame:
-    """`fold` and `positive` by stem. Each training list is the other folds' test lists."""
+    """Read `fold` and `positive` by stem from the test lists, which imply the training lists."""
     rows: dict[str, tuple[str, bool | None]] = {}
     for path in files_under(folder):
         if match := re.fullmatch(rf"{prefix}_test_(\d+)\.\w+", path.name.lower()):

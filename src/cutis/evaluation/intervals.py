@@ -18,7 +18,7 @@ WEIGHTS_AT_ONCE = 1 << 20
 
 @dataclass(frozen=True)
 class Estimate:
-    """NaN stands for "not estimable"."""
+    """A figure with its 95% interval. NaN stands for "not estimable"."""
 
     value: float = nan
     low: float = nan
@@ -43,7 +43,7 @@ class Bootstrap:
     def draws(
         self, metric: Callable[..., np.ndarray], rows: np.ndarray, *columns: np.ndarray
     ) -> np.ndarray:
-        """`metric(*columns, weights)` of some rows: first as observed, then under each resample.
+        """Compute `metric(*columns, weights)` on some rows: as observed, then under each resample.
 
         Rows that agree in every column reach the metric as one, with the sum of their weights.
         """
@@ -66,7 +66,7 @@ class Bootstrap:
         return int(np.count_nonzero(np.bincount(self.groups[rows])))
 
     def mean(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Draws of the mean of `values[rows]`."""
+        """Draw the mean of `values[rows]`."""
         if self.count_groups(rows) < 2:
             return self.nothing()
         return self.draws(weighted_mean, rows, values.astype(float))
@@ -79,7 +79,7 @@ class Bootstrap:
 
 
 def share_estimate(draws: np.ndarray, groups: float, most: float = inf) -> Estimate:
-    """For a figure p between 0 and 1 that rests on so many groups, after Korn and Graubard.
+    """Give the interval of a figure p between 0 and 1, after Korn and Graubard.
 
     It is Wilson's interval with Student's quantile, on the p (1 - p) / variance independent cases
     that the resamples imply. Percentiles would claim certainty when no error was observed.
@@ -90,10 +90,10 @@ def share_estimate(draws: np.ndarray, groups: float, most: float = inf) -> Estim
 
 
 def auc_estimate(draws: np.ndarray, groups: float) -> Estimate:
-    """`groups` counts the rarer class, whose few hard cases a sample often lacks altogether.
+    """Give an AUC's interval. `groups` counts the rarer class.
 
-    No resample can show those, so the variance gains UNSEEN of what one more group, ranked at
-    chance, would add. benchmarks/intervals.py measures the result.
+    A sample often lacks that class's few hard cases, and no resample can show them. So the variance
+    gains UNSEEN of what one more group, ranked at chance, would add. See benchmarks/intervals.py.
     """
     if np.isnan(draws[0]):
         return Estimate()
@@ -105,7 +105,7 @@ def auc_estimate(draws: np.ndarray, groups: float) -> Estimate:
 def plain_estimate(
     draws: np.ndarray, groups: float, least: float = -inf, most: float = inf
 ) -> Estimate:
-    """Student's interval, for a difference or a rank. There is none if no resample differs."""
+    """Give Student's interval of a difference or a rank. There is none if no resample differs."""
     value = float(draws[0])
     if np.isnan(value) or _variance(draws) < TINY:
         return Estimate(value)
@@ -114,7 +114,7 @@ def plain_estimate(
 
 
 def p_value(draws: np.ndarray, groups: float) -> float:
-    """Two-sided, against zero; below 0.05 exactly when `plain_estimate` excludes zero."""
+    """Test two-sided against zero. It is below 0.05 exactly when `plain_estimate` excludes zero."""
     if np.isnan(draws[0]) or _variance(draws) < TINY:
         return 1.0 if draws[0] == 0 else nan
     return float(2 * stdtr(groups - 1, -abs(draws[0]) / sqrt(_variance(draws))))

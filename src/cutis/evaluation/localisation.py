@@ -24,6 +24,8 @@ MOST_STRETCH = 0.05
 
 @dataclass(frozen=True)
 class Localisation:
+    """How well one method's evidence for one term matches the masks."""
+
     method: str
     trial: str
     label: str
@@ -43,7 +45,7 @@ class MaskKey:
 
     @classmethod
     def of(cls, dataset: Dataset, given: Mapping[int | str, str] | None) -> Self | None:
-        """Takes a checked dataset, and reads every mask, so that a bad one is refused early."""
+        """Read the masks of a checked dataset, refusing a bad one, and settle what values mean."""
         rows = np.flatnonzero(dataset.cases["mask"].notna())
         if given and not len(rows):
             raise CutisError("--mask-value needs annotation data with a mask column.")
@@ -65,7 +67,7 @@ class MaskKey:
         return sorted(value for value, term in self.meanings.items() if term == label)
 
     def pixel_aucs(self, mask: Path, bag: RegionBag, scores: np.ndarray) -> list[float]:
-        """One per label; NaN unless the mask shows both it and other tissue."""
+        """Score one image's evidence for each label; NaN unless it has that and other tissue."""
         values = read_mask(mask)
         tissue = np.isin(values, list(self.meanings))
 
@@ -103,7 +105,7 @@ def _parsed(given: Mapping[int | str, str], labels: list[str]) -> dict[int, str]
 
 
 def _areas(case: Case) -> dict[int, float]:
-    """The share of one image's mask that each value covers."""
+    """Measure the share of one image's mask that each value covers."""
     assert case.mask
     mask = read_mask(case.mask)
     shapes = sorted(mask.shape), sorted(case.size)
@@ -116,7 +118,7 @@ def _areas(case: Case) -> dict[int, float]:
 
 
 def _inferred(areas: list[dict[int, float]], y: np.ndarray, labels: list[str]) -> dict[int, str]:
-    """A value means a term if its area all but tells which images have the term."""
+    """Guess each term's mask value: the one whose area tells which images have the term."""
     values = sorted(set().union(*areas))[:256]
     shares = np.array([[own.get(value, 0.0) for own in areas] for value in values])
     agreement = np.nan_to_num([[auc(truth, share) for truth in y.T] for share in shares])

@@ -21,7 +21,7 @@ def auc(truth: np.ndarray, scores: np.ndarray) -> float:
 
 
 def coarse_ranks(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Scores with the same AUC and average precision under any weights, but fewer values.
+    """Reduce scores to fewer values, with the same AUC and average precision under any weights.
 
     The negatives that lie between the same two positives are tied.
     """
@@ -56,7 +56,7 @@ def brier(truth: np.ndarray, scores: np.ndarray) -> float:
 
 
 def are_probabilities(scores: np.ndarray) -> bool:
-    """Another program's scores may be on any scale."""
+    """Tell whether all scores lie from 0 to 1. Another program's may be on any scale."""
     return bool(scores.size) and not ((scores < 0) | (scores > 1)).any()
 
 
@@ -65,7 +65,7 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def mean_of_known(values: np.ndarray) -> np.ndarray:
-    """Over the first axis."""
+    """Average over the first axis, passing over NaN."""
     return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
 
 

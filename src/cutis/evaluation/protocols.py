@@ -50,6 +50,7 @@ def _union(parts: list[np.ndarray]) -> np.ndarray:
 def cross_validation(
     dataset: Dataset, count: int, seed: int, rows: np.ndarray | None = None
 ) -> Trial:
+    """Divide the rows into stratified folds that keep each group whole."""
     rows = np.arange(len(dataset)) if rows is None else rows
     groups = dataset.groups[rows]
     most = min(len(np.unique(groups)), MOST_FOLDS)
@@ -64,7 +65,7 @@ def cross_validation(
 
 
 def given_folds(dataset: Dataset, names: pd.Series, origin: str) -> Trial:
-    """Rows with a blank name take no part; a group is never trained on by a fold that tests it."""
+    """Divide by each row's fold name, if any. No fold trains on a group that it tests."""
     names = names.map(lambda name: "" if is_blank(name) else number_id(name.casefold()))
     untested = {"", *ALWAYS_TRAINING}
     if names.str.startswith("test").any():  # Learners tune inside training, so that part joins it.
@@ -88,7 +89,7 @@ def given_folds(dataset: Dataset, names: pd.Series, origin: str) -> Trial:
 
 
 def training_fractions(dataset: Dataset, fractions: Sequence[float], seed: int) -> list[Trial]:
-    """Nested training sets, against the one test set that the largest leaves."""
+    """Make nested training sets, all tested on the rows that the largest leaves."""
     fractions = sorted(set(fractions))
     if not all(0 < fraction < 1 for fraction in fractions):
         raise CutisError("--train-fraction must lie between 0 and 1, such as 0.3.")
@@ -108,7 +109,7 @@ def training_fractions(dataset: Dataset, fractions: Sequence[float], seed: int) 
 
 
 def strata(dataset: Dataset, parts: int) -> np.ndarray:
-    """Each label within each source and, in screening, diagnosis by difficulty.
+    """Mark the strata to balance: each label by source, and a lesion's diagnosis by difficulty.
 
     A stratum too small to reach every part is left to its label's.
     """

@@ -51,7 +51,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Discrimination:
-    """A retake has no score and so no part in an AUC. It counts in every other field."""
+    """How well one label is told apart. A retake counts in every field but the AUCs."""
 
     positives: int
     negatives: int
@@ -129,6 +129,8 @@ class Subgroup:
 
 @dataclass(frozen=True)
 class Result:
+    """All the figures of one method in one trial."""
+
     method: str
     trial: str
     images: int
@@ -180,7 +182,7 @@ class MethodDescription:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`predictions` and `results` run parallel: one per trial and method."""
+    """All that a run found. `predictions` and `results` have an entry per trial and method."""
 
     dataset: Dataset
     trials: list[Trial]
@@ -208,7 +210,7 @@ class Evaluation:
 
     @property
     def main_trials(self) -> list[str]:
-        """All by name or, of a learning curve, the largest training set."""
+        """The names of all trials or, in a learning curve, of the one that trains on most."""
         return [trial.name for trial in self.trials[-1 if self.is_learning_curve else 0 :]]
 
     @property
@@ -221,7 +223,7 @@ class Evaluation:
 
     @property
     def subgroups_by_column(self) -> dict[str, list[tuple[Result, Subgroup]]]:
-        """Of the main results."""
+        """The subgroups of the main results, by the column that defines them."""
         columns: dict[str, list[tuple[Result, Subgroup]]] = {}
         for result in self.main_results:
             for subgroup in result.subgroups:

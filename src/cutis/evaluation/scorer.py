@@ -40,16 +40,16 @@ MACRO = "macro average"
 
 
 class LabelScores:
-    """One label on some rows. Arrays run parallel to the bootstrap's groups.
+    """One label's truth and scores on some rows. Arrays run parallel to the bootstrap's groups.
 
-    The frame has `truth`, `p`, `called` and `fold`, and in screening `retake`.
+    The frame has `truth`, `p`, `called`, `fold` and `retake`.
     """
 
     def __init__(self, frame: pd.DataFrame, rows: np.ndarray, bootstrap: Bootstrap) -> None:
         self.truth, self.p, self.called, self.folds = (
             frame[name].to_numpy(float) for name in ("truth", "p", "called", "fold")
         )
-        retake = frame["retake"].to_numpy(bool) if "retake" in frame else np.zeros(len(frame), bool)
+        retake = frame["retake"].to_numpy(bool)
         self.cleared = 1 - self.called - retake
         known = rows[~np.isnan(self.truth[rows])]
         self.rows = known[~np.isnan(self.p[known])]
@@ -82,7 +82,7 @@ class LabelScores:
 
     @cached_property
     def by_fold(self) -> np.ndarray:
-        """(folds, draws)"""
+        """The draws of each fold's AUC, as (folds, draws)."""
         folds = [self.rows[self.folds[self.rows] == k] for k in np.unique(self.folds)]
         if len(folds) == 1:
             return self.pooled[None]
@@ -116,7 +116,7 @@ class AucDraws(NamedTuple):
 
 
 def macro(scores: Collection[LabelScores]) -> AucDraws:
-    """The average over the labels that have an AUC."""
+    """Average the AUC over the labels that have one."""
     return AucDraws(
         metrics.mean_of_known(np.array([s.pooled for s in scores])),
         metrics.mean_of_known(np.array([s.fold_mean for s in scores])),
@@ -125,7 +125,7 @@ def macro(scores: Collection[LabelScores]) -> AucDraws:
 
 
 class Scorer:
-    """All the metrics of one method in one trial."""
+    """Computes all the metrics of one method in one trial."""
 
     def __init__(self, dataset: Dataset, predictions: Predictions, seed: int) -> None:
         self.dataset, self.predictions, self.seed = dataset, predictions, seed
@@ -169,7 +169,7 @@ class Scorer:
     def _frames(
         self, y: np.ndarray, answers: Predictions | LesionAnswers, folds: np.ndarray
     ) -> dict[str, pd.DataFrame]:
-        """A referral calls every label, unless the labels are there to tell diagnoses apart."""
+        """Tabulate each label's answers. A referral calls them all, unless they are diagnoses."""
         called, decisions = answers.called, answers.decisions
         if decisions is not None and self.dataset.policy != EVERY_DIAGNOSIS:
             called = np.broadcast_to((decisions == REFER)[:, None], called.shape)
@@ -230,7 +230,7 @@ class Scorer:
         }
 
     def _undecided_lesions(self) -> LesionAnswers | None:
-        """Scores that came without a threshold still have a mean per lesion."""
+        """Average per lesion the scores that came without a threshold."""
         if not self.dataset.job.decides or self.predictions.decisions is not None:
             return None
         visits = visits_of(self.dataset.take(self.predictions.rows))
@@ -284,7 +284,7 @@ def _share(marks: np.ndarray) -> float:
 
 
 def differences(scorers: Sequence[Scorer]) -> list[Difference]:
-    """Between every two methods of a trial: per label in screening, else of the macro average."""
+    """Compare every two methods of a trial, on each label or on their average as the job has it."""
     found = []
     for other, scorer in combinations(scorers, 2):
         mine, theirs = scorer.predictions, other.predictions
@@ -299,7 +299,7 @@ def differences(scorers: Sequence[Scorer]) -> list[Difference]:
 
 
 def paired_gap(one: AucDraws, other: AucDraws) -> tuple[Estimate, Estimate, float]:
-    """`one` minus `other`: pooled, as the mean per fold, and the p-value of the first."""
+    """Estimate `one` minus `other`: pooled, as the mean per fold, and the p-value of the first."""
     pooled, groups = one.pooled - other.pooled, min(one.groups, other.groups)
     fold_mean = plain_estimate(one.fold_mean - other.fold_mean, groups, -1, 1)
     return plain_estimate(pooled, groups, -1, 1), fold_mean, p_value(pooled, groups)

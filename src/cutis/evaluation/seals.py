@@ -26,7 +26,7 @@ PATTERN = "cutis-seal-*.json"
 
 @dataclass(frozen=True)
 class Seal:
-    """Lists run parallel, in order of digest."""
+    """The hashes that fix a test set. Its lists run parallel, in order of digest."""
 
     name: str
     created: str
@@ -54,7 +54,7 @@ class Seal:
 
     @property
     def id(self) -> str:
-        """From the images alone, so that sealing them again starts no fresh ledger."""
+        """A hash of the images alone, so that sealing them again starts no fresh ledger."""
         return _hash("".join(self.digests))
 
     @property
@@ -73,7 +73,7 @@ class Sealed:
     """For each row of the dataset, its image's place in the seal, or -1."""
 
     def labels_unchanged(self, dataset: Dataset) -> bool | None:
-        """None where it cannot be told: on part of the sealed images, or on other labels."""
+        """Tell whether the truth is as it was sealed; None for part of the set or other labels."""
         places, rows = np.unique(self.places, return_index=True)
         found = _truth_hashes(dataset.take(rows[places >= 0]))
         shared = found.keys() & self.seal.truth.keys()
@@ -88,7 +88,7 @@ def registry() -> Path:
 
 
 def keep(seal: Seal, folders: Iterable[Path]) -> None:
-    """An earlier seal of the same images stands, and is the one copied."""
+    """Save the seal in each folder. An earlier seal of the same images is copied instead."""
     paths = [folder / seal.file_name for folder in folders]
     seal = next((_read(path) for path in paths if path.exists()), seal)
     for path in paths:
@@ -98,7 +98,7 @@ def keep(seal: Seal, folders: Iterable[Path]) -> None:
 
 
 def find_sealed(dataset: Dataset, given: Iterable[Path] = ()) -> list[Sealed]:
-    """Seals are looked for in the registry, above every image and beside the `given` paths."""
+    """Find the seals on any image: in the registry, above the images and beside `given` paths."""
     files = [content for content in dataset.cases["content"] if isinstance(content, Path)]
     nearest = {path.resolve() for path in {*given, *(file.parent for file in files)}}
     around = {folder for path in nearest for folder in (path, *path.parents)}
@@ -217,7 +217,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def _entry(line: str) -> Entry:
-    """A damaged line still counts."""
+    """Read one line of a ledger. A damaged line still counts as an evaluation."""
     try:
         return Entry(**json.loads(line))
     except (ValueError, TypeError):

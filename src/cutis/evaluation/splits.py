@@ -13,7 +13,7 @@ Split = tuple[np.ndarray, np.ndarray]
 def assign_parts(
     strata: np.ndarray, groups: np.ndarray, shares: Sequence[float], seed: int
 ) -> np.ndarray:
-    """Each row's part, such that part p holds about `shares[p]` of every stratum.
+    """Give each row a part, such that part p holds about `shares[p]` of every stratum.
 
     `strata` is (rows, strata) booleans, and a row may be in several. This is iterative
     stratification on groups: those that hold most of a stratum go first, each to the part where
@@ -38,12 +38,12 @@ def assign_parts(
 
 
 def label_strata(y: np.ndarray) -> np.ndarray:
-    """The positives and the negatives of each label."""
+    """Mark the positives and the negatives of each label."""
     return np.column_stack([y == 1, y == 0])
 
 
 def inner_splits(y: np.ndarray, groups: np.ndarray | None, folds: int, seed: int) -> list[Split]:
-    """Folds for tuning and calibrating inside a learner; fewer if there are too few groups."""
+    """Make folds for tuning and calibrating inside a learner; fewer if groups are too few."""
     groups = np.arange(len(y)) if groups is None else np.asarray(groups)
     fold = assign_parts(label_strata(y), groups, [1.0] * folds, seed)
     if len(np.unique(fold)) < 2:

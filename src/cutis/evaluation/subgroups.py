@@ -19,19 +19,20 @@ PERSONAL = re.compile("dob|dateofbirth|birthdate|mask")
 
 
 def subgroup_columns(tested: Dataset, by: Sequence[str]) -> dict[str, pd.Series]:
-    """By name, with the source first where there are several."""
+    """Sort the cases into subgroups by each column, and first by source if there are several."""
     columns = ["source", *by] if tested.cases["source"].nunique() > 1 else by
     return {str(cells.name): cells for cells in (subgroups_of(tested, c) for c in columns)}
 
 
 def identifies(dataset: Dataset, column: str) -> bool:
+    """Tell whether a column could identify a patient."""
     key = column_key(column)
     private = key in map(column_key, dataset.private_columns) or PERSONAL.fullmatch(key)
     return bool(private) or holds_ids(dataset.table, str(dataset.column(column).name))
 
 
 def subgroups_of(dataset: Dataset, column: str) -> pd.Series:
-    """Ordered categories. Letter case is ignored, and many numbers are cut at their quartiles."""
+    """Sort the cases into ordered categories, ignoring capitals. Many numbers give quartiles."""
     cells = dataset.column(column)
     given = cells[~cells.map(is_blank)]
     numbers = pd.to_numeric(given.str.replace(",", "."), errors="coerce")
@@ -51,7 +52,7 @@ def subgroups_of(dataset: Dataset, column: str) -> pd.Series:
 
 
 def _singles_out(cells: pd.Series, groups: np.ndarray) -> bool:
-    """Text of which most groups that have any have their own, as they have a name or a note."""
+    """Tell whether most groups have a text of their own here, as they have a name or a note."""
     groups = groups[cells.index]
     owners = pd.Series(groups).groupby(cells.str.casefold().to_numpy()).nunique()
     return (owners == 1).sum() > max(len(np.unique(groups)) / 2, 3)

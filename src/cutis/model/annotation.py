@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import Dataset
-from cutis.data.groups import group_columns, read_links
+from cutis.data.groups import group_columns, read_links, rows_by_key
 from cutis.data.images.reading import Source, read_image, read_with_size
 from cutis.data.images.staining import SIDE, UNSTAINED, why_not_a_section
 from cutis.data.inputs import Input, joined, table_of
 from cutis.data.labels.term_rates import read_rates
 from cutis.data.labels.terms import SEPARATOR
 from cutis.data.slides.slide import is_slide
-from cutis.data.specimens import Specimen, rows_by_specimen, specimen_names
+from cutis.data.specimens import Specimen, specimen_names, specimen_numbers
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
@@ -151,8 +151,8 @@ def specimens_of(inputs: Sequence[Input], column: str, patient_column: str | Non
     columns = group_columns(table, patient_column, specimen=column, pooling=True)
     links = read_links(table, columns, "")
     names = specimen_names(table, columns, links)
-    members = rows_by_specimen(links, [item.origin for item in inputs])
-    return [(names[rows[0]], rows.tolist()) for rows in members]
+    members = rows_by_key(specimen_numbers(links, [item.origin for item in inputs]))
+    return [(names[rows[0]], rows) for rows in members]
 
 
 def pool_specimens(

@@ -25,7 +25,7 @@ def judge(
     qualities: Sequence[Measured],
     modalities: Sequence[str] = (),
 ) -> list[Score]:
-    """A score for each photo, which does not depend on the other photos.
+    """Score each photo, independently of the others.
 
     `views[0]` holds the photos' features. Further views, such as flips, only join the mean of the
     probabilities. No features are read of a photo that its quality rules out. `modalities` are
@@ -44,7 +44,7 @@ def judge(
 
 
 def decide(score: Score, referring: Sequence[bool]) -> str:
-    """The decision for a photo or a lesion. `referring` marks the labels that lead to referral."""
+    """Decide on a photo or a lesion. `referring` marks the labels that lead to referral."""
     if score.called[referring].any() or score.doubt:
         return REFER
     if score.problem:
@@ -56,7 +56,7 @@ def decide(score: Score, referring: Sequence[bool]) -> str:
 def _scores(
     learner: Learner, triage: Triage, views: Sequence[Subset], stated: Sequence[str]
 ) -> list[Score]:
-    """Of photos whose quality is good enough."""
+    """Score the photos whose quality is good enough."""
     photos = views[0]
     probabilities = np.mean([learner.predict_proba(view) for view in views], axis=0)
     differentials = np.mean([learner.differential(view) for view in views], axis=0)

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.decisions import REFER
-from cutis.data.groups import connect, group_columns, read_links
+from cutis.data.groups import connect, group_columns, read_links, rows_by_key
 from cutis.data.images.reading import Source, read_photo
 from cutis.data.inputs import Input, joined, table_of
 from cutis.data.labels.modalities import stated_modality
 from cutis.data.labels.policies import refers_on
-from cutis.data.visits import rows_by_number, split_by_visit
+from cutis.data.visits import split_by_visit
 from cutis.errors import CutisError, UnusableImage
 from cutis.features.photos.frozen_blocks import TURNS, turned
 from cutis.features.photos.quality import Quality
@@ -107,7 +107,7 @@ def lesions_of(inputs: Sequence[Input], patient_column: str | None) -> list[list
     lesions = connect(
         [[(i.origin, links["lesion"])] if "lesion" in links else [] for i, links in rows]
     )
-    return rows_by_number(split_by_visit(lesions, table.cells))
+    return rows_by_key(split_by_visit(lesions, table.cells))
 
 
 def pooled(names: Sequence[str], scores: Sequence[Score], referring: Sequence[bool]) -> Score:

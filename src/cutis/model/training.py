@@ -42,7 +42,7 @@ def train(request: TrainRequest) -> Model:
 
     log.info("Fitting %s", pipeline.method.name)
     dataset = with_learnable_labels(images)
-    learner = fitting(pipeline, features, cases.with_labels(dataset.labels, dataset.policy))()
+    learner = fitting(pipeline, features, cases.only(dataset.labels))()
     for note in learner.notes():
         log.info("%s", note)
     model = assembled(pipeline, learner, dataset)
@@ -53,6 +53,7 @@ def train(request: TrainRequest) -> Model:
 
 
 def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
+    """Make a model of a fitted learner, with its card and what else its job needs."""
     extractor = pipeline.extractor
     if extractor:
         extractor, learner = learner.for_scoring(extractor)
@@ -67,14 +68,14 @@ def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
 
 
 def fitting(pipeline: Pipeline, X: Sequence, dataset: Dataset) -> Callable[[], Learner]:
-    """The fit, ready to run. It holds no id or report, so it can be sent to a cluster."""
+    """Set up a fit, to be called later. It holds no id or report, so it can go to a cluster."""
     learner = deepcopy(pipeline.learner)
     more = {"diagnoses": fine_diagnoses(dataset)} if learner.learns_diagnoses else {}
     return partial(learner.fit, X, dataset.y, dataset.groups, **more)
 
 
 def fine_diagnoses(dataset: Dataset) -> np.ndarray:
-    """Names in the taxonomy; blank where the truth is coarse."""
+    """Give each case's name in the taxonomy, or a blank where its truth is coarse."""
     fine = [name for name, diagnosis in TAXONOMY.items() if not diagnosis.coarse]
     diagnoses = dataset.cases["diagnosis"]
     return diagnoses.where(diagnoses.isin(fine), "").to_numpy(dtype=str)
@@ -105,10 +106,11 @@ def learnable(dataset: Dataset, where: str = "the data") -> list[str]:
 
 
 def with_learnable_labels(dataset: Dataset) -> Dataset:
+    """Drop the labels that have too few examples, with a warning."""
     labels = learnable(dataset)
     if rare := [label for label in dataset.labels if label not in labels]:
         log.warning("Too few examples to learn, so not in the model: %s", ", ".join(rare))
-    return dataset.with_labels(labels, dataset.policy) if rare else dataset
+    return dataset.only(labels)
 
 
 def _check_target_can_be_stored(dataset: Dataset) -> None:
@@ -120,7 +122,7 @@ def _check_target_can_be_stored(dataset: Dataset) -> None:
 
 
 def _term_rates(dataset: Dataset) -> DiagnosisRates | None:
-    """Counted once per group and diagnosis, as a patient's images repeat one report."""
+    """Learn each diagnosis's term rates, counting a group once, as its images repeat a report."""
     diagnoses = dataset.cases["diagnosis"]
     if dataset.job.labels_from_diagnosis or len(set(diagnoses) - {""}) < 2:
         return None

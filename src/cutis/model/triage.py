@@ -19,6 +19,8 @@ QUALITY_SAMPLE = 200
 
 @dataclass(frozen=True, eq=False)
 class Triage(Stored, kind="Triage"):
+    """A screening model's limits on photo quality, and its thresholds per lesion and modality."""
+
     limits: Quality
     lesion_thresholds: np.ndarray
     """(labels,) for the mean over a lesion's photos; NaN if no training lesion had several."""
@@ -31,7 +33,7 @@ class Triage(Stored, kind="Triage"):
     def fit(
         cls, dataset: Dataset, held_out: np.ndarray, sensitivity: float, side: int | None
     ) -> Self:
-        """`held_out` is each image's out-of-fold probabilities; `side`, the size of decoding."""
+        """Fit on photos decoded at `side`, and their out-of-fold probabilities `held_out`."""
         sample = dataset.cases["content"].iloc[quality_sample(len(dataset))]
         measured = list(in_parallel(lambda path: Quality.of(read_image(path, side)), sample))
         thresholds = lesion_thresholds(visits_of(dataset), dataset.y, held_out, sensitivity)
@@ -39,7 +41,7 @@ class Triage(Stored, kind="Triage"):
 
 
 def quality_sample(photos: int) -> np.ndarray:
-    """The rows of the training photos whose quality sets the limits."""
+    """Choose the training photos whose quality sets the limits."""
     return pd.Series(range(photos)).sample(min(photos, QUALITY_SAMPLE), random_state=0).to_numpy()
 
 
@@ -50,7 +52,7 @@ def lesion_thresholds(
     sensitivity: float,
     confidence: float | None = None,
 ) -> np.ndarray:
-    """For each label, the threshold on the mean of the photos that share a number in `visits`."""
+    """Set each label's threshold for the mean of the photos that share a number in `visits`."""
     if len(np.unique(visits)) == len(visits):
         return np.full(y.shape[1], np.nan)
     means = pd.DataFrame(held_out).groupby(visits).mean().to_numpy()

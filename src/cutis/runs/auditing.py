@@ -97,7 +97,7 @@ def _with_contradictions(found: Audit, dataset: Dataset) -> Audit:
 
 
 def _check_destination(folder: Path, force: bool) -> None:
-    """Only an earlier audit is replaced. A run folder has a report.html too."""
+    """Refuse to replace anything but an earlier audit. A run folder has a report.html too."""
     table = folder / FINDINGS
     earlier = table.is_file() and FINDINGS_HEADER.match(table.read_bytes())
     for path in (table, folder / PAGE):

@@ -35,7 +35,7 @@ class Entrant:
         return f"{self.method} ({self.trial})" if self.trial else self.method
 
     def keys(self, by: str) -> pd.MultiIndex:
-        """Numbered, since one file may be listed under two names."""
+        """Identify the answers by a column, numbering repeats, as a file may have two names."""
         values = self.run.images[by].iloc[self.answers["row"]]
         return pd.MultiIndex.from_arrays([values, values.groupby(values).cumcount()])
 
@@ -54,7 +54,9 @@ class Entrant:
     def draws(self, labels: list[str], at: np.ndarray, y: np.ndarray, draw: Bootstrap) -> AucDraws:
         p = self.probabilities(labels, at)
         frames = (
-            pd.DataFrame({"truth": truth, "p": scores, "called": np.nan, "fold": 0})
+            pd.DataFrame(
+                {"truth": truth, "p": scores, "called": np.nan, "fold": 0, "retake": False}
+            )
             for truth, scores in zip(y.T, p.T, strict=True)
         )
         return macro([LabelScores(frame, np.arange(len(at)), draw) for frame in frames])
@@ -89,7 +91,7 @@ def _questions(one: SavedRun, other: SavedRun) -> dict[str, list[str]]:
 
 
 def _entrants(run: SavedRun, trials: set[str]) -> list[Entrant]:
-    """Of the given trials; or of all, if none is given."""
+    """List a run's methods in the given trials, or in all if none is given."""
     return [
         Entrant(run, str(method), str(trial), answers)
         for (trial, method), answers in run.predictions.groupby(["trial", "method"], sort=False)
@@ -118,7 +120,7 @@ def _test(
     labels: list[str],
     bootstrap: Bootstrap,
 ) -> dict[str, Any]:
-    """`mine` and `theirs` place the shared images among each entrant's answers."""
+    """Test the difference in AUC on the shared images, which are at `mine` and `theirs`."""
     y, other_y = one.truth(labels, mine), other.truth(labels, theirs)
     retaken = one.unscored(labels, mine) | other.unscored(labels, theirs)
     agreed = np.where((y == other_y) & ~retaken[:, None], y, np.nan)

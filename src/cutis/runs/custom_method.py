@@ -26,6 +26,8 @@ from cutis.progress import track
 
 @dataclass(frozen=True, eq=False)
 class OwnPipeline(Pipeline):
+    """A pipeline with the user's own extractor or learner."""
+
     function: Callable[[Image.Image], Any] | None = None
     """The user's extractor. No key can tell when its code or state changes, so it is never
     cached; nor is it assumed to be thread-safe."""
@@ -54,7 +56,7 @@ class OwnPipeline(Pipeline):
 
 
 def own_pipeline(usual: Pipeline, extractor: Any, learner: Any, dataset: Dataset) -> OwnPipeline:
-    """The job's `usual` method, with the parts that are given replaced."""
+    """Build the job's `usual` method, with the parts that are given in place of its own."""
     if extractor is not None and (dataset.has_bags or not callable(extractor)):
         raise CutisError("extractor must be a function of a PIL picture, and the data images.")
     if learner is None and dataset.job.reads_tissue:
@@ -110,7 +112,7 @@ def _name(part: Any) -> str:
 
 
 def _settings(learner: Any) -> dict[str, Any]:
-    """Numbers and single words only: the report shows them, and other text may be a path."""
+    """List the settings that are numbers or single words. Other text may be a private path."""
     return {
         name: value
         for name, value in getattr(learner, "get_params", dict)().items()

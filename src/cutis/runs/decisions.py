@@ -8,8 +8,9 @@ import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
+from cutis.data.groups import rows_by_key
 from cutis.data.labels.policies import refers_on
-from cutis.data.visits import rows_by_number, visits_of
+from cutis.data.visits import visits_of
 from cutis.errors import UnusableImage
 from cutis.evaluation.results import LesionAnswers, Predictions
 from cutis.features.photos.quality import Measured, Quality
@@ -37,7 +38,7 @@ class TriageData:
         return cls(limits, visits_of(training), training.y)
 
     def triage(self, learner: Learner) -> Triage:
-        """The one that `train` would save with this learner."""
+        """Build the triage that `train` would save with this learner."""
         if not isinstance(learner, CalibratedLearner):  # A user's own, with no held-out scores.
             return Triage(self.limits, np.full(self.y.shape[1], np.nan))
         thresholds = lesion_thresholds(self.visits, self.y, learner.held_out, learner.sensitivity)
@@ -58,7 +59,7 @@ class FoldScreening:
 
 
 def with_decisions(dataset: Dataset, held_out: Predictions, scores: Sequence[Score]) -> Predictions:
-    """The predictions, with a decision for each of their `scores` and for each lesion."""
+    """Add to the predictions a decision for each of their `scores`, and for each lesion."""
     referring = refers_on(dataset.labels, dataset.policy)
     tested = dataset.take(held_out.rows)
     visits, names = visits_of(tested), tested.cases["image"].to_numpy()
@@ -66,7 +67,7 @@ def with_decisions(dataset: Dataset, held_out: Predictions, scores: Sequence[Sco
     if len(np.unique(visits)) < len(visits):
         lesions = [
             pooled(names[rows].tolist(), [scores[row] for row in rows], referring)
-            for rows in rows_by_number(visits)
+            for rows in rows_by_key(visits)
         ]
         per_lesion = LesionAnswers(
             visits,
@@ -83,7 +84,7 @@ def with_decisions(dataset: Dataset, held_out: Predictions, scores: Sequence[Sco
 
 
 def with_submitted_decisions(dataset: Dataset, submitted: Predictions) -> Predictions:
-    """A file holds no threshold for a lesion's mean, so any photo that it refers decides."""
+    """Add decisions to a file's predictions. Any photo that it refers decides for a lesion."""
     if submitted.decisions is None and np.isnan(submitted.called).any():
         return submitted
 

@@ -66,8 +66,7 @@ def evaluate(request: Request) -> Run:
             experiment = run_trials(prepared, plan(prepared.cases), candidates)
 
     evaluation = _scored(experiment, request)
-    examples = [example for outcome in experiment.outcomes for example in outcome.examples]
-    run = Run(evaluation, record_of(evaluation, request, superseded), examples)
+    run = Run(evaluation, record_of(evaluation, request, superseded), experiment.examples)
     if out:
         run.save(out, force)
     return run
@@ -75,7 +74,7 @@ def evaluate(request: Request) -> Run:
 
 def _scored(experiment: Experiment, request: Request) -> Evaluation:
     """Score the held-out predictions, audit the data, and enter the run in any seal's ledger."""
-    dataset, outcomes = experiment.dataset, experiment.outcomes
+    dataset, predictions = experiment.dataset, experiment.predictions
     audit = _audit(experiment, request)
     rows = tested_rows(experiment.trials)
     tested = dataset.images_of(rows)
@@ -83,18 +82,17 @@ def _scored(experiment: Experiment, request: Request) -> Evaluation:
         name: cells.set_axis(rows).reindex(dataset.cases.index)
         for name, cells in subgroup_columns(dataset.take(rows), request.subgroups).items()
     }
-    predictions = [outcome.predictions for outcome in outcomes]
     scorers = [Scorer(dataset, one, request.seed) for one in predictions]
     return Evaluation(
         dataset=dataset,
         trials=experiment.trials,
         methods=experiment.methods,
         predictions=predictions,
-        fits=[fit for outcome in outcomes for fit in outcome.fits],
+        fits=experiment.fits,
         results=[s.result(subgroups, listed(request.prevalence) or PREVALENCES) for s in scorers],
         differences=differences(scorers),
         audit=audit,
-        evidence=[found for outcome in outcomes for found in outcome.evidence],
+        evidence=experiment.evidence,
         ledgers=[
             enter(sealed, tested, list(experiment.methods))
             for sealed in find_sealed(tested, request.data_paths)

@@ -20,6 +20,7 @@ SUPERSEDED = "SUPERSEDED"
 def check_run_destination(
     folder: Path, force: bool, inputs: Iterable[FilePath | None] = ()
 ) -> None:
+    """Refuse a folder in which writing a run would lose something."""
     inputs = list(inputs)
     for path in (folder, folder / PREDICTIONS, folder / MANIFEST):
         check_not_input(path, inputs)
@@ -34,7 +35,7 @@ def check_run_destination(
 
 
 def write_run(folder: Path, texts: Mapping[str, str]) -> None:
-    """All or nothing. Whatever else the user keeps in an earlier run's folder stays."""
+    """Write all of a run's files or none. Whatever else the user keeps in the folder stays."""
     with replacing(folder) as scratch:
         if folder.exists():
             _copy(folder, scratch)
@@ -57,7 +58,7 @@ def _copy(folder: Path, scratch: Path) -> None:
 
 
 def mark_superseded(folder: Path, successor: Mapping[str, Any]) -> None:
-    """The earlier run keeps its results, under a notice."""
+    """Put a notice on an earlier run, which keeps its results."""
     notice = f"Superseded on {successor['created'][:10]} by run {successor['id']}."
     with (folder / SUPERSEDED).open("a", encoding="utf-8") as file:
         file.write(notice + "\n")

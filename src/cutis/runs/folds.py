@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import call
 from typing import Any, NamedTuple
@@ -46,6 +46,8 @@ class Plan(NamedTuple):
 
 
 class Tested(NamedTuple):
+    """One fold's fitted learner, and its answers on the test rows."""
+
     learner: Learner
     probabilities: np.ndarray
     called: np.ndarray
@@ -55,21 +57,16 @@ class Tested(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    predictions: Predictions
-    fits: list[Fit]
-    examples: list[Example]
-    evidence: Sequence[Localisation] = ()
-
-
-@dataclass(frozen=True, eq=False)
 class Experiment:
-    """Held-out predictions that await scoring: one outcome per trial and method."""
+    """Held-out predictions that await scoring. The lists fill as each trial and method is run."""
 
     dataset: Dataset
     trials: list[Trial]
     methods: dict[str, MethodDescription]
-    outcomes: list[Outcome]
+    predictions: list[Predictions] = field(default_factory=list)
+    fits: list[Fit] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
+    evidence: list[Localisation] = field(default_factory=list)
 
 
 def check_trials(
@@ -118,20 +115,17 @@ def run_trials(prepared: Prepared, plan: Plan, candidates: Sequence[Candidate]) 
     tested = anywhere(
         call, jobs, alone=lambda _: not small, threads=min(core_count(), FOLDS_AT_ONCE), per_task=1
     )
+    experiment = Experiment(dataset, trials, {_method_name(c): _describe(c) for c in candidates})
     with closing(tested):
-        outcomes = [
-            _outcome(dataset, trial, _method_name(candidate), own, masks, tested)
-            for trial, candidate, own, _ in runs
-        ]
-    return Experiment(
-        dataset, trials, {_method_name(c): _describe(c) for c in candidates}, outcomes
-    )
+        for trial, candidate, own, _ in runs:
+            _collect(experiment, trial, _method_name(candidate), own, masks, tested)
+    return experiment
 
 
 def _less_unusable(
     dataset: Dataset, trial: Trial, candidate: Candidate, qualities: Sequence[Measured]
 ) -> Trial:
-    """A photo without features is tested, and is a retake, but nothing can be learnt from it."""
+    """Take the photos without features out of training. They are still tested, as retakes."""
     if not (unusable := list(unusable_rows(qualities))):
         return trial
     folds = [replace(f, train=f.train[~np.isin(f.train, unusable)]) for f in trial.folds]
@@ -175,15 +169,17 @@ def _test(learn: Callable[[], Learner], X: Sequence, screening: FoldScreening | 
     return Tested(learner, probabilities, called, scores, time.perf_counter() - start)
 
 
-def _outcome(
-    dataset: Dataset,
+def _collect(
+    experiment: Experiment,
     trial: Trial,
     method: str,
     features: Sequence,
     masks: MaskKey | None,
     tested: Iterator[Tested],
-) -> Outcome:
-    answers, scores, fits, examples, pixel_aucs = [], [], [], [], []
+) -> None:
+    """Add one method's results in one trial, taking its folds from `tested` as they finish."""
+    dataset = experiment.dataset
+    answers, scores, examples, pixel_aucs = [], [], [], []
     task = f"{method} {trial.name}".strip() + " folds"
     for number, fold in enumerate(track(trial.folds, task, len(trial.folds))):
         learner, probabilities, called, judged, seconds = next(tested)
@@ -195,21 +191,23 @@ def _outcome(
             thresholds[:] = usable[0].thresholds
         numbers = np.full(len(fold.test), number)
         answers.append((fold.test, numbers, probabilities, called, thresholds))
-        fits.append(
+        experiment.fits.append(
             Fit(method, trial.name, len(fold.train), seconds, learner.notes(), _facts(learner))
         )
         if number == 0 and dataset.job.reads_tissue:
             examples = explained_examples(dataset, fold.test, method, learner, features)
         if masks and examples:  # With none, the learner gives no evidence.
             pixel_aucs += _pixel_aucs(dataset, fold, learner, features, masks)
-    evidence = masks.summed_up(method, trial.name, pixel_aucs) if masks and pixel_aucs else []
+    experiment.examples.extend(examples)
+    if masks and pixel_aucs:
+        experiment.evidence.extend(masks.summed_up(method, trial.name, pixel_aucs))
     rows, numbers, probabilities, called, thresholds = map(
         np.concatenate, zip(*answers, strict=True)
     )
     predictions = Predictions(method, trial.name, rows, numbers, probabilities, called, thresholds)
-    if scores:
-        predictions = with_decisions(dataset, predictions, scores)
-    return Outcome(predictions, fits, examples, evidence)
+    experiment.predictions.append(
+        with_decisions(dataset, predictions, scores) if scores else predictions
+    )
 
 
 def _method_name(candidate: Candidate) -> str:
@@ -243,7 +241,7 @@ def _pixel_aucs(
 
 
 def _facts(learner: Any) -> dict[str, float]:
-    """The size and the worth of an ensemble, where the learner is one."""
+    """Read the size and the worth of an ensemble, where the learner is one."""
     inner = getattr(learner, "learner", learner)
     names = {"learners": "learners", "survivors": "survivors_", "ensemble_gain": "ensemble_gain_"}
     return {

@@ -27,13 +27,15 @@ NAMED = 3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rerun:
+    """A repeated run, and how it differs from the record."""
+
     run: Run
     differences: pd.DataFrame
     """`kind` is result, data, settings, versions or record; `detail` is a sentence."""
 
     @property
     def matches(self) -> bool:
-        """The same result from the same data, whatever the versions."""
+        """Whether the same data gave the same result, whatever the versions."""
         return not self.differences["kind"].isin(["result", "data"]).any()
 
     def __repr__(self) -> str:
@@ -168,6 +170,6 @@ def _figures(value: Any, name: str = "results") -> Iterator[tuple[str, float]]:
 
 
 def _keys(saved: SavedRun) -> pd.Index:
-    """Repeated names are numbered; the source is no help, as a moved dataset takes a new name."""
+    """Identify images by name and repeat. The source is no help, as moving a dataset renames it."""
     images = saved.images
     return pd.Index(images.groupby("image").cumcount().astype(str) + "/" + images["image"])

@@ -135,6 +135,7 @@ class Run:
 
 
 def record_of(evaluation: Evaluation, request: Request, superseded: str | None) -> dict[str, Any]:
+    """Build the content of run.json."""
     dataset = evaluation.dataset
     record = {
         "format": FORMAT,
@@ -162,7 +163,7 @@ def record_of(evaluation: Evaluation, request: Request, superseded: str | None) 
 
 
 def record_id(record: Mapping[str, Any]) -> str:
-    """A hash of everything else in the record, so that an edit shows."""
+    """Hash everything in the record but its id, so that an edit shows."""
     content = json.dumps({key: record[key] for key in record if key != "id"}, sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:12]
 
@@ -180,7 +181,7 @@ def to_json(value: Any) -> str:
 
 
 def plain_data(value: Any) -> Any:
-    """Records as dictionaries and lists, with null for what is not estimable."""
+    """Turn records into dictionaries and lists, with null for what is not estimable."""
     if isinstance(value, np.generic):
         value = value.item()
     if dataclasses.is_dataclass(value):

@@ -29,6 +29,8 @@ OF_DECISIONS = (
 
 @dataclass(frozen=True, eq=False)
 class SavedRun:
+    """A run read back from its folder."""
+
     name: str
     record: dict[str, Any]
     metrics: dict[str, Any]
@@ -91,7 +93,7 @@ class SavedRun:
 
 
 def _without(value: Any, names: Collection[str]) -> Any:
-    """JSON data less the named keys, at any depth."""
+    """Remove the named keys from JSON data, at any depth."""
     if isinstance(value, dict):
         return {key: _without(item, names) for key, item in value.items() if key not in names}
     return [_without(item, names) for item in value] if isinstance(value, list) else value
@@ -115,6 +117,6 @@ def _answers(file: Path | io.StringIO, record: dict[str, Any]) -> pd.DataFrame:
 
 
 def _as_written(frame: pd.DataFrame) -> pd.DataFrame:
-    """Through the same writer, so that names and numbers are spelt as in predictions.csv."""
+    """Spell names and numbers as predictions.csv does, by going through its writer."""
     text = io.StringIO(to_csv(frame))
     return pd.read_csv(text, dtype=str, keep_default_na=False, skip_blank_lines=False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutis.data.dataset import Dataset
-from cutis.data.groups import Link
+from cutis.data.groups import Link, rows_by_key
 from cutis.evaluation.audit.overlap import SAME_PHOTO
 from cutis.progress import counted
 
@@ -26,7 +26,7 @@ class Finding(NamedTuple):
 
 
 def photos(dataset: Dataset) -> list[list[int]]:
-    """The rows of each photo that is there more than once."""
+    """List the rows of each photo that is there more than once."""
     return _sets(links["file"] for links in dataset.cases["links"])
 
 
@@ -40,7 +40,7 @@ def duplicates(dataset: Dataset) -> Iterator[Finding]:
 
 
 def several_ids(dataset: Dataset) -> Iterator[Finding]:
-    """One photo under two ids of a kind, or one lesion under two patients."""
+    """Find a photo under two ids of a kind, or a lesion under two patients."""
     links = dataset.cases["links"].to_numpy()
     for what, sets in (("photo", photos(dataset)), ("lesion", _sets(dataset.lesions))):
         for rows in sets:
@@ -56,7 +56,7 @@ def several_ids(dataset: Dataset) -> Iterator[Finding]:
 
 
 def conflicts(dataset: Dataset) -> Iterator[Finding]:
-    """In annotation only copies must agree, as two fields of a lesion show different things."""
+    """Find copies, or photos of a lesion, whose labels disagree. Fields of a biopsy may differ."""
     lesions = _sets(dataset.lesions) if dataset.job.labels_from_diagnosis else []
     y, labels = dataset.y, np.array(dataset.labels)
     for what, sets in (("photo", photos(dataset)), ("lesion", lesions)):
@@ -73,7 +73,7 @@ def conflicts(dataset: Dataset) -> Iterator[Finding]:
 
 
 def straddles(dataset: Dataset, groups: np.ndarray, sides: Sequence[str]) -> Iterator[Finding]:
-    """One finding for each group on several sides. A blank side is no part of the split."""
+    """Find each group that is on several sides of a split. A blank side is no part of it."""
     for rows in _sets(groups):
         first = {sides[row]: row for row in reversed(rows) if sides[row]}
         if len(first) > 1:
@@ -84,7 +84,7 @@ def straddles(dataset: Dataset, groups: np.ndarray, sides: Sequence[str]) -> Ite
 
 
 def relisted(dataset: Dataset) -> Iterator[Finding]:
-    """Rows that loading left out because another row names the same image."""
+    """Find the rows that loading left out because another row names the same image."""
     for image, place, reason in dataset.left_out:
         if "already listed" in reason:
             yield Finding(DUPLICATE, image, image, f"listed again in {place}")
@@ -93,10 +93,7 @@ def relisted(dataset: Dataset) -> Iterator[Finding]:
 
 
 def _sets(keys: Iterable[Hashable]) -> list[list[int]]:
-    members: dict[Hashable, list[int]] = {}
-    for row, key in enumerate(keys):
-        members.setdefault(key, []).append(row)
-    return [rows for rows in members.values() if len(rows) > 1]
+    return [rows for rows in rows_by_key(keys) if len(rows) > 1]
 
 
 def _pair(dataset: Dataset, kind: str, row: int, other: int, detail: str) -> Finding:

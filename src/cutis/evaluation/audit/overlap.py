@@ -13,7 +13,7 @@ SAME_PHOTO = ("file", "image")
 
 
 def shared_with_training(train: Dataset, test: Dataset, separate_ids: bool) -> np.ndarray:
-    """Marks every row of a test group that any link ties to the training data.
+    """Mark every row of a test group that any link ties to the training data.
 
     Two datasets' ids are usually their own, but a split into train/ and test/ keeps one numbering,
     and a missed overlap inflates the result where a false one only costs cases. So the same id
@@ -29,7 +29,7 @@ def shared_with_training(train: Dataset, test: Dataset, separate_ids: bool) -> n
 
 
 def across_datasets(link: Link) -> Link:
-    """The link as another dataset would write it. A short number stays its dataset's own."""
+    """Give the link as another dataset would write it. A short number stays its dataset's own."""
     short = link.id.replace("/", "").isdigit() and len(link.id.split("/")[0]) <= 4
     return link if short else link._replace(scope="")
 
@@ -39,7 +39,7 @@ def whole_groups(dataset: Dataset, marked: np.ndarray) -> np.ndarray:
 
 
 def repeats(train: Dataset, test: Dataset) -> np.ndarray:
-    """Marks the test rows whose very photo is in the training data."""
+    """Mark the test rows whose very photo is in the training data."""
     photos = {k for links in train.cases["links"] for k in links.values() if k.kind in SAME_PHOTO}
     named = [not photos.isdisjoint(links.values()) for links in test.cases["links"]]
     return np.array(named, dtype=bool)

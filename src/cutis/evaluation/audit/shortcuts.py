@@ -35,7 +35,7 @@ class Shortcut(NamedTuple):
 
 
 def shortcuts_of(dataset: Dataset, seed: int = 0) -> list[Shortcut]:
-    """For every label and every cue that varies, the AUC on grouped folds.
+    """Measure how well each cue that varies predicts each label, as an AUC on grouped folds.
 
     A cue sorts images into cells, and an image scores the label's rate in its cell among the other
     folds. So simple a rule gives a lower bound on what a model could learn from the cue.
@@ -53,7 +53,7 @@ def shortcuts_of(dataset: Dataset, seed: int = 0) -> list[Shortcut]:
 
 
 def _cues(dataset: Dataset) -> dict[str, np.ndarray]:
-    """Each image's cell, numbered from 0. No label takes part in drawing the cells."""
+    """Sort the images into numbered cells by each cue. No label helps to draw the cells."""
     cases = dataset.cases
     cues = {"source": pd.factorize(cases["source"])[0]}
     if not dataset.has_bags:
@@ -66,7 +66,7 @@ def _cues(dataset: Dataset) -> dict[str, np.ndarray]:
 
 
 def _cells(*measures: np.ndarray) -> np.ndarray:
-    """A grid of quantiles, with about 20 images to a cell. A common value gets its own band."""
+    """Cut measures into a grid of quantiles, about 20 images a cell. A common value is a band."""
     bands = int(np.clip((len(measures[0]) / 20) ** (1 / len(measures)), 2, 20))
     ranks = [pd.Series(measure).rank() - 0.5 for measure in measures]
     grid = np.column_stack(ranks) * bands // len(measures[0])

@@ -42,7 +42,7 @@ def audit_of(
     sources_are_split: bool = False,
     unreadable: Sequence[Finding] = (),
 ) -> Audit:
-    """Of a `checked` dataset, or any part or combination of such. No file is opened."""
+    """Audit a checked dataset, or any part or combination of such. No file is opened."""
     shortcuts = shortcuts_of(dataset, seed)
     notable = sorted((s for s in shortcuts if s.notable), key=lambda s: -s.auc.value)
     splits = {}
@@ -70,7 +70,7 @@ def audit_of(
 
 
 def _once_per_pair(found: list[Finding]) -> list[Finding]:
-    """Two copies of a photo are often two images of a lesion as well."""
+    """Keep one finding of a kind for each pair, as two copies often share a lesion too."""
     first: dict[tuple, Finding] = {}
     for finding in found:
         first.setdefault((finding.kind, finding.rows), finding)

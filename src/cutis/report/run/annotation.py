@@ -124,7 +124,7 @@ def learning_plots(evaluation: Evaluation) -> Iterator[Plot]:
 
 
 def _plotted_terms(evaluation: Evaluation) -> list[str]:
-    """The paper's three where the data shows them, then the commonest."""
+    """Choose three terms: the paper's where the data shows them, then the commonest."""
     counts = evaluation.dataset.truth.sum().sort_values(ascending=False, kind="stable")
     return sorted(counts[counts > 0].index, key=lambda term: term not in PAPER_TERMS)[:3]
 
@@ -138,7 +138,7 @@ def cases_page(evaluation: Evaluation, examples: Sequence[Example]) -> str:
 
 
 def _worst_terms(dataset: Dataset, predictions: Predictions) -> tuple[str, list[Tile]]:
-    """A gallery's title and tiles: each image's wrong call that is furthest from the truth."""
+    """Make a gallery, with its title, of each image's wrong call furthest from the truth."""
     y, p, called = dataset.y[predictions.rows], predictions.probabilities, predictions.called
     has_calls = not np.isnan(called).all()
     listed = ~np.isnan(y + p) & (called != y)

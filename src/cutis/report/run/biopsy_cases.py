@@ -31,7 +31,7 @@ class Sample:
 
 
 def samples(dataset: Dataset, examples: Sequence[Example]) -> list[Sample]:
-    """Report, terms on their regions, and every method's probabilities against the truth."""
+    """Show each example's report, terms on their regions, and probabilities against the truth."""
     by_row: dict[int, dict[str, Evidence]] = {}
     for example in examples:
         by_row.setdefault(example.row, {})[example.method] = example.evidence
@@ -52,7 +52,7 @@ def samples(dataset: Dataset, examples: Sequence[Example]) -> list[Sample]:
 
 
 def anatomy(dataset: Dataset, examples: Sequence[Example]) -> list[Plot]:
-    """The example with most terms cut at several k, then a region's clusters, graph and blocks."""
+    """Draw the example with most terms cut at several k, then a region's clusters and graph."""
     for example in sorted(examples, key=lambda example: -np.nansum(dataset.y[example.row])):
         if isinstance(example.bag, TissueBag) and isinstance(example.describer, TissueGraph):
             picture = read_image(dataset.cases["content"][example.row], Regions().side_needed)

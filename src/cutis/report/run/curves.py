@@ -46,7 +46,7 @@ class Curve:
 
 
 def label_plots(curves: Sequence[Curve]) -> list[Plot]:
-    """ROC, precision-recall and calibration."""
+    """Plot ROC, precision and recall, and calibration."""
     curves = [curve for curve in curves if curve.has_both_classes]
     calibrated = all(metrics.are_probabilities(curve.p) for curve in curves)
     kinds = [_roc, _precision_recall, *([_calibration] if calibrated else [])]

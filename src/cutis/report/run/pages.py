@@ -73,6 +73,6 @@ def _fit_notes(evaluation: Evaluation) -> dict[str, list[str]]:
     notes = {}
     for method in evaluation.methods:
         fits = [fit for fit in evaluation.fits if fit.method == method and not fit.facts]
-        counts = Counter(note for fit in fits for note in set(fit.notes))
+        counts = Counter(note for fit in fits for note in dict.fromkeys(fit.notes))
         notes[method] = [f"In {n} of {len(fits)} fits: {note}" for note, n in counts.most_common()]
     return notes

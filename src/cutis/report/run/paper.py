@@ -44,7 +44,7 @@ class PaperTable:
         return "\n".join([escaped(self.caption), "", head, "|-" * self.cells.shape[1] + "|", *body])
 
     def latex(self) -> str:
-        """Needs the booktabs package."""
+        """Write the table in LaTeX, for the booktabs package."""
 
         def escaped(text: str) -> str:
             return " ".join(text.split()).translate(str.maketrans(LATEX))
@@ -80,7 +80,7 @@ def paper_files(
 
 
 def auc_tables(evaluation: Evaluation) -> list[PaperTable]:
-    """A column per method: overall, as in Fornaciali et al.'s Table II, then by each subgroup."""
+    """Tabulate each method's AUC: overall, as in Fornaciali et al.'s Table II, then by subgroup."""
     what = "Mean AUC per fold" if len(evaluation.trials[0].folds) > 1 else "AUC"
     what += ", averaged over terms" if evaluation.dataset.job.averages_labels else ""
     parts: dict[str, Parts] = {"": [(result, result) for result in evaluation.results]}

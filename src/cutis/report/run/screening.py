@@ -116,7 +116,7 @@ def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
 
 
 def _side_by_side(panels: dict[str, list[Plot]]) -> list[Plot]:
-    """Each kind of plot for all the subsets in turn, as in Fornaciali et al.'s Figure 4."""
+    """Order plots by kind and then by subset, as in Fornaciali et al.'s Figure 4."""
     named = (
         [
             replace(plot, caption=f"{name}: {plot.caption}") if len(panels) > 1 else plot
@@ -148,7 +148,7 @@ def cases_page(evaluation: Evaluation, examples: Sequence[Example]) -> str:
 
 
 def _lesion_galleries(dataset: Dataset, predictions: Predictions) -> dict[str, list[Tile]]:
-    """The wrong decisions, worst first, and the retakes. Without decisions, the extreme scores."""
+    """Pick the worst wrong decisions and the retakes or, with no decisions, the extreme scores."""
     referring = refers_on(dataset.labels, dataset.policy)
     y, p = dataset.y[predictions.rows][:, referring], predictions.probabilities[:, referring]
     labels = list(compress(dataset.labels, referring))

@@ -14,6 +14,7 @@ SMALL_STUDY = 1000
 
 
 def cautions(evaluation: Evaluation) -> list[str]:
+    """List the reasons to read these results with care."""
     dataset, result = evaluation.dataset, max(evaluation.results, key=lambda r: r.images)
     said = []
     if evaluation.origin == SUBMITTED:
@@ -53,6 +54,7 @@ def opening(evaluation: Evaluation, result: Result) -> str:
 
 
 def checks(evaluation: Evaluation) -> list[str]:
+    """Say what the audit found, what was left out, and what any seal's ledger holds."""
     said = list(evaluation.audit)
     if evaluation.dataset.left_out:
         said.append(f"Left out: {'; '.join(left_out(evaluation.dataset))}.")
@@ -78,6 +80,6 @@ def left_out(dataset: Dataset) -> list[str]:
 
 
 def shareable_reason(reason: str) -> str:
-    """The reason for a row that `--where` dropped quotes the filter, whose values may be ids."""
+    """Hide the values of a `--where` filter in the reason for a row, as they may be ids."""
     match = re.match(r"not (.+?)!?=", reason)
     return f"filtered by {match[1]}" if match else reason

@@ -21,7 +21,7 @@ from cutis.evaluation.results import SUBMITTED, MethodDescription, Predictions
 from cutis.model.preparation import report_unreadable, surveyed
 from cutis.progress import counted, log
 from cutis.runs.decisions import with_submitted_decisions
-from cutis.runs.folds import Experiment, Outcome
+from cutis.runs.folds import Experiment
 from cutis.runs.request import Request
 from cutis.runs.submitted.matching import matching_lines
 from cutis.runs.submitted.scores import SCORE, label_scores
@@ -31,7 +31,7 @@ UNSCORED = "the file of predictions gives it no score"
 
 
 def submitted_experiment(request: Request) -> Experiment:
-    """The images need not be at hand. Where they are, their copies are linked as usual."""
+    """Match a file of predictions to the truth. The images are checked if they are at hand."""
     assert request.predictions
     table = read_table(Path(request.predictions), [*IMAGE, *LESION, *SCORE])
     # A specimen's first image stands for it, as the only one that is read.
@@ -43,25 +43,25 @@ def submitted_experiment(request: Request) -> Experiment:
     folds, fold_names = pd.factorize(np.array(names), sort=True)
     rows = np.arange(len(dataset))
     parts = [Fold(name, rows[:0], rows[folds == k]) for k, name in enumerate(fold_names)]
-    methods, outcomes = {}, []
+    experiment = Experiment(dataset, [Trial("a file of predictions", parts)], {})
     for method in lines.columns:
         p = scores.loc[lines[method]].to_numpy()
         cells = table.cells.loc[lines[method]]
         called, threshold, note = _calls(cells, p, dataset, request)
         decisions = _decisions(cells, called, dataset, request)
         thresholds = np.full((1, len(dataset.labels)), threshold)
-        methods[method] = MethodDescription([], [note], {}, SUBMITTED)
+        experiment.methods[method] = MethodDescription([], [note], {}, SUBMITTED)
         predictions = Predictions(method, "", rows, folds, p, called, thresholds, decisions)
         if dataset.job.decides:
             predictions = with_submitted_decisions(dataset, predictions)
-        outcomes.append(Outcome(predictions, [], []))
-    return Experiment(dataset, [Trial("a file of predictions", parts)], methods, outcomes)
+        experiment.predictions.append(predictions)
+    return experiment
 
 
 def _scored_part(
     dataset: Dataset, table: Table, scores: pd.DataFrame, skip_unreadable: bool
 ) -> tuple[Dataset, pd.DataFrame]:
-    """The images that every method in the file scores or calls a retake, and their rows there."""
+    """Keep the images that every method scores or calls a retake, and give their rows there."""
     lines = _lines_by_method(table, dataset)
     answered = scores.notna().any(axis=1) | (_said(table.cells, dataset) == RETAKE)
     unscored = ~lines.isin(scores.index[answered]).all(axis=1)
@@ -79,7 +79,7 @@ def _scored_part(
 
 
 def _lines_by_method(table: Table, dataset: Dataset) -> pd.DataFrame:
-    """A column per method, of each image's row in the file."""
+    """Find each image's row in the file, with a column per method."""
     column, images = _names(table, dataset)
     cells = _without_own_repeats(table, column)
     methods = cells["method"] if _is_run(table) else lambda _: "predictions"
@@ -91,7 +91,7 @@ def _lines_by_method(table: Table, dataset: Dataset) -> pd.DataFrame:
 
 
 def _names(table: Table, dataset: Dataset) -> tuple[str, pd.Series]:
-    """The file's column of names, and the truth's names that it refers to.
+    """Give the file's column of names, and the truth's names that it refers to.
 
     A row for a lesion, as in a MILK10k submission, counts once, under the lesion's first photo.
     """
@@ -103,7 +103,7 @@ def _names(table: Table, dataset: Dataset) -> tuple[str, pd.Series]:
 
 
 def _without_own_repeats(table: Table, column: str) -> pd.DataFrame:
-    """`screen` and `annotate` answer twice for an image that is listed twice, as in derm7pt."""
+    """Drop the second answer that `screen` and `annotate` give to an image listed twice."""
     if not {"note", "model"} <= set(table.cells.columns):
         return table.cells
     answers = [name for name in table.cells if name.startswith("p_") or name == "decision"]
@@ -113,7 +113,7 @@ def _without_own_repeats(table: Table, column: str) -> pd.DataFrame:
 def _calls(
     cells: pd.DataFrame, scores: np.ndarray, dataset: Dataset, request: Request
 ) -> tuple[np.ndarray, float, str]:
-    """Which labels are called, from what threshold, and a sentence that says so."""
+    """Work out which labels are called, from what threshold, and a sentence that says so."""
     threshold = request.threshold
     said = _said(cells, dataset)
     # A referral says nothing of which diagnosis is called.
@@ -135,7 +135,7 @@ def _calls(
 def _decisions(
     cells: pd.DataFrame, called: np.ndarray, dataset: Dataset, request: Request
 ) -> np.ndarray | None:
-    """The file's own, or else those that follow from the calls. A retake always stands."""
+    """Take the file's decisions, or else derive them from the calls. A retake always stands."""
     said = _said(cells, dataset)
     if request.threshold is None and said.all():
         return said.to_numpy(str)
@@ -146,7 +146,7 @@ def _decisions(
 
 
 def _said(cells: pd.DataFrame, dataset: Dataset) -> pd.Series:
-    """Each row's screening decision, or "" where it has none."""
+    """Read each row's screening decision, or "" where it has none."""
     if not dataset.job.decides or "decision" not in cells:
         return pd.Series("", cells.index, object)
     said = cells["decision"].str.casefold().astype(object)

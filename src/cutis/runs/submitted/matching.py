@@ -15,7 +15,7 @@ Parts = tuple[str, ...]
 
 
 def matching_lines(images: Sequence[str], names: pd.Series, file: str) -> list[int | None]:
-    """The index in `names` of each image: the same name, else the same end of a path or bare id.
+    """Find each image in `names`: by the same name, else the same end of a path or bare id.
 
     Folders may differ altogether only where no other image has that file name.
     """
@@ -74,7 +74,7 @@ class Listing:
 
 
 def _first_photo(name: str, images: set[str]) -> str:
-    """A row of `screen --per-lesion` counts once, under its first photo."""
+    """Reduce a row of `screen --per-lesion` to its first photo, so that it counts once."""
     first, several, _ = name.partition(";")
     if several and name not in images:
         return first if first in images or PurePosixPath(first).suffix in SUFFIXES else name
@@ -82,11 +82,11 @@ def _first_photo(name: str, images: set[str]) -> str:
 
 
 def _parts(name: str) -> Parts:
-    """Folders and stem, less the apostrophe that cutis writes before a name like a formula."""
+    """Split a name into folders and stem, without the apostrophe that guards a formula."""
     path = PurePosixPath(fold(name).lstrip("'").replace("\\", "/"))
     return (*path.parent.parts, number_id(path.stem if path.suffix in SUFFIXES else path.name))
 
 
 def _ends(parts: Parts) -> list[Parts]:
-    """From the whole path down to the stem."""
+    """List a path's endings, from the whole of it down to the stem."""
     return [parts[start:] for start in range(len(parts))]

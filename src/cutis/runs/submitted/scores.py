@@ -26,7 +26,7 @@ ROUNDING = 0.02
 
 
 def label_scores(table: Table, dataset: Dataset) -> pd.DataFrame:
-    """A column for each label that the file scores, with the file's rows."""
+    """Read the file's scores, with a column for each label that it scores."""
     classes = _class_columns(table) if dataset.job.labels_from_diagnosis else {}
     columns = _label_columns(table, dataset)
     is_by_class = len(classes) >= FEWEST_CLASSES and set(columns.values()) <= set(classes)
@@ -50,7 +50,7 @@ def label_scores(table: Table, dataset: Dataset) -> pd.DataFrame:
 
 
 def _label_columns(table: Table, dataset: Dataset) -> dict[str, str]:
-    """By label. A label's bare name comes last, as such a column may be the truth."""
+    """Find each label's column. Its bare name is tried last, as that may be the truth."""
 
     def named(*forms: str) -> dict[str, str | None]:
         names = {label: (label, *SYNONYMS.get(label, ())) for label in dataset.labels}
@@ -87,7 +87,7 @@ def _is_benign_call(cell: str) -> bool:
 
 
 def _class_columns(table: Table) -> dict[str, str]:
-    """The diagnosis that each such column is named after. Bare names come last here too."""
+    """Find the columns that are named after a diagnosis. Bare names are tried last here too."""
     meanings = layout_of(table).meanings
     for form in (*SCORE_FORMS, "{}"):
         start, end = form.split("{}")
@@ -108,7 +108,7 @@ def _class_columns(table: Table) -> dict[str, str]:
 
 
 def _from_classes(table: Table, classes: dict[str, str], dataset: Dataset) -> pd.DataFrame:
-    """A label scores the sum of its classes, or their highest if they are no distribution."""
+    """Score each label by the sum of its classes, or their highest if they are no distribution."""
     _check_covered(table, set(classes.values()), dataset)
     scores = _numbers(table, list(classes))
     is_distribution = not (scores < 0).any(axis=None) and scores.sum(axis=1).max() <= 1 + ROUNDING
