@@ -38,9 +38,13 @@ class OwnPipeline(Pipeline):
         if isinstance(self.function, Extractor):
             self.function.prepare()
         cases = track(dataset.cases.itertuples(), "Extracting features", len(dataset))
-        features = [None if c.Index in unusable else self._one(c.image, c.content) for c in cases]
+        features: list[Any] = [
+            None if c.Index in unusable else self._one(c.image, c.content) for c in cases
+        ]
         if len(widths := {np.shape(one)[-1] for one in features if one is not None}) > 1:
             raise CutisError(f"your extractor gave features of several lengths: {sorted(widths)}.")
+        if dataset.has_specimens:  # An image's vector is one instance of its specimen's bag.
+            features = [one[None] if np.ndim(one) == 1 else one for one in features]
         return by_case(prepared.cases, features)
 
     def _one(self, name: str, content: Any) -> np.ndarray | Bag:
