@@ -25,7 +25,7 @@ def show(
     columns: list[str] | None = None,
     force: bool = False,
 ) -> None:
-    """`columns` are the ones worth a terminal's width."""
+    """Write results to `out`, or print them. A terminal gets only `columns`, to fit its width."""
     from cutis.data.tables.writing import UTF8_MARK, to_csv, write_results
 
     if out:

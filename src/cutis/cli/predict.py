@@ -1,4 +1,4 @@
-"""`screen`, `annotate` and `terms`."""
+"""The commands that give results for new inputs: screen, annotate and terms."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

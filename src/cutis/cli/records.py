@@ -53,7 +53,7 @@ def option(flag: Flag, name: str | None = None) -> Any:
 
 
 def _parameter(record: type[Options], name: str) -> Parameter:
-    """A field without a default is an argument; any other is an option."""
+    """A field as a command's parameter: an argument if it has no default, else an option."""
     flag = record.flags()[name]
     default: Any = next(field.default for field in fields(record) if field.name == name)
     kind: Any = str if flag.kind is dict else flag.kind
@@ -69,7 +69,7 @@ def _parameter(record: type[Options], name: str) -> Parameter:
 
 
 def _place_in_help(parameter: Parameter) -> tuple[bool, ...]:
-    """What is required comes first. Every command's help ends with --scheduler and --force."""
+    """A key that sorts what is required first, and --scheduler and --force last."""
     optional = parameter.default is not Parameter.empty
     return parameter.name == "force", parameter.name == "scheduler", optional
 

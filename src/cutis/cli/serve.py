@@ -1,4 +1,4 @@
-"""`serve`."""
+"""The command that starts the local web app: serve."""
 
 import os
 import sys

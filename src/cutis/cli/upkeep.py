@@ -1,4 +1,4 @@
-"""`demo` and `cache`."""
+"""The commands that need no data: demo and cache."""
 
 from pathlib import Path
 from typing import Annotated

@@ -33,6 +33,7 @@ Members = tuple[str, list[int]]
 
 
 def annotate(model: FittedModel, inputs: Sequence[Input], request: AnnotateRequest) -> pd.DataFrame:
+    """Score each image, or each specimen if there is a bag column, and write any evidence pages."""
     rates = _lab_rates(model, Path(request.diagnoses)) if request.diagnoses else model.diagnoses
     column = request.bag_column
     specimens = specimens_of(inputs, column, request.group_column) if column else None
@@ -72,7 +73,10 @@ def annotate(model: FittedModel, inputs: Sequence[Input], request: AnnotateReque
 
 
 def check_section(model: FittedModel, source: Source) -> None:
-    """A scanner's slide can only be blank, which its extractor finds."""
+    """Refuse a picture that is not stained tissue.
+
+    Slides are not judged here: a scan can only be blank, which its extractor finds.
+    """
     judged = model.extractor and not is_slide(source)
     if judged and (why := why_not_a_section(read_image(source, SIDE), model.h_and_e)):
         raise UnusableImage(why)
@@ -92,7 +96,10 @@ def warn_of_rare_terms(dataset: Dataset) -> None:
 
 
 def _lab_rates(model: FittedModel, path: Path) -> DiagnosisRates:
-    """A lab's table may rate terms that its archive could not teach. A misspelt one is refused."""
+    """Read a lab's table of term rates, refusing a misspelt term.
+
+    The table may rate terms that the lab's archive could not teach the model.
+    """
     terms = list(dict.fromkeys([*model.labels, *model.unlearnt, *load_vocabulary().terms]))
     rates = DiagnosisRates(*read_rates(path, terms))
     rated = list(compress(terms, ~np.isnan(rates.rates).all(axis=0)))
@@ -105,6 +112,7 @@ def _lab_rates(model: FittedModel, path: Path) -> DiagnosisRates:
 
 
 def _doubt(model: FittedModel, mpp: float | None) -> str:
+    """A caution for an image of known scale, if the model does not know its own."""
     if not mpp or getattr(model.extractor, "working_mpp", None):
         return ""
     return (
@@ -124,7 +132,7 @@ def _results(
 
 
 def _ranked(rates: DiagnosisRates, model: FittedModel, scores: list[Score]) -> list[str]:
-    """Such as `psoriasis (0.81);lichen planus (0.12)`, likeliest first.
+    """Each image's likeliest diagnoses, as in `psoriasis (0.81);lichen planus (0.12)`.
 
     Empty unless a term with rates is called: a ranking on absent terms alone would give normal
     skin, or glass, whichever disease has the fewest findings.
@@ -145,6 +153,7 @@ def _ranked(rates: DiagnosisRates, model: FittedModel, scores: list[Score]) -> l
 
 
 def specimens_of(inputs: Sequence[Input], column: str, patient_column: str | None) -> list[Members]:
+    """Each specimen's name and its inputs' positions, from the ids in `column`."""
     table = table_of(inputs)
     if table.cells.empty:
         raise CutisError(f'--bag-column needs a table with the columns image and "{column}".')
@@ -162,7 +171,10 @@ def pool_specimens(
     specimens: list[Members],
     features: Callable[[int], Features],
 ) -> tuple[list[Input], list[Score]]:
-    """A blank image is passed over. An unreadable one might hold a term, so the row is an error."""
+    """Score each specimen on all of its images together.
+
+    A blank image is passed over. An unreadable one might hold a term, so the row is an error.
+    """
 
     def pooled(rows: list[int]) -> Score:
         failed = [row for row in rows if scores[row].problem]
@@ -186,5 +198,5 @@ def pool_specimens(
 
 
 def _named(name: str, images: Input) -> Input:
-    """An image with no specimen id keeps its own name."""
+    """A specimen's input under its id, or under its image's name if it has none."""
     return Input(name or images.name, images.source, {"images": images.name} | images.columns)

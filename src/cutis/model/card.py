@@ -30,7 +30,7 @@ class CardResult(Stored, kind="CardResult"):
 
 @dataclass(frozen=True, eq=False)
 class ModelCard(Stored, kind="ModelCard"):
-    """Counts and fingerprints only: no name, id or path."""
+    """What a model was trained on, as counts and fingerprints, with no name, id or path."""
 
     labels: list[str]
     policy: str

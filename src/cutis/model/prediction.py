@@ -62,7 +62,7 @@ def scale_for(extractor: Extractor | None, item: Input, otherwise: float | None)
 def score_each(
     model: FittedModel, inputs: Sequence[Input], score: Callable[[int, Source], Score]
 ) -> list[Score]:
-    """An input that cannot be read or used gets its problem in place of probabilities."""
+    """Score every input. One that cannot be read or used gets its problem, and no probabilities."""
 
     def attempt(row: int) -> Score:
         source = inputs[row].source
@@ -91,7 +91,11 @@ def results_frame(
     before: dict[str, Any],
     after: dict[str, Any],
 ) -> pd.DataFrame:
-    """`image`, the `before` columns, probabilities, the `after` ones, `model`, the user's own."""
+    """The table of results, with a row for each input.
+
+    Its columns are `image`, those in `before`, the probabilities, those in `after`, `model`, and
+    the input table's own.
+    """
     probabilities = np.array([score.probabilities for score in scores], dtype=float).T
     results = pd.DataFrame(
         {"image": [item.name for item in inputs]}
@@ -107,7 +111,7 @@ def results_frame(
 def prefetch(
     extract: CachedExtractor, inputs: Sequence[Input], mpp: float | None, scheduler: str
 ) -> None:
-    """Whatever fails is left for the scoring to report."""
+    """Have a cluster extract features into the cache. Failures are left for scoring to report."""
     if isinstance(extract, UncachedExtractor):
         raise CutisError("a cluster's features arrive through the cache. Drop without_cache().")
     files = []

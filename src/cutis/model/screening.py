@@ -32,7 +32,7 @@ def screen(
     lesions: list[list[int]] | None,
     request: ScreenRequest,
 ) -> pd.DataFrame:
-    """`lesions` are the positions of each lesion's photos, if those are to be decided together."""
+    """Score and decide each photo or, if `lesions` gives their photos' positions, each lesion."""
     maps = HeatMaps(model, Path(request.explain), inputs) if request.explain else None
 
     def score(row: int, source: Source) -> Score:
@@ -60,7 +60,7 @@ def score_photo(
     with_heat: bool = False,
     modality: str = "",
 ) -> Score:
-    """With `turns`, the mean over the photo's eight flips and quarter turns."""
+    """Score one photo. With `turns`, take the mean over its eight flips and quarter turns."""
     assert model.extractor
     assert model.triage
     photo = read_photo(source, model.extractor.side_needed)
@@ -80,6 +80,7 @@ def decision(model: FittedModel, score: Score) -> str:
 
 
 def note(model: FittedModel, score: Score) -> str:
+    """The results' `note`: the photo's problem or doubt, and any limit of the model."""
     caveat = MELANOMA_ONLY if model.labels == ["melanoma"] and not score.problem else ""
     return "; ".join(filter(None, [score.note, score.doubt, caveat]))
 
@@ -111,7 +112,7 @@ def lesions_of(inputs: Sequence[Input], patient_column: str | None) -> list[list
 
 
 def pooled(names: Sequence[str], scores: Sequence[Score], referring: Sequence[bool]) -> Score:
-    """The mean of the usable photos. A failed one stays a problem, so it never gives routine."""
+    """Score a lesion by the mean of its usable photos. With a failed photo it is never routine."""
     usable = [score for score in scores if not score.problem]
     failed = [(name, s.problem) for name, s in zip(names, scores, strict=True) if s.problem]
     if not failed:

@@ -116,7 +116,7 @@ def check_model_destination(path: Path, force: bool) -> None:
 
 
 def _check_weights(model: Model, encoder: str, path: Path) -> None:
-    """Refuses weights that are not the model's. Pinning a folder also records where it lies."""
+    """Refuse weights that are not the model's. Pinning a folder also records where it lies."""
     own = set(model.extractor.pretrained.values() if model.extractor else ())
     # A published name with no revision leaves the choice of that to the model.
     names = {Published.parse(weights).name for weights in own}

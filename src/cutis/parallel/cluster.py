@@ -39,7 +39,9 @@ def anywhere(
     threads: int | None = None,
     per_task: int = 32,
 ) -> Generator[Result, None, None]:
-    """As `in_parallel`, for work that can be pickled, and that may be done twice.
+    """Run work on the cluster if there is one, and otherwise as `in_parallel` does.
+
+    The work must be picklable, and safe to do twice.
 
     A cluster's worker is given `per_task` items at a time, or one that is `alone`.
     """

@@ -33,7 +33,7 @@ RESUME = "Features already made are in the cache, so running again resumes."
 
 @dataclass(frozen=True)
 class Task:
-    """The work stays as bytes until the worker has shown that it can do it faithfully."""
+    """Work for a Dask worker, and what the worker must check before it unpickles that work."""
 
     work: bytes
     versions: dict[str, str]
@@ -55,7 +55,10 @@ class DaskCluster:
         alone: Callable[[Item], bool],
         per_task: int,
     ) -> Generator[Result, None, None]:
-        """The scheduler keeps each task whole, so it can give a lost worker's to another."""
+        """Yield `work(item)` in order, from the cluster's workers.
+
+        The scheduler keeps each task whole, so it can give a lost worker's to another.
+        """
         started = (self._submit(work, some) for some in _shares(items, alone, per_task))
         try:
             for results in in_order(started, self._threads):
@@ -83,7 +86,7 @@ class DaskCluster:
             return self.client.submit(perform, task, pure=False)
 
     def _threads(self) -> int:
-        """Asked afresh, as a batch system starts workers when it can."""
+        """The cluster's threads now. A batch system starts workers when it can, so this changes."""
         return max(sum(self.client.nthreads().values()), 1)
 
 
@@ -140,7 +143,7 @@ def _perform(task: Task) -> bytes:
 
 
 def _is_readable(file: Path) -> bool:
-    """`is_file` alone raises for a closed folder or too long a name."""
+    """Whether the file can be read. `is_file` alone raises for a closed folder or a long name."""
     return os.access(file, os.R_OK) and file.is_file()
 
 
@@ -154,12 +157,12 @@ def _shares(
 
 @cache
 def _releases() -> dict[str, str]:
-    """Less the build, such as +cpu: only some machines have a GPU."""
+    """The libraries' versions without builds such as +cpu, as only some machines have a GPU."""
     return {name: version.partition("+")[0] for name, version in library_versions().items()}
 
 
 class _Packer(cloudpickle.Pickler):
-    """Makes paths absolute, as a worker has its own working folder."""
+    """A pickler that makes paths absolute, as a worker has its own working folder."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)

@@ -25,7 +25,10 @@ SHARED_BYTES = 4 << 30
 
 
 class _OneBlasThread:
-    """The limit is the whole process's, so it is lifted only when the last thread leaves."""
+    """A context in which BLAS uses one thread.
+
+    The limit is the whole process's, so it is lifted only when the last thread leaves.
+    """
 
     def __init__(self) -> None:
         self._lock, self._limits, self._inside = threading.Lock(), ExitStack(), 0
@@ -48,7 +51,10 @@ class _OneBlasThread:
 
 @lru_cache(maxsize=1)
 def _libraries(modules: int) -> ThreadpoolController:
-    """Slow to find. A new import, such as SciPy's, may have loaded another."""
+    """Find the loaded BLAS libraries, which is slow.
+
+    The result is remembered by the number of imported modules, as an import may load another.
+    """
     return ThreadpoolController()
 
 
@@ -62,7 +68,7 @@ def core_count() -> int:
 
 
 def become_worker() -> None:
-    """The cores are already shared out, so this thread does the parts of its work itself."""
+    """Make this thread do its parallel work itself, as the cores are already shared out."""
     _IS_WORKER.set(True)
 
 
@@ -97,7 +103,10 @@ def in_parallel(
 
 
 def in_order(started: Iterable[Future[Result]], workers: Callable[[], int]) -> Iterator[Result]:
-    """Draws on `started` only a little ahead of the results, and cancels what is left over."""
+    """Yield the futures' results in order.
+
+    Draws on `started` only a little ahead of the results, and cancels what is left over.
+    """
     pending: deque[Future[Result]] = deque()
     try:
         for future in started:

@@ -41,7 +41,7 @@ def write_page(page: str, path: Path) -> None:
 
 
 def number(value: float | Estimate, form: str = "") -> str:
-    """`0.850 (0.830 to 0.870)`, or without the interval where there is none."""
+    """Write a figure as `0.850 (0.830 to 0.870)`, or without the interval where there is none."""
     if not isinstance(value, Estimate):
         return NOT_ESTIMABLE if isnan(value) else format(value, form) if form else decimal(value)
     form = form or ".3f"
@@ -52,7 +52,7 @@ def number(value: float | Estimate, form: str = "") -> str:
 
 
 def _short_of_certainty(share: Estimate, digits: int) -> str:
-    """With enough digits that an interval on many images shows its width, and no certainty."""
+    """A percentage format with digits enough to show the interval's width, and no false 100%."""
     doubt = min(1 - share.low, share.high)
     while (
         0 < 100 * doubt <= 0.5 * 10**-digits or 1e-3 < 100 * (share.high - share.low) < 10**-digits

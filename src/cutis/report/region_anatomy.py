@@ -84,7 +84,7 @@ def _draw_graph(pixels: np.ndarray, graph: RegionGraph, window: tuple[slice, sli
 
 
 def _draw_blocks(pixels: np.ndarray, usable: np.ndarray) -> Image.Image:
-    """A chequer of tints, which stays readable where grid lines would hide the tissue."""
+    """Tint the usable blocks as a chequer, as grid lines would hide the tissue."""
     chequer = np.indices(usable.shape).sum(axis=0) % 2
     shades = stretch(usable * (0.25 + 0.3 * chequer), pixels.shape)
     return Image.fromarray(tint(pixels, shades))

@@ -31,7 +31,7 @@ def draw_boundaries(picture: Image.Image, regions: np.ndarray) -> Image.Image:
 
 
 def draw_evidence(picture: Image.Image, regions: np.ndarray, scores: np.ndarray) -> Image.Image:
-    """The top-scoring instance is outlined and left clear; the rest are greener for higher scores.
+    """Outline the top-scoring instance, and shade the others greener for higher scores.
 
     Shading spans this picture's lowest to highest score, so it compares places, not pictures.
     """
@@ -51,7 +51,7 @@ def draw_evidence(picture: Image.Image, regions: np.ndarray, scores: np.ndarray)
 
 
 def draw_terms(picture: Image.Image, regions: np.ndarray, terms: Mapping[str, int]) -> Image.Image:
-    """Each term's instance outlined, with a label tied to it. Terms on one instance share one."""
+    """Outline and label each term's instance. Terms on one instance share a label."""
     pixels, regions = canvas(picture, regions, terms.values())
     labels = []
     for index, instance in enumerate(dict.fromkeys(terms.values())):
@@ -105,7 +105,7 @@ def _mark(pixels: np.ndarray, inside: np.ndarray, colour: tuple[int, ...]) -> No
 
 
 def _heart(inside: np.ndarray) -> tuple[int, int]:
-    """x and y of the deepest point, which unlike the centroid is always within."""
+    """The x and y of a mask's deepest point, which unlike its centroid is always inside it."""
     from scipy.ndimage import distance_transform_cdt
 
     depths = distance_transform_cdt(np.pad(inside, 1))[1:-1, 1:-1]

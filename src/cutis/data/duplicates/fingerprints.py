@@ -50,7 +50,7 @@ _OFFSETS = np.einsum("tij,rj->rti", TURNS, RINGS[:, :2])
 
 
 def fingerprint(picture: Image.Image) -> np.ndarray:
-    """(LENGTH,) uint8. A picture without detail has no spots, and so matches nothing."""
+    """The picture's fingerprint, as LENGTH bytes. One without detail matches nothing."""
     grey = picture.convert("L").resize((SIDE, SIDE), Image.Resampling.BILINEAR)
     return _spots(_BLURS @ np.asarray(grey, dtype=np.float32) @ _BLURS.transpose(0, 2, 1))
 
@@ -74,7 +74,7 @@ def _spots(levels: np.ndarray) -> np.ndarray:
 
 @numba.njit(cache=True, nogil=True)
 def _blob_strength(g: np.ndarray) -> np.ndarray:
-    """det H - 0.06 (trace H)² - 0.015 |∇g|², which is positive on a blob.
+    """How like a blob a point is: det H - 0.06 (trace H)² - 0.015 |∇g|², positive on one.
 
     The second term rejects hairs, and the third the rim of a vignette, which photos share.
     """
@@ -100,7 +100,7 @@ def _is_peak(strength: np.ndarray, x: int, y: int) -> bool:
 
 @numba.njit(cache=True, nogil=True)
 def _centrality(x: int, y: int) -> float:
-    """Favours the middle, which survives a crop and is clear of rulers, captions and frames."""
+    """A weight that favours the middle, which survives a crop and is clear of rulers and frames."""
     radius2 = ((x - (SIDE - 1) / 2) ** 2 + (y - (SIDE - 1) / 2) ** 2) / SIDE**2
     return np.exp(-radius2 / 0.07)
 

@@ -48,7 +48,7 @@ Prints = np.ndarray | Iterable[np.ndarray]
 
 
 class Matches(NamedTuple):
-    """One entry per pair, in order of query row and then of reference row."""
+    """Pairs of copies, one entry each, in order of query row and then of reference row."""
 
     rows: np.ndarray
     others: np.ndarray
@@ -120,7 +120,10 @@ def _nominate(
     queries: int,
     earlier_only: bool,
 ) -> np.ndarray:
-    """(queries, SPOTS): 8 * reference + the turn that takes the query to it, or -1."""
+    """For each spot of each query, the reference picture that it most resembles.
+
+    (queries, SPOTS): 8 * reference + the turn that takes the query to it, or -1.
+    """
     nominees = np.full((queries, SPOTS), -1, dtype=np.int32)
     middle = 0
     for k, spot in enumerate(asked):
@@ -144,7 +147,7 @@ def _nominate(
 def _align(
     queries: np.ndarray, references: np.ndarray, nominees: np.ndarray, count: int, start: int
 ) -> np.ndarray:
-    """Rows of (query, reference), for `count` queries from `start`."""
+    """Check the nominated pictures of `count` queries from `start`, giving (query, reference)."""
     found, pairs = np.empty((count * MOST_MATCHES, 2), dtype=np.int64), 0
     views, scratch = np.empty((8, SPOTS), dtype=np.int64), np.empty((SPOTS, 5))
     as_stored = np.arange(7, 1, -1)

@@ -33,7 +33,7 @@ class Surveyed(NamedTuple):
 
 
 def survey(sources: Sequence[Source]) -> list[Surveyed | UnreadableImage]:
-    """An image is decoded only if its content has not been surveyed before."""
+    """Check and fingerprint each image, decoding only content that was not surveyed before."""
     starts = range(0, len(sources), FILES_AT_ONCE)
     batches = (sources[start : start + FILES_AT_ONCE] for start in starts)
     done = anywhere(partial(_survey_batch, _folder()), batches, per_task=8)

@@ -12,7 +12,7 @@ from cutis.storage.archive import Stored
 
 @dataclass(frozen=True, eq=False)
 class Seen(Stored, kind="Seen"):
-    """Both arrays are sorted, so neither tells a table's order."""
+    """The digests and fingerprints of training images, sorted so as to hide the table's order."""
 
     digests: np.ndarray
     """Cut to 64 bits. They alone know ready-made bags, and pictures without detail."""
@@ -22,7 +22,7 @@ class Seen(Stored, kind="Seen"):
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        """The dataset must have been `checked`."""
+        """Record the images of a dataset, which must have been `checked`."""
         from cutis.data.duplicates.fingerprints import LENGTH, VERSION
 
         prints = np.array(list(dataset.cases["fingerprint"].dropna()), dtype=np.uint8)

@@ -31,7 +31,7 @@ PAIRS, WITNESSES = 1000, 40
 
 
 def as_id(cell: str) -> str:
-    """Equal for cells that mean the same id, and empty for a placeholder."""
+    """A cell in the form in which ids are compared; empty for a placeholder."""
     return "" if is_blank(cell) or cell.casefold() in NO_ID else value_key(cell)
 
 
@@ -50,7 +50,7 @@ class Column:
 
     @cached_property
     def ids(self) -> pd.Series:
-        """Of the rows that have one, by position."""
+        """The ids of the rows that have one, by position."""
         ids = pd.Series(as_ids(self.cells[self.name].tolist()), dtype=object)
         return ids[ids != ""]
 
@@ -63,7 +63,7 @@ class Column:
         return len(self._counts) < len(self.ids)
 
     def holds_ids(self) -> bool:
-        """The less its name says, the more its values must."""
+        """Whether the column holds ids. The less its name says, the more its values must."""
         if self.naming is Naming.ATTRIBUTE or self._shape is Shape.DESCRIPTION:
             return False
         if self._shape is Shape.FILE:  # Such as the scan that tiles were cut from.
@@ -122,7 +122,7 @@ class Column:
         return long and not self._are_days_or_grid()
 
     def _are_days_or_grid(self) -> bool:
-        """Years, a spreadsheet's dates, or round figures such as the places of tiles."""
+        """Whether the numbers are years, a spreadsheet's dates, or round, like tiles' places."""
         numbers = self._numbers
         return (
             all(number in YEARS for number in numbers)
@@ -134,7 +134,7 @@ class Column:
         return len(self._counts) <= 2 and None not in map(yes_or_no, self._counts.index)
 
     def _is_wordy(self) -> bool:
-        """A column named `biopsy` may say `punch` or `shave`."""
+        """Whether the values are words, as when a column named `biopsy` says `punch` or `shave`."""
         return self._shape is Shape.WORDS and max(map(len, self._counts.index)) > 2
 
     def _is_fine_grained(self) -> bool:
@@ -172,7 +172,7 @@ class Column:
 
     @cached_property
     def _numbers(self) -> list[int]:
-        """The distinct ones, in order of first row."""
+        """The distinct numbers among the ids, in order of first row."""
         return [int(text) for text in self.ids.unique() if text.isdecimal() and len(text) < 200]
 
     @cached_property

@@ -59,7 +59,7 @@ def word_kinds(text: str) -> set[str]:
 
 
 def _kinds_in(word: str) -> set[str]:
-    """Many languages, and many people, write several words as one."""
+    """The kinds of the known words inside one, as many languages write several words as one."""
     parts = _known_word().findall(word)
     if "".join(parts) != word:
         parts = [part for part in parts if len(part) >= LONG_WORD or _is_ideographic(part)]

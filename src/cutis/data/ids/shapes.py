@@ -86,7 +86,7 @@ def shape_of(value: str) -> Shape:
 
 
 def _describes(value: str, may_be_code: bool) -> bool:
-    """As `left forearm`, `Site 2` and `nevus` do, but not `Patient X` or `X12`."""
+    """Whether a value describes something, as `left forearm` and `nevus` do, but not `X12`."""
     kinds = word_kinds(re.sub(r"\b[^\W\d](?![^\W\d])", " ", value))
     # A random code holds a short word now and then.
     if kinds & {"person", "case"} or (may_be_code and UNKNOWN_WORD in kinds):

@@ -42,7 +42,10 @@ def find_strays(
 
 
 def refuse_strays(file: str, strays: list[Column], known: KnownGroups, pooling: bool) -> None:
-    """The message names all that matter, as `--group-column none` passes them all."""
+    """Stop if ignoring a column of ids could change the result.
+
+    The message names all that matter, as `--group-column none` passes them all.
+    """
     risks = {stray.name: risk for stray in strays if (risk := _risk(stray, known, pooling))}
     if not risks:
         return
@@ -57,7 +60,7 @@ def refuse_strays(file: str, strays: list[Column], known: KnownGroups, pooling: 
 
 
 def _may_matter(column: Column, pooling: bool) -> bool:
-    """A quick test, which spares a large table's measurements and row ids a closer look."""
+    """Whether a column needs a closer look, which a large table's measurements are spared."""
     if column.naming is Naming.ATTRIBUTE:
         return False
     named = column.naming in (Naming.PERSON, Naming.CASE)

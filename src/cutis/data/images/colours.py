@@ -20,7 +20,10 @@ IMAGEJ_COLOURS = (*PRIMARIES.values(), (1, 1, 1), (0, 1, 1), (1, 0, 1), (1, 1, 0
 
 
 def eight_bit(pixels: np.ndarray) -> np.ndarray:
-    """Floats span 0 to 1 and integers 0 to 65,535, unless their values say 0 to 255."""
+    """Scale pixels to 8 bits.
+
+    Floats span 0 to 1 and integers 0 to 65,535, unless their values say 0 to 255.
+    """
     if pixels.dtype == np.uint8:
         return pixels
     pixels = np.nan_to_num(pixels)
@@ -47,7 +50,7 @@ def as_seen(picture: Image.Image) -> Image.Image:
 
 
 def _in_srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
-    """Always a new picture, which carries nothing of its file."""
+    """Convert to sRGB, always as a new picture that carries nothing of its file."""
     transform = _to_srgb(profile, picture.mode) if isinstance(profile, bytes) else None
     return transform.apply(picture) if transform else picture.convert("RGB")
 
@@ -73,7 +76,7 @@ class Channels:
     """(channels, 3) from 0 to 1, which are added up. None if they are the mode's own bands."""
 
     def picture(self, samples: np.ndarray) -> Image.Image:
-        """From (height, width, channels)."""
+        """The picture that samples of shape (height, width, channels) show."""
         if self.white is not None:
             span = np.maximum(self.white - self.black, 1e-9).astype(np.float32)
             samples = ((samples.astype(np.float32) - np.float32(self.black)) / span).clip(0, 1)
@@ -101,7 +104,10 @@ def ome_pixels(series: "tifffile.TiffPageSeries") -> ElementTree.Element:
 
 
 def ome_channels(plain: Channels, pixels: ElementTree.Element, count: int) -> Channels:
-    """`count` is that of the channels that need a colour: none, if the pages are RGB."""
+    """The channels' range and colours, from OME metadata.
+
+    `count` is that of the channels that need a colour: none, if the pages are RGB.
+    """
     bits = pixels.get("SignificantBits", "")
     if pixels.get("Type") == "uint16" and bits.isdecimal() and 8 <= int(bits) < 16:
         plain = replace(plain, white=2 ** int(bits) - 1)
@@ -122,7 +128,10 @@ def imagej_channels(plain: Channels, metadata: dict[str, Any], count: int) -> Ch
 
 
 def _ome_colour(channel: ElementTree.Element) -> tuple[float, ...] | None:
-    """`Color` is RGBA in a signed integer, and white (-1) where none was chosen."""
+    """An OME channel's colour, if it states one or is named for one.
+
+    `Color` is RGBA in a signed integer, and white (-1) where none was chosen.
+    """
     with decoding():
         packed = int(channel.get("Color", -1))
     if packed != -1:
@@ -132,7 +141,7 @@ def _ome_colour(channel: ElementTree.Element) -> tuple[float, ...] | None:
 
 
 def _coloured(plain: Channels, colours: list[Any]) -> Channels:
-    """Channels that all have one colour, such as grey, have not been given any."""
+    """Give the channels these colours, unless all are the same, which says nothing."""
     if None in colours or len(set(colours)) == 1 or colours == [*PRIMARIES.values()]:
         return plain
     return replace(plain, colours=np.array(colours, dtype=np.float32))

@@ -83,7 +83,10 @@ def _samples(record: pydicom.Dataset) -> tuple[np.ndarray, bool]:
 
 
 def _check_unpacked_size(file: BinaryIO) -> None:
-    """pydicom unpacks a deflated file whole, before any of its tags can be checked."""
+    """Refuse a deflated file that would be too large once unpacked.
+
+    pydicom unpacks a deflated file whole, before any of its tags can be checked.
+    """
     with decoding():
         read_preamble(file, force=False)
         meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
@@ -100,7 +103,7 @@ def _check_unpacked_size(file: BinaryIO) -> None:
 
 
 def _grey(pixels: np.ndarray, record: pydicom.Dataset) -> np.ndarray:
-    """0 to 1 between what the lowest and the highest storable values are shown as."""
+    """Grey pixels as a viewer shows them, from 0 for the lowest storable value to 1."""
     if record.BitsStored > 8 and "WindowCenter" not in record and "VOILUTSequence" not in record:
         # With no window, viewers spread the picture's own range.
         with decoding():
@@ -142,7 +145,10 @@ def first_frame(record: pydicom.Dataset) -> tuple[np.ndarray, bool]:
 
 
 def _jpeg(frame: bytes, tagged_ycbcr: bool, is_jpeg_ls: bool) -> tuple[np.ndarray, bool]:
-    """Where a lossy stream names its colour space, it overrules the tag."""
+    """Decode a JPEG frame, and say whether it is still YCbCr.
+
+    Where a lossy stream names its colour space, it overrules the tag.
+    """
     header = JpegHeader.of(frame)
     check_pixels(*header.size)
     if END not in frame[-8:] and not is_jpeg_ls:
@@ -162,7 +168,7 @@ def _jpeg(frame: bytes, tagged_ycbcr: bool, is_jpeg_ls: bool) -> tuple[np.ndarra
 
 
 def _jpeg_xl(frame: bytes, record: pydicom.Dataset) -> np.ndarray:
-    """The decoder refuses a frame that does not fit `out`."""
+    """Decode a JPEG XL frame into the size that the tags give. Any other size is refused."""
     with decoding():
         shape = (record.Rows, record.Columns, record.SamplesPerPixel)
         out = np.empty(shape if shape[2] > 1 else shape[:2], f"u{record.BitsAllocated // 8}")
@@ -170,7 +176,10 @@ def _jpeg_xl(frame: bytes, record: pydicom.Dataset) -> np.ndarray:
 
 
 def _with_sign(pixels: np.ndarray, record: pydicom.Dataset) -> np.ndarray:
-    """Most compressions know no sign, and hold a negative value as its two's complement."""
+    """Restore the sign of signed pixels.
+
+    Most compressions know no sign, and hold a negative value as its two's complement.
+    """
     if not record.get("PixelRepresentation") or pixels.dtype.kind == "i":
         return pixels
     unused = max(8 * pixels.itemsize - record.BitsStored, 0)

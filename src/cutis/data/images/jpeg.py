@@ -61,7 +61,10 @@ def _pixels(content: bytes) -> bytes:
 
 
 def _has_every_scan(content: bytes) -> bool:
-    """A progressive JPEG that ends between two scans decodes cleanly, but blurred."""
+    """Whether the scans complete every coefficient.
+
+    A progressive JPEG that ends between two scans decodes cleanly, but blurred.
+    """
     missing = {(one, k) for one in JpegHeader.of(content).components for k in range(64)}
     for marker, body in _segments(content):
         if marker == SCAN and len(body) >= 6:

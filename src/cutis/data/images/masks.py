@@ -27,7 +27,7 @@ def mask_paths(table: Table, *roots: Path) -> list[Path | None]:
 
 
 def read_mask(path: Path) -> np.ndarray:
-    """(height, width) integers, thinned to at most MASK_SIDE. A palette gives its indices."""
+    """Read a mask as (height, width) integers, at most MASK_SIDE. A palette gives its indices."""
     advice = "Mend it, or empty its cell in the mask column."
     try:
         with Image.open(path, formats=("PNG", "TIFF", "BMP")) as picture:

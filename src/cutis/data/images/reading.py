@@ -78,7 +78,7 @@ def read_image(source: Source | str, side_needed: int | None = None) -> Image.Im
 
 
 def read_photo(source: Source | str, side_needed: int | None = None) -> Image.Image:
-    """As `read_image`, but a slide is refused: its overview must not be scored."""
+    """Decode as `read_image` does, but refuse a slide, whose overview must not be scored."""
     source = as_source(source)
     if is_slide(source):
         raise UnreadableImage(NOT_A_PHOTO)
@@ -131,7 +131,10 @@ def looks_like_image(path: Path) -> bool:
 
 
 def images_among(files: Sequence[Path]) -> list[Path]:
-    """A slide of several files counts once, and its tiles and label are no images of their own."""
+    """The files that are images.
+
+    A slide of several files counts once, and its tiles and label are no images of their own.
+    """
     return one_file_per_slide(filter(looks_like_image, files), files)
 
 

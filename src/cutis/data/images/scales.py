@@ -37,7 +37,10 @@ ASK = "Give its microns per pixel with --mpp, or in an mpp or magnification colu
 
 
 def scale_of(source: object, cells: Mapping[str, str], otherwise: float | None) -> float | None:
-    """The first of: its row's `mpp`, its file's own, its row's `magnification`, `otherwise`."""
+    """An image's microns per pixel.
+
+    The first of: its row's `mpp`, its file's own, its row's `magnification`, `otherwise`.
+    """
     said = {column_key(name): cell for name, cell in cells.items() if not is_blank(cell)}
     for name in MPP_COLUMNS:
         if name in said:
@@ -67,7 +70,7 @@ def check_mpp(mpp: float | None, name: str = "--mpp") -> None:
 
 
 def recorded_scale(source: object) -> float | None:
-    """What a slide or a TIFF says of itself. A slide that does not open is refused."""
+    """The microns per pixel that a slide or TIFF records. A slide that does not open is refused."""
     if isinstance(source, Path) and is_slide(source):
         with open_slide(source) as slide:
             if _is_a_microscopes(slide.mpp):
@@ -83,7 +86,7 @@ def recorded_scale(source: object) -> float | None:
 
 
 def _tiff_scale(series: "tifffile.TiffPageSeries") -> float | None:
-    """Aperio and OME write it in the description, and the rest in the resolution."""
+    """A TIFF's microns per pixel: from Aperio's or OME's description, or else its resolution."""
     page = series.keyframe
     if page.parent.is_ome and (size := (pixels := ome_pixels(series)).get("PhysicalSizeX")):
         with decoding():
@@ -104,7 +107,7 @@ def _is_a_microscopes(mpp: float | None) -> bool:
 
 
 def _number(text: str) -> float:
-    """`0.5`, `0,5`, `0.5 µm`, `20x` or `x20`; NaN for anything else."""
+    """The number in `0.5`, `0,5`, `0.5 µm`, `20x` or `x20`; NaN for anything else."""
     found = re.fullmatch(
         r"[x×]?\s*(\d*[.,]?\d+)\s*([x×]|[µμu]m.*|microns?.*)?", text.strip().lower()
     )

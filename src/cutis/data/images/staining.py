@@ -21,7 +21,7 @@ _DENSITIES = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
 
 
 def tissue_mask(picture: Image.Image) -> np.ndarray:
-    """(height, width): coloured pixels. Glass, shadow and black borders are grey."""
+    """A (height, width) mask of coloured pixels, as glass, shadow and black borders are grey."""
     return _coloured(_white_balanced(picture))
 
 
@@ -33,7 +33,10 @@ def _coloured(balanced: Image.Image) -> np.ndarray:
 
 
 def why_not_a_section(picture: Image.Image, h_and_e: bool = True) -> str | None:
-    """None for stained tissue. Without `h_and_e`, any colour with some detail will do."""
+    """Why the picture is not stained tissue, or None if it is.
+
+    Without `h_and_e`, any colour with some detail will do.
+    """
     picture = picture.reduce(max(max(picture.size) // SIDE, 1))
     balanced = _white_balanced(picture)
     tissue = _coloured(balanced)[:-2, :-2]
@@ -50,7 +53,10 @@ def why_not_a_section(picture: Image.Image, h_and_e: bool = True) -> str | None:
 
 
 def _measures(balanced: Image.Image, tissue: np.ndarray) -> tuple[float, float, float]:
-    """Both dyes absorb green more than blue, and little less than red."""
+    """Three measures of H&E: the share of tissue in its hues, their strength, and fine detail.
+
+    Both dyes absorb green more than blue, and little less than red.
+    """
     bands = [np.asarray(band) for band in balanced.split()]
     green = _DENSITIES.take(bands[1])
     change = np.abs(green[2:, :-2] - green[:-2, :-2]) + np.abs(green[:-2, 2:] - green[:-2, :-2])
@@ -65,7 +71,7 @@ def _measures(balanced: Image.Image, tissue: np.ndarray) -> tuple[float, float, 
 
 
 def _white_balanced(picture: Image.Image) -> Image.Image:
-    """Each channel's brightest hundredth becomes white, as a microscope's lamp rarely is."""
+    """Make each channel's brightest hundredth white, as a microscope's lamp rarely is."""
     counts = np.reshape(picture.histogram(), (3, 256)).cumsum(axis=1)
     white = (counts < 0.99 * counts[:, -1:]).sum(axis=1).clip(128)
     return picture.point(np.minimum(np.arange(256) * 255 // white[:, None], 255).ravel().tolist())

@@ -29,7 +29,7 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())  # Our errors na
 
 @contextmanager
 def open_tiff(source: Path | BinaryIO) -> Iterator[tifffile.TiffFile]:
-    """Other files that its metadata names are never opened: no digest would cover them."""
+    """Open a TIFF, but never other files that its metadata names: no digest would cover them."""
     with decoding():
         file = tifffile.TiffFile(source, _multifile=False)
     with file:
@@ -37,7 +37,7 @@ def open_tiff(source: Path | BinaryIO) -> Iterator[tifffile.TiffFile]:
 
 
 def is_from_scanner(file: tifffile.TiffFile) -> bool:
-    """By the marks that OpenSlide looks for, so that the answer does not need OpenSlide."""
+    """Whether a slide scanner wrote the file, by OpenSlide's marks but without OpenSlide."""
     with decoding():
         page = file.pages.first
         ventana = "<iScan" in str(page.tags.valueof("XMP", ""))
@@ -57,7 +57,10 @@ def main_series(file: tifffile.TiffFile) -> tifffile.TiffPageSeries:
 
 
 def pictures_in(file: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
-    """All but labels. Previews count only where there is nothing else: a photo can be a macro."""
+    """The file's pictures, without labels.
+
+    Previews count only where there is nothing else, as a photo can be called a macro.
+    """
     _check_directories(file)
     with decoding():
         found = file.series
@@ -84,7 +87,7 @@ class Planes:
 
     @classmethod
     def of(cls, series: tifffile.TiffPageSeries) -> Self:
-        """Of a stack in depth or time, the first picture."""
+        """The planes of a series' picture, or of the first one in a stack in depth or time."""
         first, file = series.keyframe, series.keyframe.parent
         grey = first.samplesperpixel == 1 and first.photometric != PHOTOMETRIC.PALETTE
         numbers = _channel_pages(series) if grey else [0]
@@ -101,7 +104,7 @@ class Planes:
 
     @property
     def count(self) -> int:
-        """Of channels, with any alpha."""
+        """The number of channels, with any alpha."""
         return len(self.pages) * self.first.samplesperpixel
 
     @property
@@ -111,14 +114,17 @@ class Planes:
 
 
 def _role(series: tifffile.TiffPageSeries) -> str:
-    """Such as `label` for a picture that is stored beside a scan. Empty for any other."""
+    """What a picture stored beside a scan is, such as `label`. Empty for any other picture."""
     page = series.keyframe
     named = ASIDE.search(series.name) or ASIDE.match(page.description)
     return named[2].lower() if named else "thumbnail" if page.is_reduced else ""
 
 
 def _check_directories(file: tifffile.TiffFile) -> None:
-    """tifffile passes over lost pages and tags, which could leave a label or one channel."""
+    """Refuse a TIFF that has lost pages or its description.
+
+    tifffile passes over lost pages and tags, which could leave a label or one channel.
+    """
     handle, form = file.filehandle, file.tiff
     with decoding():
         first, last_link = file.pages.first, file.pages.next_page_offset
@@ -133,7 +139,10 @@ def _check_directories(file: tifffile.TiffFile) -> None:
 
 
 def _check_layout(page: tifffile.TiffPage) -> None:
-    """tifffile hands on whatever a damaged tag holds, and OpenSlide trusts a tile's size."""
+    """Refuse a page of impossible sizes.
+
+    tifffile hands on whatever a damaged tag holds, and OpenSlide trusts a tile's size.
+    """
     counts = (page.imagewidth, page.imagelength, page.imagedepth, page.samplesperpixel)
     pieces = (page.tilewidth, page.tilelength, page.tiledepth, page.rowsperstrip)
     if not all(isinstance(number, int) for number in counts + pieces) or min(counts) < 1:
@@ -142,7 +151,10 @@ def _check_layout(page: tifffile.TiffPage) -> None:
 
 
 def _channel_pages(series: tifffile.TiffPageSeries) -> range:
-    """Three grey pages that are not said to be depths or times are red, green and blue."""
+    """The pages that hold the first picture's channels.
+
+    Three grey pages that are not said to be depths or times are red, green and blue.
+    """
     pages = series.size // max(series.keyframe.size, 1)
     stride = pages
     for axis, length in zip(series.axes, series.shape, strict=True):

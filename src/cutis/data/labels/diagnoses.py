@@ -53,7 +53,10 @@ class Verdict(NamedTuple):
 def read_diagnoses(
     truth: TruthColumns, file: str, layout: Layout, mapping: Mapping[str, str], strict: bool
 ) -> list[str]:
-    """Names in the taxonomy, or one of REASONS; also UNMAPPED, unless `strict` makes that stop."""
+    """Each row's name in the taxonomy, or one of REASONS.
+
+    A diagnosis that is not understood is UNMAPPED or, if `strict`, is refused.
+    """
     meanings = {text: name or BLANK for text, name in layout.meanings.items()}
     meanings |= {value_key(str(text)): _meaning(name) for text, name in mapping.items()}
     columns, width = [*truth.written, *truth.checks], len(truth.written.columns)
@@ -91,7 +94,10 @@ def _read_cell(column: str, text: str, first: bool, meanings: Mapping[str, str])
 
 
 def _read_row(written: list[Cell], checks: list[Cell], complete: bool) -> Verdict:
-    """If `complete`, coarser columns stand in for a finer one that is not understood."""
+    """Read one row's truth columns into a diagnosis.
+
+    If `complete`, coarser columns stand in for a finer one that is not understood.
+    """
     said = [cell for cell in written if cell.reading != BLANK]
     if not said or said[0].reading == SKIPPED:
         return Verdict(SKIPPED if said else BLANK)
@@ -120,7 +126,7 @@ def _finest(known: list[str]) -> str:
 
 
 def _refusal(place: str, unread: list[Cell]) -> CutisError:
-    """For the first column with cells that are not understood."""
+    """The error for the first column with cells that are not understood."""
     first = unread[0]
     counts = Counter(cell.text for cell in unread if cell.column == first.column)
     listed = ", ".join(f'"{text}" ({count})' for text, count in counts.most_common(MOST_LISTED))
@@ -150,7 +156,10 @@ def _argument(text: str) -> str:
 def _warn_of_rivals(
     rivals: pd.DataFrame, diagnoses: list[str], file: str, meanings: Mapping[str, str]
 ) -> None:
-    """The rows stay: leaving out those that a clinician got wrong would flatter every model."""
+    """Warn where a second column of diagnoses contradicts the truth.
+
+    The rows stay: leaving out those that a clinician got wrong would flatter every model.
+    """
     for column, cells in rivals.items():
         pairs = list(zip(diagnoses, cells.tolist(), strict=True))
         disputed = {

@@ -64,7 +64,7 @@ def refers_on(labels: list[str], policy: str) -> list[bool]:
 
 
 def _has_value(cases: pd.DataFrame, value: str) -> pd.Series:
-    """1 for the rows written so. A name in the taxonomy also takes in its other spellings."""
+    """Mark with 1 the rows written as this value or, for a class, in any of its spellings."""
     key = value_key(value)
     spellings = [text for text in cases["written"].unique() if value_key(text) == key]
     written = cases["written"].isin(spellings)

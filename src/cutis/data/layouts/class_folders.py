@@ -30,7 +30,10 @@ Folders = tuple[str, ...]
 
 
 def read_class_folders(root: Path, options: DataOptions) -> Table:
-    """Columns: `image`, `diagnosis`, the top `folder`, and `case_id` if cases have folders."""
+    """Make a table from a folder of class folders.
+
+    Columns: `image`, `diagnosis`, the top `folder`, and `case_id` if cases have folders.
+    """
     images = _photos(root)
     places = list(dict.fromkeys(image.parts[:-1] for image in images))
     # A folder that holds everything is the dataset's name, such as melanoma_study/.
@@ -94,7 +97,7 @@ def _unread_below(folders: list[str], chosen: str) -> str | None:
 
 
 def _cases(others: dict[Folders, list[str]]) -> dict[Folders, str]:
-    """The highest level with many folders, as in melanoma/case 12/ or case 12/melanoma/."""
+    """Each folder's case, from the highest level with many names, as in melanoma/case 12/."""
     for level in range(max(map(len, others.values()), default=0)):
         cases = {place: names[level] for place, names in others.items() if len(names) > level}
         if len(set(cases.values())) >= FEWEST_CASES:

@@ -43,7 +43,7 @@ def image_column(table: Table, named: str | None) -> str:
 
 @dataclass(frozen=True)
 class ImageFinder:
-    """Takes paths and bare ids, whatever their letter case, slashes or missing extension."""
+    """Finds the file that a path or bare id means, whatever its case, slashes or extension."""
 
     root: Path
     """The folder that is searched."""
@@ -90,7 +90,10 @@ class ImageFinder:
         return self._one(files, written) if len(files) > 1 else next(iter(files), None)
 
     def _one(self, files: list[Path], written: str) -> Path:
-        """Kaggle's HAM10000 holds every file twice, and its ISIC 2020 both JPEG and DICOM."""
+        """Choose among files that are the same image, and refuse if they are different ones.
+
+        Kaggle's HAM10000 holds every file twice, and its ISIC 2020 both JPEG and DICOM.
+        """
         if ISIC_ID.fullmatch(_id(fold(files[0].name))):
             files = [file for file in files if file.suffix.lower() not in DICOM_SUFFIXES] or files
             same = len({file.stat().st_size for file in files}) == 1

@@ -20,7 +20,7 @@ MOST_TABLES = 50
 
 @dataclass(frozen=True)
 class Shelf:
-    """Only headers are parsed until a table is wanted."""
+    """The tables in a folder. Only their headers are parsed, until one is wanted."""
 
     folder: Path
     options: DataOptions
@@ -37,7 +37,7 @@ class Shelf:
 
     @property
     def headers(self) -> list[Table]:
-        """Of all but bare lists of files and cutis's own results, which repeat their input."""
+        """The headers, but not of bare lists of files or of results, which repeat their input."""
         tables = [item for item in self._headers.values() if isinstance(item, Table)]
         tables = [table for table in tables if table.has_header or self.has_truth(table)]
         return [table for table in tables if not _is_result(table)]

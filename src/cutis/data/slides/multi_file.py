@@ -20,7 +20,7 @@ Stamp = tuple[Path, int, int]
 
 
 def head_of(source: object) -> bytes:
-    """Empty for anything but a file's content or a file that can be read."""
+    """A file's first bytes. Empty for anything but a file's content or a readable file."""
     if isinstance(source, bytes):
         return source[:HEAD]
     with suppress(OSError, ValueError):
@@ -39,7 +39,7 @@ def is_dicom_slide(head: bytes) -> bool:
 
 
 def stamp(path: Path) -> Stamp:
-    """Changes when the file does, so that what was read from it can be remembered."""
+    """A key that changes when the file does, so that what was read from it can be remembered."""
     try:
         status = path.stat()
     except OSError as error:
@@ -73,7 +73,10 @@ def one_file_per_slide(images: Iterable[Path], files: Iterable[Path]) -> list[Pa
 
 
 def _named_companions(path: Path) -> list[Path]:
-    """A MIRAX slide's are in a folder of its name. A VMS or VMU file lists its own."""
+    """The other files of a MIRAX or Hamamatsu slide.
+
+    A MIRAX slide's are in a folder of its name. A VMS or VMU file lists its own.
+    """
     if path.suffix.lower() == ".mrxs":
         return _files_in(path.with_suffix(""))
     if path.suffix.lower() in (".vms", ".vmu"):

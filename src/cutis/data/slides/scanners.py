@@ -10,7 +10,7 @@ from cutis.data.slides.reader import LEVEL_SLACK, MPP_AT_1X, Box, resample
 
 
 class ScannerSlide:
-    """From the coarsest level that needs no enlarging.
+    """A slide that OpenSlide reads, from the coarsest level that needs no enlarging.
 
     It is cut to the bounds of what was scanned, as in QuPath, so their coordinates agree.
     """

@@ -42,7 +42,7 @@ def as_tiff(source: object) -> Path | BytesIO | None:
 
 
 def is_slide(source: object) -> bool:
-    """A scanner's file under any name, or a TIFF that is pyramidal or too large for a field.
+    """Whether it is a scanner's file, or a TIFF that is pyramidal or too large for a field.
 
     OpenSlide is not asked: without it, a slide's label must still not pass for a picture.
     """
@@ -76,7 +76,7 @@ def _is_tiff_slide(tiff: Path | BytesIO) -> bool:
 
 @contextmanager
 def open_slide(path: Path) -> Iterator[Slide]:
-    """A failure to open it or to read a region becomes an UnreadableImage."""
+    """Open a slide. A failure to open it or to read a region becomes an UnreadableImage."""
     if not path.is_file():
         raise UnreadableImage("no such file")
     if path.suffix.lower() in UNREAD_SUFFIXES:
@@ -97,7 +97,7 @@ def open_slide(path: Path) -> Iterator[Slide]:
 
 
 def _reader(path: Path, files: ExitStack) -> Slide:
-    """OpenSlide, unless it knows no maker's format here and would misread the bare TIFF."""
+    """Choose OpenSlide, unless it knows no maker's format here and would misread the bare TIFF."""
     import openslide
 
     from cutis.data.images.tiff_pages import (
@@ -143,7 +143,7 @@ def overview(path: Path) -> tuple[Image.Image, tuple[int, int]]:
 
 @lru_cache(maxsize=4)
 def _overview(path: Path, stamps: tuple[Stamp, ...]) -> tuple[Image.Image, tuple[int, int]]:
-    """Remembered, as a slide without a pyramid has to be decoded from end to end for it."""
+    """Draw the whole slide small, and remember it: without a pyramid, that decodes all of it."""
     with open_slide(path) as slide:
         shrink = max(max(slide.size) / OVERVIEW_SIDE, 1)
         width, height = (max(round(side / shrink), 1) for side in slide.size)

@@ -25,7 +25,10 @@ CONVERT = "Save it as a tiled TIFF, such as with: vips tiffsave IN OUT.tif --til
 
 
 class TiffSlide:
-    """From the coarsest level that needs no enlarging. Strips are quick from the top row down."""
+    """A slide that tifffile reads, from the coarsest level that needs no enlarging.
+
+    Strips are read quickest from the top row down.
+    """
 
     mpp = None
     """Left to the TIFF's own tags."""
@@ -90,7 +93,7 @@ class _Level:
         return region
 
     def _piece(self, row: int, column: int) -> Image.Image | None:
-        """None where nothing was scanned."""
+        """One tile or strip as a picture, or None where nothing was scanned."""
         planes = product(self._planes.pages, range(self._planes.first.shaped[0]))
         parts = [
             self._raw_rows(page, k, row) if self._is_raw else self._segment(page, k, row, column)

@@ -40,7 +40,9 @@ class _Header:
 
 
 def read_arff(path: Path) -> ReadyBags:
-    """The id is the first attribute, or the bag's number if the bag comes first.
+    """Read an ARFF file's bags and their labels.
+
+    A bag's id is the first attribute, or its number if the bag comes first.
 
     Labels keep the order of the attributes, whatever their order in the XML.
     """

@@ -17,28 +17,31 @@ NUMBER = re.compile(r"""(?:'|=")?(\d+)(?:[.,]00?)?"?""")
 
 
 def column_key(name: str) -> str:
-    """`Lesion ID`, `lesion_id` and `LesionID` are one name."""
+    """A column's name in the form that is compared: `Lesion ID` and `lesion_id` are equal."""
     return re.sub(r"[\W_]+", "", fold(name))
 
 
 def fold(text: str) -> str:
-    """Without capitals or no-break spaces, and with accents composed: macOS keeps them apart."""
+    """The text without capitals or no-break spaces, and with its accents composed.
+
+    File names from macOS keep accents apart from their letters.
+    """
     return unicodedata.normalize("NFC", text).casefold().replace("\xa0", " ")
 
 
 def number_id(text: str) -> str:
-    """A spreadsheet turns 0012 into 12 or 12.0; all three are one id."""
+    """An id in one form, whether a spreadsheet wrote it as 0012, 12 or 12.0."""
     match = NUMBER.fullmatch(text)
     return (match[1].lstrip("0") or "0") if match else text
 
 
 def value_key(cell: str) -> str:
-    """Equal for cells that differ only in capitals, spaces or a number's format."""
+    """A cell in the form that is compared, ignoring capitals, spaces and a number's format."""
     return number_id(" ".join(fold(cell).split()))
 
 
 def is_blank(cell: str) -> bool:
-    """Empty, or a placeholder for a missing value."""
+    """Whether the cell is empty, or a placeholder for a missing value."""
     return cell.casefold().strip(" -–—?._#<>()[]") in PLACEHOLDERS
 
 
@@ -51,5 +54,8 @@ def yes_or_no(cell: str) -> bool | None:
 
 
 def as_text(cell: object) -> str:
-    """Workbooks, and data frames with gaps, hold whole numbers as floats, ids included."""
+    """A cell as text, with a whole number written as an integer.
+
+    Workbooks, and data frames with gaps, hold whole numbers as floats, ids included.
+    """
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)

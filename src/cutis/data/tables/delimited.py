@@ -34,7 +34,7 @@ PHRASE = re.compile(rb"[ @-\xff]+")
 
 
 def read_text(path: Path, quiet: bool = False) -> str:
-    """UTF-8, UTF-16 with its mark, or else a code page, of which it warns unless `quiet`."""
+    """Decode a file as UTF-8, as marked UTF-16, or else in a code page, warning unless `quiet`."""
     check_size(path, LARGEST_TABLE)
     try:
         content = path.read_bytes()
@@ -88,7 +88,10 @@ def split_lines(name: str, text: str) -> list[str]:
 
 
 def records(name: str, lines: list[str], separator: str, checked: bool) -> Iterator[list[str]]:
-    """If `checked`, a stray quotation mark is refused rather than left to swallow rows."""
+    """Yield each record's cells.
+
+    If `checked`, a stray quotation mark is refused rather than left to swallow rows.
+    """
 
     def parse(lines: list[str], strict: bool) -> Any:
         ended = (f"{line}\n" for line in lines)
@@ -110,7 +113,7 @@ def records(name: str, lines: list[str], separator: str, checked: bool) -> Itera
 
 
 def likeliest_code_page(content: bytes) -> str:
-    """Judged on the phrases beyond ASCII, which a table's ids and numbers would drown."""
+    """Guess the code page from the phrases beyond ASCII, which ids and numbers would drown."""
     import chardet
 
     lines = (line for line in io.BytesIO(content) if not line.isascii())

@@ -55,7 +55,7 @@ def remarks_in_target(dataset: Dataset) -> list[str]:
 
 
 def without_remarks(dataset: Dataset) -> Dataset:
-    """Less the unfamiliar phrases that a column of terms has for only one group."""
+    """The dataset without the unfamiliar phrases that its terms column has for only one group."""
     if dataset.job.labels_from_diagnosis or not Table(Path(), dataset.table).find(TERMS):
         return dataset
     groups = (dataset.truth == 1).groupby(dataset.groups).any().sum()
@@ -77,5 +77,5 @@ def without_remarks(dataset: Dataset) -> Dataset:
 
 
 def _runs_words_together(text: str) -> bool:
-    """Chinese, Japanese and Thai put no space between a diagnosis and a name."""
+    """Whether it has Chinese, Japanese or Thai, where no space parts a name from a diagnosis."""
     return any(east_asian_width(letter) == "W" or "\u0e00" <= letter <= "\u0e7f" for letter in text)

@@ -84,7 +84,10 @@ def kind_of(cell: str) -> Kind:
 
 
 def _expected_names(row: Sequence[str], below: Rows, keys: set[str]) -> int:
-    """Diagnoses count as names only above numbers, or beside a name that is no diagnosis."""
+    """Count the expected column names in a row.
+
+    Diagnoses count as names only above numbers, or beside a name that is no diagnosis.
+    """
     names = [cell if column_key(cell) in keys else "" for cell in row]
     if all(map(_is_diagnosis, filter(None, names))) and not _heads_data(names, below):
         return 0
@@ -92,7 +95,7 @@ def _expected_names(row: Sequence[str], below: Rows, keys: set[str]) -> int:
 
 
 def _may_be_header(rows: Rows, position: int, top: int, keys: set[str]) -> bool:
-    """False for a row that holds an expected name as data, as in `12,photo` or `a.jpg,clinic`."""
+    """Whether a row could be the header, unlike `12,photo` or `a.jpg,clinic`, which are data."""
     row = rows[position]
     if Kind.PICTURE in map(kind_of, row):
         return False
@@ -110,7 +113,7 @@ def _may_be_header(rows: Rows, position: int, top: int, keys: set[str]) -> bool:
 
 
 def _lowest_tier(rows: Rows, start: int, keys: set[str]) -> int:
-    """In a header of several rows, names that are merged down stand in each."""
+    """The last row of a header of several rows, in each of which its merged names stand."""
 
     def names(row: Sequence[str]) -> set[tuple[int, str]]:
         return {(k, cell) for k, cell in enumerate(row) if column_key(cell) in keys}
@@ -136,7 +139,7 @@ def _heads_data(row: Sequence[str], below: Rows) -> bool:
 
 
 def _made_up_names(records: Rows) -> list[str]:
-    """`image` and `diagnosis` where just one column can be each; the others are numbered."""
+    """Name headerless columns: `image` and `diagnosis` where just one fits, and else a number."""
     width = max(k + 1 for row in records for k, cell in enumerate(row) if cell)
     images = [k for k in range(width) if Kind.PICTURE in _kinds(records, k)]
     diagnoses = [

@@ -91,6 +91,6 @@ def _adds_cases(sheet: pd.DataFrame, read: pd.DataFrame, keys: set[str]) -> bool
 
 
 def _has_pictures(cells: pd.Series) -> bool:
-    """Most of its first cells name one. A sheet of notes may mention a file."""
+    """Whether most of a column's first cells name a picture. Notes may mention one or two."""
     kinds = [kind_of(cell) for cell in cells.iloc[:HEADER_WITHIN] if cell]
     return kinds.count(Kind.PICTURE) > len(kinds) / 2

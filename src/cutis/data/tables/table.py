@@ -25,7 +25,7 @@ Row = tuple[int, list[str]]
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Every cell is stripped text. The index is the row's number, as in 7 or "7 of sheet 2"."""
+    """A table of stripped text, indexed by each row's number, as in 7 or "7 of sheet 2"."""
 
     path: Path
     cells: pd.DataFrame
@@ -34,7 +34,7 @@ class Table:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, path: Path) -> Self:
-        """Rows are numbered by position from 0, and a named index counts as columns."""
+        """A data frame as a table, with rows numbered from 0 and a named index as columns."""
         frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
         cells = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
         rows = ((number - 1, row) for number, row in _filled(map(as_text, row) for row in cells))
@@ -62,12 +62,12 @@ class Table:
 
 
 def rows_of(cells: pd.DataFrame) -> list[tuple[str, ...]]:
-    """Several times faster than `itertuples`, which fetches text cell by cell."""
+    """The rows as tuples. This is several times faster than `itertuples` on text."""
     return list(zip(*(column.tolist() for _, column in cells.items()), strict=True))
 
 
 def is_table(path: Path) -> bool:
-    """Harvard Dataverse gives out HAM10000_metadata without an extension."""
+    """Whether the file is named like a table. Dataverse's HAM10000_metadata has no extension."""
     return path.suffix.lower() in TABLES or path.name.lower().endswith("_metadata")
 
 

@@ -28,7 +28,7 @@ DAMAGE = (
 
 
 class Extent(NamedTuple):
-    """Of the part of a sheet that has been measured so far."""
+    """The size of the part of a sheet that has been measured so far."""
 
     rows: int
     columns: int
@@ -55,7 +55,7 @@ def read_sheets(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
 
 
 def _grid(book: CalamineWorkbook, name: str, merges: bool) -> list[list]:
-    """A cell merged down several rows, such as a patient's id, counts in each."""
+    """A sheet's cells. One merged down several rows, such as a patient's id, counts in each."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
     grid = sheet.to_python(skip_empty_area=False)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
@@ -65,7 +65,10 @@ def _grid(book: CalamineWorkbook, name: str, merges: bool) -> list[list]:
 
 
 def _check_archive(path: Path) -> None:
-    """The reader unpacks a sheet whole and fills its rectangle, so both are measured first."""
+    """Refuse a workbook that would be too large once unpacked.
+
+    The reader unpacks a sheet whole and fills its rectangle, so both are measured first.
+    """
     with zipfile.ZipFile(path) as archive:
         _check_unpacked(path, sum(member.file_size for member in archive.infolist()))
         lengths = _shared_lengths(archive)
@@ -134,6 +137,6 @@ def _count(element: ElementTree.Element, attribute: str) -> int:
 
 
 def _length(cell: ElementTree.Element) -> int:
-    """At least that of its text, wherever that is written."""
+    """An upper bound on the length of a cell's text, wherever in its XML that is written."""
     written = sum(map(len, (*cell.itertext(), *cell.attrib.values())))
     return written + sum(_count(part, SPACES) for part in cell.iter())

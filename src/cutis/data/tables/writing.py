@@ -59,7 +59,10 @@ def _write(frame: pd.DataFrame, path: Path, suffix: str) -> None:
 def check_table_destination(
     path: Path, inputs: Iterable[Path | str | None], force: bool = False
 ) -> None:
-    """Even `force` replaces no input and, in a folder that is an input, only earlier results."""
+    """Refuse to write results where they would destroy another file.
+
+    Even `force` replaces no input and, in a folder that is an input, only earlier results.
+    """
     inputs = list(inputs)
     check_not_input(path, inputs)
     is_other = path.exists() and (not path.is_file() or looks_like_image(path))
