@@ -165,7 +165,11 @@ def _unpacked(record: Any, run: Callable[..., Any], leading: int) -> Any:
         record.check_keywords(run.__name__, keywords)
         return run(*args[:leading], record(*args[leading:], **keywords))
 
-    options = "".join(f"\n    {name}: {flag.help}" for name, flag in record.flags().items())
+    options = "".join(
+        f"\n    {name}: {flag.help}{' Here, a dictionary.' * (flag.kind is dict)}"
+        for name, flag in record.flags().items()
+        if f"\n    {name}:" not in str(inspect.getdoc(run))
+    )
     verb.__doc__ = f"{inspect.getdoc(run)}\n\nOptions, as on the command line:{options}"
     own = inspect.signature(run)
     kept = list(own.parameters.values())[:leading]

@@ -26,11 +26,19 @@ Data: TypeAlias = One | Iterable[One]
 
 
 def load_dataset(*data: Data, labels: Sequence[str] = (), **options: Any) -> Dataset:
-    """Read tables, dataset folders or data frames as one dataset, with the `DataOptions`.
+    """Read labelled images as one dataset, without opening any image yet.
 
-    A data frame's paths start from `images`, or else from the working folder.
-    No image is opened yet. Print the result to see what was understood.
-    `labels` are those that the `target` gave on other data, and need not all occur here.
+    Print the result to see what was understood.
+
+    Parameters:
+        data: Tables, dataset folders or data frames. A data frame's paths start from `images`,
+            or else from the working folder.
+        labels: The labels that `target` gave on other data, which need not all occur here.
+        options: How to read the data: the fields of `DataOptions`, such as `label_column`.
+
+    Example:
+        >>> cutis.load_dataset("lesions", target="melanoma").labels
+        ['melanoma']
     """
     dataset = _not_empty(without_unlabelled(_read_all(data, options, labels, needs_truth=True)))
     return _not_empty(_without_repeats(dataset))

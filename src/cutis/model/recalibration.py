@@ -25,7 +25,17 @@ FEWEST_NEGATIVES = 20
 
 @with_keywords(RecalibrateRequest)
 def recalibrate(request: RecalibrateRequest) -> Model:
-    """A copy of the model (by default the starter) that ranks as before."""
+    """Refit a screening model's probabilities and thresholds on a clinic's labelled cases.
+
+    The result is a copy of the model, and ranks photos as before.
+
+    Parameters:
+        data: The cases, as a `Dataset` or whatever `load_dataset` reads.
+        model: A `Model` or its file. By default, the starter.
+
+    Example:
+        >>> cutis.recalibrate("clinic", "lesions.cutis", sensitivity=0.9).save("clinic.cutis")
+    """
     model = request.model
     model = model if isinstance(model, Model) else load_model(model, request.encoder)
     if not isinstance(model.learner, CalibratedLearner) or not model.triage:

@@ -31,13 +31,18 @@ class Model(FittedModel, kind="Model"):
 
     @method_with_keywords(ScreenRequest)
     def screen(self, request: ScreenRequest) -> pd.DataFrame:
-        """One row per input: `image`, `decision`, a `p_<label>` per label, `note` and `model`.
+        """Score lesion photos, and decide on each: refer, routine, retake or error.
 
-        Inputs are paths of images, folders or tables, PIL images or arrays. `images` and
-        `image_column` say how to read a table. `per_lesion` gives a row per lesion instead, `turns`
-        averages over flips and turns, and `explain` is a folder for heat maps. With `per_lesion`,
-        `group_column` names the patients. `differential` adds a `d_<diagnosis>` per class, with a
-        model that has them, as the starter does. Any other option is refused.
+        The result has a row per input: `image`, `decision`, a `p_<label>` per label, `note` and
+        `model`. An input that fails gets the decision `error`, and raises nothing.
+
+        Parameters:
+            inputs: The path of an image, folder or table; a data frame; a file's bytes; a PIL
+                image; an array; or a list of those.
+
+        Example:
+            >>> results = cutis.load_model("lesions.cutis").screen("lesions")
+            >>> referred = results[results["decision"] == "refer"]
         """
         from cutis.model.screening import lesions_of, screen
 
@@ -55,12 +60,17 @@ class Model(FittedModel, kind="Model"):
 
     @method_with_keywords(AnnotateRequest)
     def annotate(self, request: AnnotateRequest) -> pd.DataFrame:
-        """One row per input: `image`, `terms`, a `p_<term>` per term, `note` and `model`.
+        """Give biopsy images their pathology terms.
 
-        `diagnoses` is a table of term rates; `explain` is a folder for the evidence pages.
-        `bag_column` gives a row per specimen, and `mpp` the scale of images that state none.
-        With `bag_column`, `group_column` names the patients. `images` and `image_column` say how to
-        read a table. Any other option is refused.
+        The result has a row per input: `image`, `terms`, a `p_<term>` per term, `note` and `model`.
+        With `bag_column`, it has a row per specimen.
+
+        Parameters:
+            inputs: As for `screen`. They may also be whole slides.
+
+        Example:
+            >>> results = cutis.train("biopsies").annotate("biopsies")
+            >>> called = results["terms"].str.split(";")
         """
         from cutis.model.annotation import annotate
 
@@ -71,6 +81,7 @@ class Model(FittedModel, kind="Model"):
         return annotate(self, images, request)
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
+        """Write the model to a .cutis file. `force` replaces an earlier one."""
         check_model_destination(Path(path), force)
         with replacing(Path(path)) as scratch:
             write_archive(scratch, self, {"format": FORMAT, "method": self.method})
@@ -86,7 +97,16 @@ class Model(FittedModel, kind="Model"):
 def load_model(
     path: str | PathLike[str] | None = None, encoder: str | PathLike[str] | None = None
 ) -> Model:
-    """Open a .cutis file, or else the starter. `encoder` is where its local weights now lie."""
+    """Open a model file.
+
+    Parameters:
+        path: A .cutis file. By default, the starter model.
+        encoder: Where the model's local weights now lie, if they have moved.
+
+    Example:
+        >>> cutis.load_model("lesions.cutis").labels
+        ['melanoma']
+    """
     path = (
         STARTER
         if path is None or (str(path) == "starter" and not Path(path).exists())

@@ -28,7 +28,15 @@ from cutis.progress import counted, log
 
 @with_keywords(TrainRequest)
 def train(request: TrainRequest) -> Model:
-    """Fit a method on a dataset, or on paths read with the options of `load_dataset`."""
+    """Fit a method on all of the data, and return the model.
+
+    Parameters:
+        data: A `Dataset`, or whatever `load_dataset` reads.
+
+    Example:
+        >>> model = cutis.train("lesions", sensitivity=0.9)
+        >>> model.save("lesions.cutis")
+    """
     given = without_remarks(as_dataset(request.data, request.reading))
     _check_target_can_be_stored(given)
     dataset = with_learnable_labels(given)

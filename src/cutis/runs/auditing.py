@@ -31,12 +31,17 @@ MOST_UNMAPPED = 20
 
 @with_keywords(AuditRequest)
 def audit(request: AuditRequest) -> pd.DataFrame:
-    """Duplicates, conflicts, leaks across a split, unreadable files and shortcuts.
+    """Find duplicates, conflicts, leaks across a split, unreadable files and shortcuts.
 
-    One row per finding: `kind`, `image`, `other` and `detail`. The split is `fold_column`, and the
-    datasets if there are several. The folder `out` gets findings.csv and report.html, and `force`
-    replaces an earlier audit's even if they were edited. The remaining arguments go to
-    `load_dataset`, but no diagnosis need be known or mapped.
+    The result has a row per finding: `kind`, `image`, `other` and `detail`. The split is
+    `fold_column`, and the datasets if there are several.
+
+    Parameters:
+        data: A `Dataset`, or whatever `load_dataset` reads. No diagnosis need be known or mapped.
+
+    Example:
+        >>> findings = cutis.audit("lesions")
+        >>> duplicates = findings[findings["kind"] == "duplicate"]
     """
     data, options, out, force = request.data, request.reading, request.out, request.force
     if out:

@@ -63,10 +63,18 @@ class Entrant:
 
 
 def compare(*runs: AnyRun, seed: int = 0) -> pd.DataFrame:
-    """A row for each two methods of different runs, and label: pooled AUCs and their difference.
+    """Test the differences between the methods of saved runs.
 
-    Both are scored on the test images that they share, found by content, and under the same
-    resamples of groups. Runs that share none get their own AUCs and no test.
+    The result has a row for each two methods of different runs, and each label: both pooled AUCs
+    and their difference. Both are scored on the test images that they share, under the same
+    resamples of groups. Runs that share no image get their own AUCs and no test.
+
+    Parameters:
+        runs: Two or more run folders, or results of `evaluate`.
+        seed: Seeds the resamples.
+
+    Example:
+        >>> differences = cutis.compare("run", "again")[["difference", "p_value"]]
     """
     if len(runs) < 2:
         raise CutisError("give at least two runs to compare.")

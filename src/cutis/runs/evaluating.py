@@ -31,10 +31,17 @@ from cutis.runs.submitted.files import submitted_experiment
 
 @with_keywords(Request)
 def evaluate(request: Request) -> Run:
-    """Score methods on images that they were not fitted on, and write the run folder `out`.
+    """Test methods on images that they were not fitted on, and return the run.
 
-    `extractor` (a function of a PIL picture) and `learner` (a cutis learner or a scikit-learn
-    classifier) add a method of your own, on the same folds as those named in `method`.
+    Parameters:
+        data: A `Dataset`, or whatever `load_dataset` reads. So are `test` and `also_train`.
+        extractor: Your own function from a PIL picture to its features.
+        learner: Your own cutis learner or scikit-learn classifier. With either of these, your
+            method is tested on the same folds as those named in `method`.
+
+    Example:
+        >>> run = cutis.evaluate("lesions", folds=3, out="run")
+        >>> aucs = run.summary[["method", "label", "auc"]]
     """
     out, force = request.out, request.force
     if out:

@@ -48,9 +48,16 @@ class Rerun:
 def rerun(
     run: AnyRun, out: str | PathLike[str] | None = None, force: bool = False, **moved: Any
 ) -> Rerun:
-    """Evaluate again with the recorded arguments and settings, and say what differs.
+    """Evaluate again with a run's recorded arguments and settings, and say what differs.
 
-    `moved` replaces arguments of `evaluate`: data that now lies elsewhere, or Python objects.
+    Parameters:
+        run: A run folder, or a result of `evaluate`.
+        out: The run folder to write. `force` replaces an earlier run there.
+        moved: Arguments of `evaluate` to replace: data that now lies elsewhere, or Python objects.
+
+    Example:
+        >>> cutis.rerun("run", out="again").matches
+        True
     """
     before = SavedRun.open(run)
     if out and not isinstance(run, Run):

@@ -32,6 +32,8 @@ FORMAT = 1
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
+    """The results of `evaluate`: `summary`, `predictions`, `metrics` and `manifest`."""
+
     evaluation: Evaluation
     record: dict[str, Any]
     examples: list[Example]

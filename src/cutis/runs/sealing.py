@@ -13,9 +13,16 @@ from cutis.runs.request import SealRequest
 
 @with_keywords(SealRequest)
 def seal(request: SealRequest) -> Path:
-    """Fix a dataset by its hashes, and return the seal's file.
+    """Fix a dataset as a test set, and return the seal's file.
 
     From then on training on its images is refused, and every evaluation on them is counted.
+
+    Parameters:
+        data: The path of a table or a dataset folder.
+
+    Example:
+        >>> cutis.seal("held-out").parent.name
+        'held-out'
     """
     path = Path(request.data).expanduser().resolve()
     folder = path if path.is_dir() else path.parent

@@ -22,9 +22,19 @@ def terms(
     vocabulary: str | Path | None = None,
     page: str | PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """The table's columns plus `terms` and `uncertain`. `page` gets the highlighted reports.
+    """Read a table's free-text reports into terms.
 
-    A blank report leaves every term uncertain, so that training never takes it for a negative.
+    The result has the table's columns, and `terms` and `uncertain`. A blank report leaves every
+    term uncertain, so that training never takes it for a negative.
+
+    Parameters:
+        reports: The path of the table.
+        report_column: The column of reports, if cutis does not know its name.
+        vocabulary: The lab's own terms and phrases.
+        page: An HTML file to write, which shows each report with its matches highlighted.
+
+    Example:
+        >>> labels = cutis.terms("biopsies/labels.csv")[["image", "terms"]]
     """
     if page:
         check_page_destination(Path(page))
