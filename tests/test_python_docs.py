@@ -31,7 +31,7 @@ def test_the_docstrings_examples_run(tiny_encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "home"))
     shutil.copytree(tiny_encoder, "dinov2-small")  # A folder comes before a published name.
-    for seed, (name, patients) in enumerate({"lesions": 12, "clinic": 60, "held-out": 3}.items()):
+    for seed, (name, patients) in enumerate({"lesions": 24, "clinic": 60, "held-out": 3}.items()):
         write_lesions(Path(name), patients=patients, seed=seed)
     write_biopsies(Path("biopsies"), patients=6)
     # Each example may use the files that those before it wrote.
