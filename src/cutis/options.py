@@ -12,7 +12,7 @@ import nothing heavy, as `cutis --help` reads them all.
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
-from functools import wraps
+from functools import cache, wraps
 from os import PathLike
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar
@@ -81,6 +81,7 @@ class Options:
                 object.__setattr__(self, option.name, Path(value))
 
     @classmethod
+    @cache
     def flags(cls) -> dict[str, Flag]:
         """Each field's flag, in the order of `--help`: the record's own, then each base's."""
         flags = {f.name: f.metadata["flag"] for f in fields(cls) if f.metadata}
@@ -114,11 +115,15 @@ def _is_empty(value: object) -> bool:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Skipping(Options):
+    """For the commands that need every image."""
+
     skip_unreadable: bool = switch("Leave out missing and damaged images.")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Seeded(Options):
+    """For the commands that make random choices."""
+
     seed: int = Flag(int, None, "Seeds the splits and the learners.", bounds=(0, 2**31 - 1)).field(
         0
     )
@@ -126,6 +131,8 @@ class Seeded(Options):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scheduled(Options):
+    """For the commands that can work on a cluster."""
+
     scheduler: str | None = one(str, "ADDRESS", "Work on this Dask scheduler's cluster.")
 
 

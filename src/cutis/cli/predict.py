@@ -14,7 +14,6 @@ from cutis.errors import CutisError
 from cutis.model.scoring_request import AnnotateRequest, ScreenRequest
 from cutis.options import listed
 from cutis.progress import counted, log
-from cutis.storage.receipts import check_replaceable, keep_receipt
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,6 +86,8 @@ def terms(
     force: o.Overwrite = False,
 ) -> None:
     """Read free-text pathology reports into terms."""
+    from cutis.storage.receipts import check_replaceable, keep_receipt
+
     check_destination(out, [reports, vocabulary], force)
     beside = out.with_suffix(".html") if out and not page else None
     page = page or beside

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection
-from dataclasses import MISSING, fields
+from dataclasses import MISSING
 from functools import wraps
 from inspect import Parameter
 from typing import Annotated, Any
@@ -55,7 +55,7 @@ def option(flag: Flag, name: str | None = None) -> Any:
 def _parameter(record: type[Options], name: str) -> Parameter:
     """A field as a command's parameter: an argument if it has no default, else an option."""
     flag = record.flags()[name]
-    default: Any = next(field.default for field in fields(record) if field.name == name)
+    default: Any = record.__dataclass_fields__[name].default
     kind: Any = str if flag.kind is dict else flag.kind
     kind = list[kind] if flag.repeated else kind
     if default is MISSING:

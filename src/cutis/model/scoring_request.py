@@ -41,6 +41,8 @@ class ScoringOptions(Scheduled):
 
 @dataclass(frozen=True, eq=False)
 class ScreenRequest(ScoringOptions):
+    """What `screen` is asked to do."""
+
     inputs: Inputs = INPUTS.field()
     per_lesion: bool = switch("One decision for the photos that share a lesion_id.")
     turns: bool = switch("Average over eight flips and turns, at eight times the cost.")
@@ -61,6 +63,8 @@ class ScreenRequest(ScoringOptions):
 
 @dataclass(frozen=True, eq=False)
 class AnnotateRequest(ScoringOptions):
+    """What `annotate` is asked to do."""
+
     inputs: Inputs = INPUTS.field()
     diagnoses: FilePath | None = one(Path, "RATES", "Term rates per diagnosis, to rank diagnoses.")
     explain: FilePath | None = one(Path, "DIR", "Write each term's evidence: pages and GeoJSON.")

@@ -39,12 +39,16 @@ class MethodOptions(Options):
 
 @dataclass(frozen=True, eq=False)
 class TrainRequest(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
+    """What `train` is asked to do."""
+
     data: Dataset | Data = DATA.field()
     method: str | None = one(str, "NAME", "By default, the job's own.")
 
 
 @dataclass(frozen=True, eq=False)
 class RecalibrateRequest(DataOptions, Skipping, Scheduled):
+    """What `recalibrate` is asked to do."""
+
     data: Dataset | Data = DATA.field()
     model: Model | FilePath | None = MODEL_OR_STARTER.field(None)
     _: KW_ONLY

@@ -43,11 +43,15 @@ OVERWRITE = Flag(bool, None, "Replace --out even if it was edited, or is not fro
 
 @dataclass(frozen=True, eq=False)
 class SealRequest(DataOptions, Skipping):
+    """What `seal` is asked to do."""
+
     data: FilePath = Flag(Path, "DATA", "A table or a dataset folder.").field()
 
 
 @dataclass(frozen=True, eq=False)
 class AuditRequest(DataOptions, Seeded, Scheduled):
+    """What `audit` is asked to do."""
+
     data: Dataset | Data = DATA.field()
     _: KW_ONLY
     out: FilePath | None = one(Path, "DIR", "Write findings.csv and report.html here.")
