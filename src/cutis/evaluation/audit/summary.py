@@ -21,14 +21,10 @@ SHORTCUTS_TOLD = 3
 @dataclass(frozen=True, eq=False)
 class Audit:
     findings: list[Finding]
-    """Private: they name images and ids. The other fields and `counts` do not."""
+    """Private: they name images and ids. The other fields do not."""
     shortcuts: list[Shortcut]
     """All that were measured, notable or not."""
     sentences: list[str]
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return dict(Counter(finding.kind for finding in self.findings))
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([row[:4] for row in self.findings], columns=list(Finding._fields[:4]))
