@@ -25,7 +25,7 @@ SMALL = {
 NETWORKS = {"encoder": "tiny_encoder", "backbone": "tiny_vgg"}
 SHUFFLED = [f"shuffled {k}" for k in range(6)]
 """Several, as one label's AUC on so few patients is mostly noise."""
-BEYOND_CHANCE = 0.7
+BEYOND_CHANCE, LEARNT = 0.6, 0.75
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +139,8 @@ def test_true_labels_are_learnt_and_shuffled_ones_are_not(method, settings, data
 
     monkeypatch.setattr(folds, "anywhere", as_on_a_cluster)
     true, shuffled = cross_validated_aucs(dataset, method=method.name, settings=settings)
-    assert shuffled < BEYOND_CHANCE < true
+    assert true > LEARNT
+    assert shuffled < BEYOND_CHANCE
 
 
 def test_shuffled_labels_expose_a_learner_that_remembers_other_folds(photos, tiny_encoder):
