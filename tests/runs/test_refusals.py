@@ -26,7 +26,7 @@ def test_typos_are_refused_before_any_image_is_read(clinic, monkeypatch, options
 
 
 def test_a_later_methods_bad_weights_do_not_wait_for_the_first(clinic, monkeypatch, tmp_path):
-    monkeypatch.delattr(Encoder, "prepare")
+    monkeypatch.setattr(Encoder, "prepare", None)
     monkeypatch.delattr(Encoder, "__call__")
     (tmp_path / "config.json").write_text("{}")
     with pytest.raises(CutisError, match="backbone=FOLDER"):

@@ -8,7 +8,7 @@ import torch
 from cutis.data.images.reading import read_image
 from cutis.errors import CutisError
 from cutis.features.networks import runtime
-from cutis.features.networks.backbones import CellEmbedding, Embedding
+from cutis.features.networks.backbones import CellEmbedding, Embedding, load_backbone
 from cutis.features.photos.encoder import Encoder
 from cutis.features.photos.frozen_blocks import Trunk
 
@@ -26,8 +26,9 @@ def test_float32_equals_timm_and_int8_is_close(tiny_encoder, photo):
     exact = encoder(photo)
     np.testing.assert_allclose(exact[-64:], [*tokens[0], *tokens[1:].mean(axis=0)], atol=1e-4)
     assert np.corrcoef(exact, Encoder(str(tiny_encoder), "int8", 32).pinned()(photo))[0, 1] > 0.99
+    module = Embedding(load_backbone(encoder.encoder, 32))
     np.testing.assert_allclose(
-        runtime.in_torch(encoder._build("encoder"), "cpu")(encoder.square(photo)), exact, atol=1e-4
+        runtime.in_torch(module, "cpu")(encoder.square(photo)), exact, atol=1e-4
     )
 
 

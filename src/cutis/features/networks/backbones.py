@@ -39,7 +39,7 @@ class Embedding(torch.nn.Module):
     Any other network gives its pooled output.
     """
 
-    def __init__(self, backbone: torch.nn.Module, blocks: tuple[int, ...]) -> None:
+    def __init__(self, backbone: torch.nn.Module, blocks: tuple[int, ...] = ()) -> None:
         super().__init__()
         self.backbone, self.standardise = backbone, Standardise(backbone)
         self.blocks = _blocks_to_read(backbone, blocks)
@@ -165,7 +165,7 @@ class TokenGrid(torch.nn.Module):
     earlier ones place a finding, and the last knows it best. Other networks give their last grid.
     """
 
-    def __init__(self, backbone: torch.nn.Module, blocks: tuple[int, ...]) -> None:
+    def __init__(self, backbone: torch.nn.Module, blocks: tuple[int, ...] = ()) -> None:
         super().__init__()
         self.backbone, self.standardise = backbone, Standardise(backbone)
         depth = checked_depth(backbone, blocks)
@@ -183,3 +183,13 @@ class TokenGrid(torch.nn.Module):
             intermediates_only=True,
         )
         return torch.cat([grid.permute(0, 2, 3, 1) for grid in grids], dim=3)
+
+
+READERS: dict[str, type[torch.nn.Module]] = {
+    "encoder": Embedding,
+    "encoder with cells": CellEmbedding,
+    "trunk": TrunkTokens,
+    "trunk with cells": TrunkCells,
+    "tokens": TokenGrid,
+}
+"""What can be read from a backbone, by the names that key the cached graphs."""

@@ -1,7 +1,8 @@
 """What the extractors that show a photo to a pretrained network share."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from PIL import Image
@@ -9,14 +10,7 @@ from PIL import Image
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
-from cutis.features.networks.runtime import (
-    Builder,
-    Network,
-    blank_square,
-    decoding_threads,
-    open_network,
-    settled_precision,
-)
+from cutis.features.networks import runtime
 from cutis.features.networks.weights import pin_weights
 
 FRAME_ALLOWANCE = 1.25
@@ -35,14 +29,14 @@ class SquareExtractor(Extractor):
     side: int = 224
 
     def pinned(self) -> Extractor:
-        precision = settled_precision(self.precision)
+        precision = runtime.settled_precision(self.precision)
         if not 32 <= self.side <= 1024:
             raise CutisError(f"side={self.side} is outside 32 to 1024 pixels.")
         return replace(self, encoder=pin_weights(self.encoder), precision=precision)
 
     @property
     def threads(self) -> int | None:
-        return decoding_threads(self.precision)
+        return runtime.decoding_threads(self.precision)
 
     @property
     def side_needed(self) -> int:
@@ -51,10 +45,25 @@ class SquareExtractor(Extractor):
     def notes(self) -> list[str]:
         return [f"Encoder: {self.encoder}, frozen, at {self.side} px and {self.precision}."]
 
-    def open(self, role: str, build: Builder, *variant: object) -> Network:
-        """Open the network that `build` makes. `role` and `variant` key its cached graph."""
-        identity = (role, self.revision, self.encoder, self.side, *variant)
-        return open_network(identity, self.precision, build, blank_square(self.side))
+    def prepare(self) -> None:
+        _ = self._network
+
+    def open(self, reader: str, *blocks: tuple[int, ...]) -> runtime.Network:
+        """Open the encoder behind one of `backbones.READERS`, on these blocks if it takes any."""
+
+        def build() -> Any:
+            from cutis.features.networks.backbones import READERS, load_backbone
+
+            return READERS[reader](load_backbone(self.encoder, self.side), *filter(None, blocks))
+
+        identity = (reader, self.revision, self.encoder, self.side, *blocks)
+        return runtime.open_network(
+            identity, self.precision, build, runtime.blank_square(self.side)
+        )
+
+    @cached_property
+    def _network(self) -> runtime.Network:
+        raise NotImplementedError
 
     def square(self, picture: Image.Image) -> np.ndarray:
         size = (self.side, self.side)

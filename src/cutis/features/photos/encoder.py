@@ -1,8 +1,7 @@
 """A frozen pretrained encoder as an extractor."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -12,17 +11,8 @@ from cutis.features.extractor import Extractor
 from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.networks.network_extractor import SquareExtractor
 from cutis.features.networks.runtime import Network, settled_precision
-from cutis.features.networks.skin import (
-    SKIN,
-    bundled_weights,
-    first_edition,
-    is_bundled,
-    is_skin,
-)
+from cutis.features.networks.skin import SKIN, bundled_weights, first_edition, is_bundled, is_skin
 from cutis.features.photos.first_skin import FirstSkin
-
-if TYPE_CHECKING:
-    import torch
 
 
 @dataclass(frozen=True)
@@ -43,9 +33,6 @@ class Encoder(SquareExtractor, kind="Encoder"):
             return LesionLooks.of(bundled_weights(), precision)
         return FirstSkin(first_edition() if self.encoder == SKIN else self.encoder, precision)
 
-    def prepare(self) -> None:
-        _ = self._network
-
     def __call__(self, picture: Image.Image) -> np.ndarray:
         return self._network(self.square(picture))
 
@@ -55,14 +42,8 @@ class Encoder(SquareExtractor, kind="Encoder"):
 
     @cached_property
     def _network(self) -> Network:
-        return self.open("encoder", partial(self._build, cells=False), self.blocks)
+        return self.open("encoder", self.blocks)
 
     @cached_property
     def _cell_network(self) -> Network:
-        return self.open("encoder with cells", partial(self._build, cells=True), self.blocks)
-
-    def _build(self, cells: bool) -> "torch.nn.Module":
-        from cutis.features.networks.backbones import CellEmbedding, Embedding, load_backbone
-
-        backbone = load_backbone(self.encoder, self.side)
-        return (CellEmbedding if cells else Embedding)(backbone, self.blocks)
+        return self.open("encoder with cells", self.blocks)

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -14,9 +13,6 @@ from cutis.features.networks.network_extractor import SquareExtractor
 from cutis.features.networks.runtime import Network
 from cutis.features.networks.skin import skin_features, skin_weights
 from cutis.features.photos.frozen_blocks import Trunk, open_tail
-
-if TYPE_CHECKING:
-    import torch
 
 
 @dataclass(frozen=True)
@@ -38,11 +34,11 @@ class FirstSkin(SquareExtractor):
 
     def prepare(self) -> None:
         self._trunk.prepare()
-        _ = self._tail
+        super().prepare()
 
     def __call__(self, picture: Image.Image) -> np.ndarray:
         plain = self._trunk(picture)
-        return skin_features(plain.readings[0], self._tail(plain.tokens[0]))
+        return skin_features(plain.readings[0], self._network(plain.tokens[0]))
 
     def with_cells(self, picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         rows = self._cell_network(self.square(picture))
@@ -50,7 +46,7 @@ class FirstSkin(SquareExtractor):
         side = math.isqrt(len(rows))
         pooled = tokens[1:].reshape(side, side, -1)[::2, ::2]
         # Half precision, as the trunk gives them.
-        adapted = self._tail(np.vstack([tokens[0], *pooled], dtype=np.float16))
+        adapted = self._network(np.vstack([tokens[0], *pooled], dtype=np.float16))
         unpooled = adapted[1:].reshape(pooled.shape).repeat(2, axis=0).repeat(2, axis=1)
         parts = [readings[1:], np.tile(adapted[0], (side**2, 1)), unpooled.reshape(side**2, -1)]
         return skin_features(readings[0].astype(np.float16), adapted), np.hstack(parts)
@@ -60,15 +56,11 @@ class FirstSkin(SquareExtractor):
         return Trunk(skin_weights(self.encoder).encoder, self.precision, self.side, views=1)
 
     @cached_property
-    def _tail(self) -> Network:
+    def _network(self) -> Network:
+        """The adapted tail."""
         weights = skin_weights(self.encoder)
         return open_tail(weights.encoder, self.side, weights.adaptation, self.precision)
 
     @cached_property
     def _cell_network(self) -> Network:
-        return self._trunk.open("trunk with cells", self._build_cells, self.blocks)
-
-    def _build_cells(self) -> "torch.nn.Module":
-        from cutis.features.networks.backbones import TrunkCells, load_backbone
-
-        return TrunkCells(load_backbone(self._trunk.encoder, self.side))
+        return self._trunk.open("trunk with cells", self.blocks)

@@ -45,9 +45,6 @@ class Trunk(SquareExtractor, kind="Trunk"):
     def notes(self) -> list[str]:
         return [f"Encoder: {self.encoder}, its last third adapted in each fit, at {self.side} px."]
 
-    def prepare(self) -> None:
-        _ = self._network
-
     def __call__(self, picture: Image.Image) -> TokenViews:
         plain = self.square(picture)
         rng = np.random.default_rng(plain[::16, ::16].ravel())
@@ -56,12 +53,7 @@ class Trunk(SquareExtractor, kind="Trunk"):
 
     @cached_property
     def _network(self) -> Network:
-        return self.open("trunk", self._build)
-
-    def _build(self) -> "torch.nn.Module":
-        from cutis.features.networks.backbones import TrunkTokens, load_backbone
-
-        return TrunkTokens(load_backbone(self.encoder, self.side))
+        return self.open("trunk")
 
 
 def open_tail(encoder: str, side: int, adaptation: Adaptation, precision: str) -> Network:

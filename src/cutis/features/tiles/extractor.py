@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from PIL import Image
@@ -27,9 +27,6 @@ from cutis.features.networks.skin import SKIN
 from cutis.features.tiles.grid import FINEST, Tile, Tiling, pool
 from cutis.parallel.threads import in_parallel
 from cutis.progress import track
-
-if TYPE_CHECKING:
-    import torch
 
 SLIDE_MPP = 0.5
 """Slides are read at 20x or coarser unless the user says otherwise: 40x is four times the work."""
@@ -109,9 +106,6 @@ class TissueTiles(SquareExtractor, kind="TissueTiles"):
             f"Images are read at {scale}."
         ]
 
-    def prepare(self) -> None:
-        _ = self._network
-
     def __call__(self, picture: Image.Image) -> RegionBag:
         return self.of_field(picture, 1.0)
 
@@ -178,12 +172,7 @@ class TissueTiles(SquareExtractor, kind="TissueTiles"):
 
     @cached_property
     def _network(self) -> Network:
-        return self.open("tokens", self._build, self.blocks)
-
-    def _build(self) -> "torch.nn.Module":
-        from cutis.features.networks.backbones import TokenGrid, load_backbone
-
-        return TokenGrid(load_backbone(self.encoder, self.side), self.blocks)
+        return self.open("tokens", self.blocks)
 
 
 def restain(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
