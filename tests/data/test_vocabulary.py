@@ -5,6 +5,7 @@ import pytest
 from cutis.data.reports import read_report
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
+from tests.data.test_reports import CASES, VOCABULARY, expected, found
 
 FRENCH = """
 [terms]
@@ -27,7 +28,7 @@ CHINESE = """
 [terms]
 "角化不全" = []
 "角化过度" = []
-"棘层肥厚" = ["棘层增厚"]
+"棘层肥厚" = ["棘层 ~ 增厚"]
 [negators]
 before = ["未见", "无"]
 [hedges]
@@ -36,6 +37,7 @@ after = ["不能排除"]
 ends = ["但"]
 and = ["及"]
 openers = ["可见"]
+modifiers = ["轻度"]
 [headings]
 history = ["临床病史"]
 findings = ["镜下所见"]
@@ -58,6 +60,75 @@ def test_the_default_has_the_papers_terms_in_order():
         "retraction space",
         "absent granular cell layer",
     )
+
+
+def test_a_file_adds_terms_synonyms_and_list_entries_to_a_shipped_one(load):
+    vocabulary = load(
+        """extend = "default"
+        terms = { Acanthosis = ["fat rete"], "tattoo ink" = [] }
+        lists.epidermis = ["top layer"]
+        negators.before = ["zilch"]"""
+    )
+    assert vocabulary.terms == (*load_vocabulary().terms, "tattoo ink")
+    read = read_report("Fat rete, thin top layer. Zilch tattoo ink. No horn cysts.", vocabulary)
+    assert read.present == ("thin prickle cell layer", "acanthosis")
+    assert read_report("Fat rete.", load_vocabulary()).present == ()
+
+
+@pytest.mark.parametrize("name", ["dermpath", "zh"])
+def test_the_other_shipped_vocabularies_read_the_15_terms_as_the_default_does(name):
+    vocabulary = load_vocabulary(name)
+    assert vocabulary.terms[:15] == VOCABULARY.terms
+    for text, _ in CASES:
+        findings = read_report(text, vocabulary)
+        read = (
+            set(VOCABULARY.terms) & set(terms) for terms in (findings.present, findings.uncertain)
+        )
+        assert tuple(read) == found(text), text
+
+
+def test_each_dermpath_term_is_affirmed_and_denied():
+    vocabulary = load_vocabulary("dermpath")
+    for term in vocabulary.terms:
+        assert term in read_report(f"There is {term}.", vocabulary).present
+        assert read_report(f"No evidence of {term}.", vocabulary).present == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "present"),
+    [
+        (
+            "Atypical melanocytes in nests, with upward scatter.",
+            "nevocytic nests;pagetoid spread;atypia",
+        ),
+        ("No lymphovascular or perineural invasion. Mitotic rate: 3/mm2", "mitoses"),
+        ("Ulceration: not identified\nMitotic rate: 0/mm2", ""),
+        ("A band-like lymphocytic infiltrate.", "infiltration of lymphocytes;lichenoid infiltrate"),
+        ("Pyogenic granuloma. Eosinophilic cytoplasm.", ""),
+        ("Necrotic keratinocytes.", "dyskeratosis"),
+        ("Clinical photograph of an ulcerated nodule.", ""),
+    ],
+)
+def test_dermpath(text, present):
+    assert ";".join(read_report(text, load_vocabulary("dermpath")).present) == present
+
+
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        ("颗粒层减少或消失，棘层不规则增厚，可见Munro微脓肿。", "AGRAN AC MUN"),
+        ("未见角化不全、角化过度及棘层肥厚，血管周围少量淋巴细胞浸润。", "LYM"),
+        ("棘层未见明显增厚,基底层色素增加。", "PIG"),
+        ("角化不全不明显，棘层稍增厚。", "?PK AC"),
+        ("临床诊断：角化过度性湿疹\n镜下所见：表皮萎缩。", "THIN"),
+        ("角化过度：有；角化不全：无；棘层肥厚：轻度", "HK AC"),
+        ("表皮角化過度，未見角化不全。", "HK"),
+        ("皮肤镜下见毛囊角栓。", ""),
+    ],
+)
+def test_zh(text, codes):
+    findings = read_report(text, load_vocabulary("zh"))
+    assert (set(findings.present), set(findings.uncertain)) == expected(codes)
 
 
 def test_terms_alone_are_enough_and_the_longest_wins(load):
@@ -117,6 +188,7 @@ def test_french(load, encoding, text, present):
     ("text", "present", "uncertain"),
     [
         ("表皮角化过度，未见角化不全及棘层增厚。", ("角化过度",), ()),
+        ("未见角化不全，棘层轻度增厚。", ("棘层肥厚",), ()),
         ("无角化过度但棘层肥厚；角化不全不能排除", ("棘层肥厚",), ("角化不全",)),
         ("临床病史：角化过度。镜下所见：无异型，可见角化不全", ("角化不全",), ()),
     ],
@@ -130,6 +202,10 @@ def test_chinese(load, text, present, uncertain):
     ("text", "message"),
     [
         ("", "no terms"),
+        ('extend = "dermpth"', "Choose from: default, dermpath, zh"),
+        ("extend = [1]", "to extend"),
+        ('extend = "zh"\nlists = 3', "lists"),
+        ('terms.a = ["<b>"]\nlists.b = ["<b>"]', "nested"),
         ("terms = [", "not valid TOML"),
         ('terms = ["a", "A"]', "listed twice"),
         ('terms = ["a;b"]', "cannot name a term"),

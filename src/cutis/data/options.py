@@ -28,7 +28,9 @@ class DataOptions(Options):
         "--map", "TEXT=CLASS", "What a diagnosis means; repeatable."
     )
     where: Sequence[str] = several(str, "COLUMN=A,B", "Keep these rows; != drops them.")
-    vocabulary: str | Path | None = one(Path, "TOML", "The lab's own terms and phrases.")
+    vocabulary: str | Path | None = one(
+        Path, "NAME|TOML", "The terms to read: default, dermpath, zh, or the lab's own file."
+    )
 
     def __post_init__(self) -> None:
         from cutis.data.images.scales import check_mpp

@@ -1,8 +1,8 @@
 """The terms that a free-text pathology report affirms, denies or doubts."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from cutis.data.language.asides import asides
 from cutis.data.language.clauses import Phrase, split_runs
@@ -11,18 +11,16 @@ from cutis.data.language.forms.grids import flatten_grids
 from cutis.data.language.forms.lists import cover_lists
 from cutis.data.language.forms.pairing import pair_answers
 from cutis.data.language.forms.ticks import split_ticked, with_uniform_boxes
-from cutis.data.language.lines import drop_abbreviation_stops, unwrap
+from cutis.data.language.lines import announce_lists, drop_abbreviation_stops, unwrap
 from cutis.data.language.markup import plain_text
 from cutis.data.language.negation import reach_backward, reach_forward
-from cutis.data.language.phrases import longest_first
-from cutis.data.language.scripts import in_foreign_sentences, is_legible
-from cutis.data.language.sections import find_sections
+from cutis.data.language.parts import Parts, find_parts
+from cutis.data.language.phrases import Match, longest_first
+from cutis.data.language.sections import SIGNS, find_sections
+from cutis.data.language.unmatched import free_phrases
 from cutis.data.language.words import Status, Words, split_words
 from cutis.data.vocabulary import Vocabulary
-from cutis.errors import CutisError
 
-_FEWEST_WORDS_TO_JUDGE, _LEAST_ENGLISH = 3, 0.2
-_REPORTS_JUDGED = 500
 _OPPOSITE: dict[Status, Status] = {"present": "absent", "absent": "present"}
 
 
@@ -44,19 +42,39 @@ class Findings:
     uncertain: tuple[str, ...]
     mentions: tuple[Mention, ...]
     legible: bool = True
-    """False for a report in another script, whose unmentioned terms are uncertain, not absent."""
+    """False for another script or language, where unmentioned terms are uncertain, not absent."""
+    part_is_known: bool = True
+    """False if the report is on several specimens, and the one asked for is not among them."""
 
 
-def read_report(text: str, vocabulary: Vocabulary) -> Findings:
-    """Read a report's terms. One affirmation outweighs doubts and denials, as of other regions."""
+def read_report(
+    text: str, vocabulary: Vocabulary, part: str | None = None, shared: bool = False
+) -> Findings:
+    """Read a report's terms. One affirmation outweighs doubts and denials, as of other regions.
+
+    With a `part`, such as "B", only that specimen counts. If the report has several and `part` is
+    none of them, as "" never is, the terms on which they differ are uncertain. Bare letters may
+    only list findings, so then they are specimens only if several images have `shared` the report.
+    """
     plain = plain_text(text)
     words = split_words(plain.text, vocabulary.fold, vocabulary.phrases.words)
-    mentions = [
-        Mention(term, *plain.original_span(start, end), status)
-        for term, start, end, status in _mentions(words, vocabulary)
-    ]
+    mentions = [Mention(*mention) for mention in _mentions(words, vocabulary)]
+    another_language = vocabulary.language.is_another(words)
+    if another_language:
+        mentions = [replace(mention, status="uncertain") for mention in mentions]
+    part_is_known = True
+    if part is not None and (parts := find_parts(words, vocabulary.parts, vocabulary.headings)):
+        own = parts.names & {part.lower()}
+        if own or parts.sure or shared:
+            mentions, part_is_known = (
+                _of_parts(mentions, words, parts, own or parts.names),
+                bool(own),
+            )
+    if plain.rounds:
+        spans = (plain.original_span(mention.start, mention.end) for mention in mentions)
+        mentions = [Mention(m.term, *s, m.status) for m, s in zip(mentions, spans, strict=True)]
     mentions.sort(key=lambda mention: (mention.start, mention.end))
-    legible = is_legible(words, vocabulary.scripts, vocabulary.phrases.words)
+    legible = not another_language and vocabulary.language.reads_script(words)
     present = {mention.term for mention in mentions if mention.status == "present"}
     doubted = {mention.term for mention in mentions if mention.status == "uncertain"}
     uncertain = (doubted if legible else set(vocabulary.terms)) - present
@@ -65,27 +83,44 @@ def read_report(text: str, vocabulary: Vocabulary) -> Findings:
         tuple(term for term in vocabulary.terms if term in uncertain),
         tuple(mentions),
         legible,
+        part_is_known,
     )
 
 
-def check_language(reports: Iterable[str], vocabulary: Vocabulary, where: str) -> None:
-    """Stop if a vocabulary relies on the English negators, and the reports are not English."""
-    if not vocabulary.borrows_english:
-        return
-    trees = (vocabulary.phrases, vocabulary.headings, vocabulary.asides, vocabulary.forms.answers)
-    english = {word for tree in trees for word in tree.words}
-    words = [
-        word
-        for text in islice(reports, _REPORTS_JUDGED)
-        for word in split_words(plain_text(text).text, vocabulary.fold).words
-        if word.isalpha() and word not in vocabulary.term_words
-    ]
-    known = sum(word in english for word in words)
-    if len(words) >= _FEWEST_WORDS_TO_JUDGE and known < _LEAST_ENGLISH * len(words):
-        raise CutisError(
-            f"{where} does not seem to be English, and the vocabulary has no negators, so denied "
-            'terms would count as present. Add [negators] to it, with before = ["..."].'
+def unmatched_phrases(
+    reports: Iterable[tuple[str, Findings]], vocabulary: Vocabulary
+) -> list[tuple[str, int]]:
+    """The phrases that no term matched, commonest first, with how many reports have each."""
+    counts: Counter[str] = Counter()
+    for text, findings in reports:
+        plain = plain_text(text)
+        words = split_words(plain.text, vocabulary.fold)
+        covered = {at for mention in findings.mentions for at in range(mention.start, mention.end)}
+        matched = {i for i, span in enumerate(words.spans) if plain.original(span[0]) in covered}
+        headings = (
+            own for own, node in vocabulary.headings.find(words.words) if node.roles - SIGNS
         )
+        counts.update(set(free_phrases(words, matched.union(*headings), vocabulary.grammar)))
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+
+
+def _of_parts(
+    mentions: Sequence[Mention], words: Words, parts: Parts, asked: frozenset[str]
+) -> list[Mention]:
+    """The mentions as they bear on a specimen that is one of those `asked` for."""
+    ending = {words.spans[index][1]: owners for index, owners in parts.owners.items()}
+    affirmed: dict[str, set[str]] = {}
+    for mention in mentions:
+        if mention.status == "present":
+            affirmed.setdefault(mention.term, set()).update(ending.get(mention.end, ()))
+    judged = []
+    for mention in mentions:
+        if ending.get(mention.end, asked).isdisjoint(asked):
+            mention = replace(mention, status="history")
+        elif mention.status == "present" and not affirmed[mention.term] >= asked:
+            mention = replace(mention, status="uncertain")
+        judged.append(mention)
+    return judged
 
 
 def _mentions(words: Words, vocabulary: Vocabulary) -> Iterator[tuple[str, int, int, Status]]:
@@ -97,23 +132,30 @@ def _mentions(words: Words, vocabulary: Vocabulary) -> Iterator[tuple[str, int, 
             status = _OPPOSITE.get(phrase.status, phrase.status) if opposite else phrase.status
             yield term, start, end, status
     if unticked:
-        for own, node in longest_first(vocabulary.phrases.find(unticked.words)):
+        for own, node in _matches(unticked, vocabulary):
             for term in node.terms:
                 yield term, unticked.spans[own[0]][0], unticked.spans[own[-1]][1], "absent"
+
+
+def _matches(words: Words, vocabulary: Vocabulary) -> list[Match]:
+    shared = {index for index, word in enumerate(words.words) if word in vocabulary.shared}
+    return longest_first(vocabulary.phrases.find(words.words), shared)
 
 
 def _as_sentences(words: Words, vocabulary: Vocabulary) -> tuple[Words, Words | None]:
     """Undo the layout, leaving sentences and "label: answer". Unticked options come apart."""
     forms, joints = vocabulary.forms, vocabulary.joints
-    words = drop_abbreviation_stops(words, joints)
-    words = flatten_grids(with_uniform_boxes(words, forms.answers), forms.answers)
+    words = announce_lists(drop_abbreviation_stops(words, joints), joints)
+    words = flatten_grids(
+        with_uniform_boxes(words, forms.answers, vocabulary.phrases), forms.answers
+    )
     words, unticked = split_ticked(words, forms.answers)
     return unwrap(pair_answers(words, forms.answers, joints, forms.places), joints), unticked
 
 
 def _judged_terms(words: Words, vocabulary: Vocabulary) -> list[Phrase]:
     """The phrases that name terms, with the status that cues, answers and sections give them."""
-    matches = longest_first(vocabulary.phrases.find(words.words))
+    matches = _matches(words, vocabulary)
     if not any(node.terms for _, node in matches):
         return []
     verdicts = field_verdicts(words, matches, vocabulary.forms)
@@ -128,9 +170,10 @@ def _judged_terms(words: Words, vocabulary: Vocabulary) -> list[Phrase]:
 
 def _judge_by_context(terms: list[Phrase], words: Words, vocabulary: Vocabulary) -> None:
     """Overrule the terms that are not about the slide, or that stand among unreadable words."""
-    sections = find_sections(words, vocabulary.headings, {phrase.start for phrase in terms})
-    aside = asides(words, vocabulary.asides, sections.comments)
-    foreign = in_foreign_sentences(words, vocabulary.scripts, vocabulary.phrases.words)
+    starts = {phrase.start for phrase in terms}
+    sections = find_sections(words, vocabulary.headings, starts)
+    aside = asides(words, vocabulary.asides, sections, starts)
+    foreign = vocabulary.language.in_foreign_sentences(words)
     for phrase in terms:
         last = phrase.stop - 1
         if phrase.start in sections.history or aside.get(last) == "history":

@@ -12,7 +12,7 @@ from cutis.data.groups import GroupColumns, Link, group_columns, read_links
 from cutis.data.images.masks import MASK_COLUMNS, mask_paths
 from cutis.data.labels.diagnoses import REASONS, SKIPPED, first_said, read_diagnoses
 from cutis.data.labels.policies import POLICIES, policy_name
-from cutis.data.labels.terms import read_reports, truth_from_reports, truth_from_terms
+from cutis.data.labels.terms import read_reports, truth_from_reports, truth_from_terms, why_unsuited
 from cutis.data.labels.truth_columns import truth_columns
 from cutis.data.layouts import known
 from cutis.data.layouts.image_paths import ISIC_ID, ImageFinder, image_column
@@ -163,7 +163,11 @@ def _annotation_truth(
     if terms:
         return truth_from_terms(table, terms, report)
     vocabulary = load_vocabulary(options.vocabulary)
-    return truth_from_reports(read_reports(table, str(report), vocabulary), vocabulary.terms)
+    image = image_column(table, options.image_column)
+    findings = read_reports(table, str(report), vocabulary, image)
+    if unsuited := why_unsuited(table, str(report), findings):
+        raise CutisError(f"{unsuited} `cutis terms` shows how they were read.")
+    return truth_from_reports(findings, vocabulary.terms)
 
 
 def _read_bags(path: Path, name: str) -> Dataset:

@@ -16,7 +16,7 @@ from cutis.data.labels.term_rates import read_rates
 from cutis.data.labels.terms import SEPARATOR
 from cutis.data.slides.slide import is_slide
 from cutis.data.specimens import Specimen, specimen_names, specimen_numbers
-from cutis.data.vocabulary import load_vocabulary
+from cutis.data.vocabulary import shipped_terms
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
 from cutis.learn.diagnosis_ranking import DiagnosisRates
@@ -100,7 +100,7 @@ def _lab_rates(model: FittedModel, path: Path) -> DiagnosisRates:
 
     The table may rate terms that the lab's archive could not teach the model.
     """
-    terms = list(dict.fromkeys([*model.labels, *model.unlearnt, *load_vocabulary().terms]))
+    terms = list(dict.fromkeys([*model.labels, *model.unlearnt, *shipped_terms()]))
     rates = DiagnosisRates(*read_rates(path, terms))
     rated = list(compress(terms, ~np.isnan(rates.rates).all(axis=0)))
     unused = [term for term in rated if term not in model.labels]

@@ -3,22 +3,24 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
-from cutis.data.reports import Findings, Mention
+from cutis.data.reports import Findings, Mention, unmatched_phrases
+from cutis.data.vocabulary import Vocabulary
 from cutis.report.pages import render
 
 REPORTS_SHOWN = 20_000
+PHRASES_SHOWN = 40
 
 
 def terms_page(
     names: Sequence[str],
     reports: Sequence[str],
     findings: Sequence[Findings | None],
-    terms: Sequence[str],
+    vocabulary: Vocabulary,
 ) -> str:
     read = [found for found in findings if found]
     counts = {
         term: (sum(term in f.present for f in read), sum(term in f.uncertain for f in read))
-        for term in terms
+        for term in vocabulary.terms
     }
     rows = [
         {
@@ -28,7 +30,17 @@ def terms_page(
         }
         for name, text, found in islice(zip(names, reports, findings, strict=True), REPORTS_SHOWN)
     ]
-    return render("terms.html", rows=rows, counts=counts, read=len(read), total=len(names))
+    distinct = {text: found for text, found in zip(reports, findings, strict=True) if found}
+    unmatched = unmatched_phrases(islice(distinct.items(), REPORTS_SHOWN), vocabulary)
+    return render(
+        "terms.html",
+        rows=rows,
+        counts=counts,
+        read=len(read),
+        total=len(names),
+        silent=sum(not found.mentions for found in read),
+        unmatched=unmatched[:PHRASES_SHOWN],
+    )
 
 
 def _pieces(text: str, mentions: Sequence[Mention]) -> Iterator[tuple[str, list[Mention]]]:

@@ -125,11 +125,16 @@ class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
 
     def recorded(self) -> dict[str, Any]:
         """As JSON data that means the same from any working directory."""
+        from cutis.data.vocabulary import SHIPPED
+
         apart = (*UNRECORDED, *DataOptions.flags())
         arguments = {name: value for name, value in vars(self).items() if name not in apart}
         arguments["encoder"] = _weights_path(self.encoder)
         settings = {name: _weights_path(value) for name, value in (self.settings or {}).items()}
-        return _recorded(arguments | {"settings": settings, "options": self.reading})
+        reading = self.reading
+        if str(self.vocabulary) in SHIPPED:  # a name, and no file
+            reading["vocabulary"] = str(self.vocabulary)
+        return _recorded(arguments | {"settings": settings, "options": reading})
 
     def _check_protocol(self) -> None:
         protocols = ["folds", "fold_column", "train_fraction", "fold_lists", "test"]

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from cutis.data.labels.terms import SEPARATOR, read_reports
+from cutis.data.labels.terms import SEPARATOR, read_reports, why_unsuited
 from cutis.data.layouts import known
 from cutis.data.tables.table import read_table
 from cutis.data.tables.writing import made_distinct
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
+from cutis.progress import log
 from cutis.report.pages import check_page_destination, write_page
 from cutis.report.terms_page import terms_page
 
@@ -44,11 +45,13 @@ def terms(
         listed = ", ".join(table.cells.columns)
         raise CutisError(f"{table.name} has no report column among {listed}. Give --report-column.")
     words = load_vocabulary(vocabulary)
-    findings = read_reports(table, column, words)
+    image = table.find(known.IMAGE)
+    findings = read_reports(table, column, words, image)
+    if unsuited := why_unsuited(table, column, findings):
+        log.warning("%s The page lists the phrases that they use instead.", unsuited)
     if page:
-        image = table.find(known.IMAGE)
         names = list(table.cells[image]) if image else [f"row {n}" for n in table.cells.index]
-        write_page(terms_page(names, list(table.cells[column]), findings, words.terms), Path(page))
+        write_page(terms_page(names, list(table.cells[column]), findings, words), Path(page))
     return made_distinct(table.cells.reset_index(drop=True), ["terms", "uncertain"]).assign(
         terms=[SEPARATOR.join(found.present) if found else "" for found in findings],
         uncertain=[SEPARATOR.join(found.uncertain if found else words.terms) for found in findings],

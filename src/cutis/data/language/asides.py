@@ -1,14 +1,16 @@
 """Sentences that are not about the slide: teaching, and what the clinician or the bench saw."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cutis.data.language.lines import after_bullet
-from cutis.data.language.phrases import Phrases, longest_first
+from cutis.data.language.phrases import Match, Phrases, longest_first
+from cutis.data.language.sections import Sections
 from cutis.data.language.words import LINE, PARAGRAPH, Status, Words
 
 _STOPS = frozenset((".", ";", "!", "|", "•", LINE, PARAGRAPH))
-_ANYWHERE = frozenset(("before", "after", "retractions"))
+_ANYWHERE = frozenset(("before", "after", "retractions", "scenes", "bedside", "lessons", "maxims"))
+_OF_SETTING = frozenset(("scenes", "bedside", "slide", "lessons", "maxims", "pictures"))
 
 
 @dataclass(frozen=True)
@@ -17,31 +19,79 @@ class _Cue:
     roles: frozenset[str]
 
 
-def asides(text: Words, phrases: Phrases, comments: Container[int]) -> dict[int, Status]:
-    """The words of asides as "history", and as "uncertain" where a comment may be either."""
-    matches = phrases.find(text.words)
+def asides(text: Words, phrases: Phrases, sections: Sections, terms: set[int]) -> dict[int, Status]:
+    """The words of asides as "history", and as "uncertain" where a comment may be either.
+
+    The report's terms start at `terms`.
+    """
+    matches, comments = phrases.find(text.words), sections.comments
     statuses: dict[int, Status] = {}
     if not comments and not any(node.roles & _ANYWHERE for _, node in matches):
         return statuses
-    cues = {own[0]: _Cue(own[0], node.roles) for own, node in longest_first(matches)}
+    cues = _cues(matches)
     earlier = 0  # where the previous clause, or the list that it ends, starts
+    at_bedside = False
+    magnified = terms - sections.visible
     for start, stop, inside in _clauses(text, cues):
-        if _first(inside, "retractions") is not None:
+        clause, first = range(start, stop), _firsts(inside)
+        at_bedside = at_bedside and "turns" not in first
+        if at_bedside or "scenes" in first or "bedside" in first:
+            seen, at_bedside = _without_slide(clause, inside, at_bedside, magnified)
+            statuses.update(dict.fromkeys(seen, "history"))
+        if "retractions" in first:
             doubt: Status = "history" if start in comments else "uncertain"
             statuses.update({index: statuses.get(index, doubt) for index in range(earlier, start)})
             earlier = start
         elif start < stop and not (_is_item(text, start) and _is_item(text, earlier)):
             earlier = start
-        if _first(inside, "confirmations") is not None:
+        if "confirmations" in first:
             continue
         if stop - 1 in comments:
             statuses.update(_of_comment(text, start, stop, inside))
-        if (cue := _first(inside, "before")) is not None:
-            statuses.update(dict.fromkeys(range(cue, stop), "history"))
+        if ("lessons" in first or "maxims" in first) and _is_lesson(text, start, inside):
+            statuses.update(dict.fromkeys(clause, "history"))
+        if "before" in first:
+            statuses.update(dict.fromkeys(range(first["before"], stop), "history"))
         # "There is acanthosis, which is usually seen in ..." has stated a finding first.
-        if (cue := _first(inside, "after")) is not None and not _states_finding(inside, cue):
-            statuses.update(dict.fromkeys(range(start, cue), "history"))
+        if "after" in first and not _states_finding(inside, first["after"]):
+            statuses.update(dict.fromkeys(range(start, first["after"]), "history"))
     return statuses
+
+
+def _cues(matches: list[Match]) -> dict[int, _Cue]:
+    """The longest cues, by their first word. Those of a setting compete only with each other."""
+    roles: dict[int, frozenset[str]] = {}
+    for keep in (frozenset.intersection, frozenset.difference):
+        group = [match for match in matches if keep(match[1].roles, _OF_SETTING)]
+        for own, node in longest_first(group):
+            roles[own[0]] = keep(node.roles, _OF_SETTING).union(roles.get(own[0], ()))
+    return {start: _Cue(start, found) for start, found in roles.items()}
+
+
+def _without_slide(
+    clause: range, cues: list[_Cue], at_bedside: bool, magnified: set[int]
+) -> tuple[range, bool]:
+    """The words of a clause that tell what was seen without a slide, and whether that goes on.
+
+    A scene, such as dermoscopy, lasts until a word of the slide or a `magnified` term.
+    """
+    first = _firsts(cues)
+    of_slide = "slide" in first or not magnified.isdisjoint(clause)
+    if "scenes" not in first:
+        return (range(0), False) if of_slide else (clause, at_bedside)
+    scene = first["scenes"]
+    resumed = next((cue.start for cue in cues if "slide" in cue.roles and cue.start > scene), None)
+    return range(scene if of_slide else clause.start, resumed or clause.stop), resumed is None
+
+
+def _is_lesson(text: Words, start: int, cues: list[_Cue]) -> bool:
+    """Whether a sentence is general, as "psoriasis shows" is, and points at no slide."""
+    first, opening = _firsts(cues), after_bullet(text, start)
+    if "pictures" in first:
+        return False
+    if "maxims" in first:
+        return not _states_finding(cues, first["maxims"])
+    return first["lessons"] == opening + (first.get("turns") == opening)
 
 
 def _clauses(text: Words, cues: dict[int, _Cue]) -> Iterator[tuple[int, int, list[_Cue]]]:
@@ -64,8 +114,9 @@ def _is_item(text: Words, start: int) -> bool:
     return after_bullet(text, start) > start
 
 
-def _first(cues: list[_Cue], role: str) -> int | None:
-    return next((cue.start for cue in cues if role in cue.roles), None)
+def _firsts(cues: list[_Cue]) -> dict[str, int]:
+    """Where the first cue of each role starts."""
+    return {role: cue.start for cue in reversed(cues) for role in cue.roles}
 
 
 def _states_finding(cues: list[_Cue], stop: int) -> bool:
@@ -74,9 +125,10 @@ def _states_finding(cues: list[_Cue], stop: int) -> bool:
 
 def _of_comment(text: Words, start: int, stop: int, cues: list[_Cue]) -> dict[int, Status]:
     """In a comment, what a verb introduces is a finding only if the specimen is its subject."""
-    general = _first(cues, "generalities")
+    first = _firsts(cues)
+    general = first.get("generalities")
     leads = general is not None and (general == start or text.at(general - 1) == ":")
-    if leads or (general is not None and _first(cues, "specimen") is None):
+    if leads or (general is not None and "specimen" not in first):
         return dict.fromkeys(range(start, stop), "history")
     subject = None
     for cue in cues:

@@ -39,6 +39,8 @@ class Joints:
     """Their full stop ends nothing: "approx"."""
     binding: Container[str]
     """In lower case, they show that the full stop before them ended nothing: "of"."""
+    announcing: Container[tuple[str, str]]
+    """Two words that point to a list: "the following"."""
 
 
 def drop_abbreviation_stops(text: Words, joints: Joints) -> Words:
@@ -51,6 +53,18 @@ def drop_abbreviation_stops(text: Words, joints: Joints) -> Words:
         elif word == "." and following in joints.binding and text.written(index + 1).islower():
             stops.add(index)
     return _without(text, stops)
+
+
+def announce_lists(text: Words, joints: Joints) -> Words:
+    """End "The following are absent." in a colon, as the next sentence lists what is."""
+    words, announced = list(text.words), False
+    for index, (word, following) in enumerate(pairwise(text.words)):
+        if (word, following) in joints.announcing:
+            announced = True
+        elif announced and following in (".", ":"):
+            words[index + 1] = ":" if word in joints.final else following
+            announced = False
+    return Words(text.text, words, text.spans)
 
 
 def unwrap(text: Words, joints: Joints) -> Words:
@@ -104,7 +118,7 @@ def _is_answer(text: Words, index: int, joints: Joints) -> bool:
     if previous in (":", "-", "=", "?") or (previous, word) in joints.closing:
         return True
     opens = previous in joints.unfinished or (previous, word) in joints.opening
-    return previous.isalnum() and word != ")" and not opens
+    return (previous.isalnum() or previous == ")") and word != ")" and not opens
 
 
 def may_wrap(text: Words, index: int) -> bool:

@@ -12,6 +12,7 @@ _INLINE_TAGS = "a|b|i|u|em|strong|span|font|sup|sub|small|big|mark|label"
 _BLOCK_TAGS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6r]|table|thead|tbody|tr|td|th|html|body|pre"
 _ATTRIBUTES = r"(?:\s[^<>]*+)?/?>"
 _BEFORE_ANSWER = r"(?= ?(?:yes|no|present|absent) *+(?:[○◯⚪●⚫◉⦿🔘☐,;/\r\n]|\Z))"
+_NO_ITEMS_BELOW = r"(?! ?\w++ *+\r?\n\s*+[○◯⚪] *+(?!yes|no|present|absent|can|ind|unk|n/a))"
 
 
 def _block_tags(match: re.Match[str]) -> str:
@@ -50,7 +51,7 @@ _RULES: tuple[_Rule, ...] = (
     (r"\[[ _]*+\]|\([ _]*+\)|[□❏❐❑❒▢◻⬜]|(?<!\S)_{2,4}(?= ++[^\W_])", EMPTY_BOX),
     # A circle is a bullet, unless it offers an answer.
     (rf"[○◯⚪]{_BEFORE_ANSWER}", EMPTY_BOX),
-    (rf"[●⚫]{_BEFORE_ANSWER}|[◉⦿🔘]", CROSSED_BOX),
+    (rf"[●⚫]{_BEFORE_ANSWER}{_NO_ITEMS_BELOW}|[◉⦿🔘]", CROSSED_BOX),
     # Leaders and arrows part a label from its answer, as a table's rule does.
     (r"(?:[.·…] ?){4,}+|……++|__++|---++>?|(?:- ){3,}+|==++>?|--?>|=>|>>++|[→⇒│¦]", " | "),
 )

@@ -1,7 +1,7 @@
 """Finding a vocabulary's phrases among words."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
@@ -10,11 +10,13 @@ from math import prod
 from cutis.data.language.words import split_words
 from cutis.errors import CutisError
 
-MODIFIERS, ANY_WORDS = "~", "..."
+MODIFIERS, ITEMS, ANY_WORDS = "~", "~~", "..."
+GAPS = frozenset((MODIFIERS, ITEMS, ANY_WORDS))
 LONGEST_GAP = 8
 _MOST_WORDINGS = 20_000
+_DEEPEST_LIST = 2
 _PATTERN_MARK = re.compile(r"[{}<>|~]|\.\.\.")
-_PART = re.compile(r"(\{[^{}]*\}|<[^<>]*>|~|\.\.\.)")
+_PART = re.compile(r"(\{[^{}]*\}|<[^<>]*>|~~?|\.\.\.)")
 
 
 @dataclass(eq=False, slots=True)
@@ -35,13 +37,12 @@ Match = tuple[tuple[int, ...], Node]
 def wordings(
     pattern: str, lists: Mapping[str, Sequence[str]], fold: Callable[[str], str]
 ) -> Iterator[tuple[str, ...]]:
-    """Every sequence of words and gaps that `{a|b}`, `<list>`, `~` and `...` allow."""
+    """Every sequence of words and gaps that `{a|b}`, `<list>`, `~`, `~~` and `...` allow."""
     parts = [_choices(part, pattern, lists, fold) for part in _PART.split(pattern)]
-    if prod(map(len, parts)) > _MOST_WORDINGS:
-        raise CutisError(f'"{pattern}" has over {_MOST_WORDINGS:,} wordings. Split it.')
+    _check_size(prod(map(len, parts)), pattern)
     for choice in product(*parts):
         words = sum(choice, ())
-        if not words or {words[0], words[-1]} & {MODIFIERS, ANY_WORDS}:
+        if not words or {words[0], words[-1]} & GAPS:
             raise CutisError(f'"{pattern}" must begin and end with a word.')
         yield words
 
@@ -49,18 +50,28 @@ def wordings(
 def _choices(
     part: str, pattern: str, lists: Mapping[str, Sequence[str]], fold: Callable[[str], str]
 ) -> list[tuple[str, ...]]:
-    if part in (MODIFIERS, ANY_WORDS):
+    if part in GAPS:
         return [(part,)]
-    choices: Sequence[str] = [part]
-    if part.startswith("{") and part.endswith("}"):
-        choices = part[1:-1].split("|")
-    elif part.startswith("<") and part.endswith(">"):
-        if part[1:-1] not in lists:
-            raise CutisError(f'"{pattern}" uses {part}, which is not under [lists].')
-        choices = lists[part[1:-1]]
+    choices = part[1:-1].split("|") if part.startswith("{") and part.endswith("}") else [part]
+    for _ in range(_DEEPEST_LIST):
+        choices = [entry for choice in choices for entry in _entries(choice, pattern, lists)]
+        _check_size(len(choices), pattern)
     if any(map(_PATTERN_MARK.search, choices)):
         raise CutisError(f'"{pattern}" has an unclosed or nested choice. Write {{one|other}}.')
     return [_words_of(choice.strip(), fold) for choice in choices]
+
+
+def _entries(choice: str, pattern: str, lists: Mapping[str, Sequence[str]]) -> Sequence[str]:
+    if not (choice.startswith("<") and choice.endswith(">")):
+        return [choice]
+    if choice[1:-1] not in lists:
+        raise CutisError(f'"{pattern}" uses {choice}, which is not under [lists].')
+    return lists[choice[1:-1]]
+
+
+def _check_size(count: int, pattern: str) -> None:
+    if count > _MOST_WORDINGS:
+        raise CutisError(f'"{pattern}" has over {_MOST_WORDINGS:,} wordings. Split it.')
 
 
 @lru_cache(maxsize=1 << 12)
@@ -74,15 +85,13 @@ class Phrases:
     words: set[str] = field(default_factory=set)
     pairs: set[tuple[str, str]] = field(default_factory=set)
     """Words that are neighbours in some phrase."""
-    modifiers: set[str] = field(default_factory=set)
-    """What `~` may skip."""
-    barriers: set[str] = field(default_factory=set)
-    """What `...` may not skip."""
+    skips: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
+    """For each kind of gap, whether it may skip a word."""
 
     def add(self, words: Sequence[str]) -> Node:
         node, previous = self.root, ""
         for word in words:
-            branches = node.gaps if word in (MODIFIERS, ANY_WORDS) else node.following
+            branches = node.gaps if word in GAPS else node.following
             if word not in branches:
                 branches[word] = Node()
                 if branches is node.following:
@@ -131,12 +140,15 @@ class Phrases:
             for index, word in enumerate(words[start : start + LONGEST_GAP + 1], start):
                 if child := beyond.following.get(word):
                     self._extend(words, (*own, index), child, matches)
-                if word in self.barriers if gap == ANY_WORDS else word not in self.modifiers:
+                if not self.skips[gap](word):
                     break
 
 
-def longest_first(matches: list[Match]) -> list[Match]:
-    """Give each word to the phrase with most words, then to the most compact."""
+def longest_first(matches: list[Match], shared: Container[int] = ()) -> list[Match]:
+    """Give each word to the phrase with most words, then to the most compact.
+
+    Different terms may share the words at `shared`, as in "thickened and ulcerated epidermis".
+    """
     contested = {index for own, _ in matches if len(own) > 1 for index in own}
     kept = []
     meanings: dict[tuple[int, ...], Node] = {}
@@ -147,14 +159,17 @@ def longest_first(matches: list[Match]) -> list[Match]:
         if other := meanings.get(own):
             node = Node(roles=node.roles | other.roles, terms=node.terms | other.terms)
         meanings[own] = node
-    owners: dict[int, Match] = {}
+    owners: dict[int, list[Match]] = {}
     for match in sorted(meanings.items(), key=_precedence):
         own = match[0]
         if owners.keys().isdisjoint(own) or all(
-            index not in owners or _stands_within(match, owners[index]) for index in own
+            _stands_within(match, owner) or (index in shared and _differ(match[1], owner[1]))
+            for index in own
+            for owner in owners.get(index, ())
         ):
             kept.append(match)
-            owners.update(dict.fromkeys(own, match))
+            for index in own:
+                owners.setdefault(index, []).append(match)
     return kept
 
 
@@ -165,10 +180,11 @@ def _precedence(match: Match) -> tuple[int, int, bool]:
 
 def _stands_within(inner: Match, outer: Match) -> bool:
     """Whether a finding anchors another, as in "parakeratosis with neutrophils"."""
-    return (
-        "anchored" in outer[1].roles
-        and bool(inner[1].terms)
-        and not any(inner[1].terms.values())
-        and inner[1].terms.keys().isdisjoint(outer[1].terms)
-        and set(inner[0]) < set(outer[0])
-    )
+    anchors = "anchored" in outer[1].roles and set(inner[0]) < set(outer[0])
+    return anchors and _differ(inner[1], outer[1])
+
+
+def _differ(later: Node, earlier: Node) -> bool:
+    """Whether both name terms, and the later is a finding that the earlier does not name."""
+    named = bool(later.terms and earlier.terms) and not any(later.terms.values())
+    return named and later.terms.keys().isdisjoint(earlier.terms)

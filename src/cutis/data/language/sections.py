@@ -9,7 +9,8 @@ from cutis.data.language.words import LINE, PARAGRAPH, Words
 
 _STOPS = frozenset((".", ";", "?", "!", LINE, PARAGRAPH))
 _OF_THE_SLIDE = frozenset(("microscopy", "findings", "comments", "openings"))
-_SIGNS = ("naked_eye", "visible")
+SIGNS = frozenset(("naked_eye", "visible"))
+"""The entries of [headings] that head nothing."""
 _HEADING_MARKS = frozenset("(#*=-|>•")
 _FIRST_PARTS = frozenset(("a", "1", "i"))
 _LONGEST_SENTENCE = 40
@@ -21,6 +22,8 @@ class Sections:
 
     history: set[int]
     comments: set[int]
+    visible: set[int]
+    """The words that name what the naked eye can see too."""
 
 
 class _Heading(NamedTuple):
@@ -43,14 +46,13 @@ class _Outline(NamedTuple):
 
 def find_sections(text: Words, phrases: Phrases, terms: set[int]) -> Sections:
     """Tell each section by its heading, and find where it ends. Terms start at `terms`."""
-    matches = longest_first(phrases.find(text.words))
-    found = sorted(_Heading(own[0], own[-1] + 1, r) for own, node in matches for r in node.roles)
-    headings = {h.start: h for h in found if h.role not in _SIGNS and _is_heading(text, h)}
-    visible = {i for h in found if h.role in _SIGNS for i in range(h.start, h.stop)}
+    found = _wording(text, phrases)
+    headings = {h.start: h for h in found if h.role not in SIGNS and _is_heading(text, h)}
+    visible = {i for h in found if h.role in SIGNS for i in range(h.start, h.stop)}
     naked_eye = {h.start for h in found if h.role == "naked_eye"}
     last = max((h.start for h in headings.values() if h.role in _OF_THE_SLIDE), default=-1)
     outline = _Outline(text, headings, naked_eye, terms - visible, last)
-    sections = Sections(set(), set())
+    sections = Sections(set(), set(), visible)
     main = [h for h in headings.values() if h.role not in ("details", "openings")]
     for heading, following in zip(main, [*main[1:], None], strict=False):
         stop = following.start if following else len(text.words)
@@ -62,6 +64,22 @@ def find_sections(text: Words, phrases: Phrases, terms: set[int]) -> Sections:
                 range(heading.start, _section_end(outline, heading, stop, sure))
             )
     return sections
+
+
+def main_headings(text: Words, phrases: Phrases) -> dict[int, str]:
+    """The kind of each section, by the first word of its heading."""
+    found = (h for h in _wording(text, phrases) if h.role not in (*SIGNS, "details", "openings"))
+    return {h.start: h.role for h in found if _is_heading(text, h) and _is_titled(text, h)}
+
+
+def _is_titled(text: Words, heading: _Heading) -> bool:
+    """Whether it stands apart, and is not just a sentence's first word: "Histology shows"."""
+    return not text.at(heading.stop).isalpha() or text.written(heading.start).isupper()
+
+
+def _wording(text: Words, phrases: Phrases) -> list[_Heading]:
+    matches = longest_first(phrases.find(text.words))
+    return sorted(_Heading(own[0], own[-1] + 1, r) for own, node in matches for r in node.roles)
 
 
 def _is_heading(text: Words, heading: _Heading) -> bool:

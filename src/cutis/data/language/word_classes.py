@@ -1,10 +1,12 @@
 """The classes of words that reading needs, derived from a vocabulary's cues."""
 
+from collections.abc import Callable
+
 from cutis.data.language.forms.answers import FILLER, NO, PROSE, SIGNS, UNKNOWN, YES
 from cutis.data.language.forms.fields import Wording
 from cutis.data.language.lines import Joints
-from cutis.data.language.phrases import ANY_WORDS, Phrases
-from cutis.data.language.words import LINE, PARAGRAPH
+from cutis.data.language.phrases import ANY_WORDS, ITEMS, MODIFIERS, Phrases
+from cutis.data.language.words import LINE, PARAGRAPH, is_unspaced
 
 _CUES_AS_ANSWERS = {
     **dict.fromkeys(("affirmations", "degrees"), YES),
@@ -38,11 +40,38 @@ def words_of(cues: Wordings, *roles: str, at: int | None = None) -> set[str]:
     return {phrase[at or 0] for phrase in found if at is not None or len(phrase) == 1}
 
 
-def skippable(cues: Wordings, across_colons: bool) -> tuple[set[str], set[str]]:
-    """What `~` may skip, and what `...` may not."""
-    modifiers = words_of(cues, *_BEFORE, *_LEADING, "affirmations")
+def characters_of(cues: Wordings, *roles: str) -> set[str]:
+    """The characters of the phrases in a script without spaces, where each counts as a word."""
+    found = (word for role in roles for phrase in cues.get(role, []) for word in phrase)
+    return set(filter(is_unspaced, found))
+
+
+def skippable(cues: Wordings, in_terms: bool) -> dict[str, Callable[[str], bool]]:
+    """What each kind of gap may skip. In terms, a word's ending can show it to be a modifier."""
+    leading = (*_BEFORE, *_LEADING, "affirmations")
+    modifiers = words_of(cues, *leading) | characters_of(cues, *leading)
     barriers = words_of(cues, "ends", "openers") | set(".;!?|•") | {LINE, PARAGRAPH}
-    return modifiers | {":", "-", "="} if across_colons else modifiers, barriers
+    others = barriers | words_of(cues, "places", "history.before", "unskipped")
+    adjectives = tuple(words_of(cues, "modifier_endings")) if in_terms else ()
+    nouns = tuple(words_of(cues, "item_endings"))
+    modifiers |= {":", "-", "="} if in_terms else set()
+    joints = words_of(cues, "and", "or", "items") | {",", "/"}
+
+    def is_modifier(word: str) -> bool:
+        return word in modifiers or (word.endswith(adjectives) and word not in others)
+
+    return {
+        MODIFIERS: is_modifier,
+        ITEMS: lambda word: word in joints or word.endswith(nouns) or is_modifier(word),
+        ANY_WORDS: lambda word: word not in barriers,
+    }
+
+
+def grammar_words(cues: Wordings) -> set[str]:
+    """The words that join and grade findings, and name none."""
+    joining = ("and", "or", "ends", "openers", "places", "binding", "verbs", "articles")
+    roles = (*_BEFORE, *_AFTER, *joining, "affirmations", "degrees", "language.function_words")
+    return words_of(cues, *roles) | characters_of(cues, "openers", "and", "or", "degrees")
 
 
 def line_joints(cues: Wordings, phrases: Phrases) -> Joints:
@@ -63,6 +92,7 @@ def line_joints(cues: Wordings, phrases: Phrases) -> Joints:
         answers=words_of(cues, "answers.yes", "answers.no", "answers.unknown", at=-1) | {"+", "-"},
         abbreviations=words_of(cues, "abbreviations"),
         binding=words_of(cues, "binding"),
+        announcing=endings("announcements"),
     )
 
 

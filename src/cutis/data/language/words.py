@@ -20,11 +20,12 @@ _TOKEN = re.compile(
     rf"\d++[.,]\d++|[^\W_{_UNSPACED}]++(?:[{_COMBINING}]++[^\W_{_UNSPACED}]*+)*+"
     rf"|{_BREAK}(?:\s*{_BREAK})?|[^\s_\u200b\ufeff]"
 )
+_UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _ACCENT = re.compile("[\u00ad\u0300-\u036f]")
 _SAME_MARK = str.maketrans("‐‒–—−’‘´`。।؛、،؟[]{}", "-----''''..;,,?()()")
 _INITIALS = re.compile(r"(?<=\.[a-z])\.|(?<=\b[a-z])\.[a-z]\.", re.IGNORECASE)
 _SHORTEST_PLURAL = 4
-_CONTEXTUAL = frozenset("-.?")
+_CONTEXTUAL = frozenset("-.?,")
 _COLUMN_GAP = re.compile(r"\t|   ")
 _DEEPEST_INDENT = 200
 
@@ -155,11 +156,18 @@ def split_words(text: str, fold: Callable[[str], str], known: Container[str] = (
             hyphen += 1
         elif word == "." and _within_sentence(text, start):
             continue
+        elif word == "," and token[0] != "、" and is_unspaced(text[start - 1 : end + 1]):
+            word = ";"  # In Chinese a comma ends a clause, and a list has a mark of its own.
         elif word == "?" and text[end : end + 1].isalpha() and text[start - 1 : start].isspace():
             word = "¿"  # "?lichen planus" queries what follows, never what went before.
         words.append(word)
         spans.append((start, end))
     return Words(text, words, spans)
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it has a character of a script that puts no space between words."""
+    return not text.isascii() and bool(_UNSPACED_LETTER.search(text))
 
 
 def _within_sentence(text: str, stop: int) -> bool:

@@ -16,7 +16,7 @@ from cutis.data.labels.taxonomy import classify
 from cutis.data.layouts.known import TERMS
 from cutis.data.tables.cells import value_key
 from cutis.data.tables.table import Table
-from cutis.data.vocabulary import load_vocabulary
+from cutis.data.vocabulary import shipped_terms
 from cutis.errors import CutisError
 from cutis.progress import counted, log
 
@@ -60,7 +60,7 @@ def without_remarks(dataset: Dataset) -> Dataset:
         return dataset
     groups = (dataset.truth == 1).groupby(dataset.groups).any().sum()
     lone = [term for term in groups.index[groups == 1] if not ONE_WORD.fullmatch(term)]
-    remarks = [term for term in lone if term not in load_vocabulary().terms]
+    remarks = [term for term in lone if term not in shipped_terms()]
     if not remarks:
         return dataset
     if len(remarks) == len(dataset.labels):

@@ -252,6 +252,8 @@ class _Form:
         answer = read_answer(text, start, self.wording.answers)
         if not answer or answer.whole:
             return answer
+        if text.at(answer.stop) == "/" and answer.stop + 1 in self.terms:
+            return replace(answer, stop=answer.stop + 1)
         if answer.stop in self.terms:
             after = self.terms[answer.stop][0][-1] + 1
             following = read_answer(text, after, self.wording.answers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from cutis.data.language.forms.answers import COLONS, read_answer, whole_answer
 from cutis.data.language.forms.pairing import LONGEST_QUESTION
@@ -10,21 +11,22 @@ from cutis.data.language.phrases import Phrases
 from cutis.data.language.words import LINE, PARAGRAPH, Draft, Words
 
 BOXES = frozenset((EMPTY_BOX, CROSSED_BOX))
-_FULL_CIRCLES, _EMPTY_CIRCLES = frozenset("●◉⦿🔘"), frozenset("○◯⚪")
+_FULL_CIRCLES, _EMPTY_CIRCLES = frozenset("●⚫◉⦿🔘"), frozenset("○◯⚪")
 _MARKS = BOXES | _FULL_CIRCLES | {TICKED_BOX}
 _TICKS = frozenset("✓✔√✗✘■◼⬛")
 _TYPED_TICKS = frozenset("vy+")
 _SENTENCE_ENDS = frozenset((LINE, PARAGRAPH, ".", ";"))
 _OPTION_ENDS = BOXES | _SENTENCE_ENDS | {"|"}
 _LONGEST_CHOICE = 5
+_LONGEST_LINE = 20
 
 
-def with_uniform_boxes(text: Words, answers: Phrases) -> Words:
+def with_uniform_boxes(text: Words, answers: Phrases, phrases: Phrases) -> Words:
     """Write each box as empty or crossed, where the report's other marks show it to be one."""
     if _MARKS.isdisjoint(text.words):
         return text
     marks = dict.fromkeys([TICKED_BOX], CROSSED_BOX)
-    if _has_radio_buttons(text, answers):
+    if _has_radio_buttons(text, answers, phrases):
         marks |= dict.fromkeys(_FULL_CIRCLES, CROSSED_BOX) | dict.fromkeys(
             _EMPTY_CIRCLES, EMPTY_BOX
         )
@@ -52,13 +54,27 @@ def _with_typed_ticks(text: Words) -> Words:
     return draft.finished()
 
 
-def _has_radio_buttons(text: Words, answers: Phrases) -> bool:
-    """Circles are bullets too, but not inside a line or before a bare answer."""
-    circles = [i for i, word in enumerate(text.words) if word in _FULL_CIRCLES | _EMPTY_CIRCLES]
-    return any(text.at(i) in _EMPTY_CIRCLES for i in circles) and any(
-        not text.starts_line(i) or text.at(i) == "◉" or whole_answer(text, i + 1, answers)
-        for i in circles
+def _has_radio_buttons(text: Words, answers: Phrases, phrases: Phrases) -> bool:
+    """Circles are bullets too, unless inside a line, before a bare answer or mixed in one list."""
+    full = [i for i, word in enumerate(text.words) if word in _FULL_CIRCLES]
+    empty = [i for i, word in enumerate(text.words) if word in _EMPTY_CIRCLES]
+    if not full or not empty:
+        return False
+    if not all(map(text.starts_line, full + empty)):
+        return True
+    if any(whole_answer(text, index + 1, answers) for index in empty):
+        return True
+    if min(map(text.indent, empty)) > min(map(text.indent, full)):
+        return False  # A word processor's second level.
+    return empty[0] < full[0] or any(_is_finding(text, i + 1, phrases) for i in full)
+
+
+def _is_finding(text: Words, start: int, phrases: Phrases) -> bool:
+    """Whether a line names a term, and so is not the heading of the lines below it."""
+    line = list(
+        takewhile(lambda word: not word.isspace(), text.words[start : start + _LONGEST_LINE])
     )
+    return line[-1:] != [":"] and any(node.terms for _, node in phrases.find(line))
 
 
 def split_ticked(text: Words, answers: Phrases) -> tuple[Words, Words | None]:
