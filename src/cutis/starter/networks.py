@@ -141,8 +141,8 @@ def _album(sources: Sources) -> tuple[np.ndarray, np.ndarray]:
 def _crops(field: Image.Image) -> list[Image.Image]:
     """A field of histology, and nine overlapping quarters of it."""
     half = np.array(field.size) // 2
-    corners = [half * step // 2 for step in np.ndindex(3, 3)]
-    return [field, *(field.crop((*corner, *(corner + half))) for corner in corners)]
+    boxes = [np.r_[half * step // 2, half * step // 2 + half] for step in np.ndindex(3, 3)]
+    return [field, *(field.crop(box.tolist()) for box in boxes)]
 
 
 def _outline_pages(

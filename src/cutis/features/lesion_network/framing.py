@@ -8,6 +8,8 @@ MARGIN = 1.7
 """The close look's side, in lesion diameters."""
 SMALLEST_VIEW = 0.15
 """Of the photo's shorter side."""
+TRUSTED = 0.8
+"""An outline whose peak reaches this probability alone decides where to look."""
 CENTRE_SPREAD = 0.35
 """Photographers aim at the lesion, so a spot counts less the further it lies from the middle."""
 
@@ -37,6 +39,13 @@ def lesion_box(spot: np.ndarray) -> np.ndarray:
     centre = [(weights * axis).sum() for axis in axes]
     spreads = [(weights * (axis - at) ** 2).sum() for axis, at in zip(axes, centre, strict=True)]
     return np.array([*centre, *(4 * np.sqrt(spreads))])
+
+
+def likely_box(outline: np.ndarray) -> np.ndarray:
+    """The main lesion's `lesion_box`. The fainter its outline, the more of the photo it takes."""
+    spot = main_lesion(outline)
+    trust = min(spot.max() / TRUSTED, 1)
+    return trust * lesion_box(spot) + (1 - trust) * np.array([0.5, 0.5, 0.5, 0.5])
 
 
 def close_view(

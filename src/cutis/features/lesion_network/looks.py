@@ -11,15 +11,14 @@ from cutis.data.duplicates.training_images import Seen
 from cutis.data.images.reading import Source, read_image
 from cutis.features.extractor import Extractor
 from cutis.features.frames import Box, frame_box
-from cutis.features.lesion_network.answers import OUTLINE_CELLS
+from cutis.features.lesion_network.answers import HIDDEN, OUTLINE_CELLS
 from cutis.features.lesion_network.framing import (
     CLOSE_SIDE,
     GLANCE_SIDE,
     MARGIN,
     PATCH,
     close_view,
-    lesion_box,
-    main_lesion,
+    likely_box,
 )
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.runtime import Network, blank_square, decoding_threads, open_network
@@ -41,17 +40,19 @@ class Look:
     outline: np.ndarray
     """(rows, columns): the probability that each cell is lesion."""
     weights: np.ndarray
+    """How much of the lesion lies in each square of two by two patches. They sum to 1."""
     tokens: np.ndarray
-    """(patches, 2 × width), whose mean under `weights` ends the embedding."""
+    """(squares, width), whose mean under `weights` ends the embedding."""
 
     @classmethod
     def of(cls, row: np.ndarray, side: int) -> Self:
-        patches, cells = (side // PATCH) ** 2, side // PATCH * OUTLINE_CELLS
-        width = (len(row) - cells**2 - patches) // (3 + 2 * patches)
-        embedding, outline, weights, tokens = np.split(
-            row, np.cumsum([3 * width, cells**2, patches])
-        )
-        return cls(embedding, outline.reshape(cells, cells), weights, tokens.reshape(patches, -1))
+        """Split a row of the network's output."""
+        squares, cells = (side // PATCH // 2) ** 2, side // PATCH * OUTLINE_CELLS
+        width = (len(row) - HIDDEN - cells**2 - squares) // (2 + squares)
+        ends = np.cumsum([HIDDEN + 2 * width, cells**2, squares])
+        embedding, outline, weights, tokens = np.split(row, ends)
+        shares = weights / weights.sum()
+        return cls(embedding, outline.reshape(cells, cells), shares, tokens.reshape(squares, -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,21 +125,13 @@ class LesionLooks(Extractor, kind="LesionLooks"):
     def inspect(self, photo: Image.Image, source: Source | None = None) -> Inspection:
         """Take both looks. `source` is the file of which `photo` may be a reduced decoding."""
         frame = frame_box(photo)
-        glance = self.look(photo, frame, GLANCE_SIDE)
-        corner, size = np.array(frame[:2]), np.subtract(frame[2:], frame[:2])
-        view = close_view(lesion_box(main_lesion(glance.outline)), size[0] / size[1], MARGIN)
-        edges = corner + size * np.array([view[:2] - view[2:] / 2, view[:2] + view[2:] / 2])
-        sharpest, zoom = photo, CLOSE_SIDE / (size * view[2:]).min()
-        if source is not None and zoom > MOST_ENLARGED and min(photo.size) >= DECODED_SIDE:
-            sharpest = read_image(source, round(zoom / MOST_ENLARGED * min(photo.size)))
-        finer = (edges / photo.size).clip(0, 1) * sharpest.size
-        close = self.look(sharpest, tuple(finer.ravel()), CLOSE_SIDE)
-        return Inspection(glance, close, tuple(np.rint(edges).astype(int).ravel().tolist()))
+        glance = self.look(squeezed(photo, frame, GLANCE_SIDE))
+        box, pixels = close_up(photo, frame, glance.outline, source)
+        return Inspection(glance, self.look(pixels), box)
 
-    def look(self, photo: Image.Image, box: tuple[float, ...], side: int) -> Look:
-        """Show the network this part of the photo, squeezed to a square."""
-        square = photo.resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3)  # type: ignore[arg-type]
-        return Look.of(self._networks[side](np.asarray(square)), side)
+    def look(self, pixels: np.ndarray) -> Look:
+        """Show the network a square view, of either side."""
+        return Look.of(self._networks[len(pixels)](pixels), len(pixels))
 
     @cached_property
     def _networks(self) -> dict[int, Network]:
@@ -148,6 +141,26 @@ class LesionLooks(Extractor, kind="LesionLooks"):
             return open_network(identity, self.precision, build, blank_square(side))
 
         return {side: opened(side) for side in (GLANCE_SIDE, CLOSE_SIDE)}
+
+
+def squeezed(photo: Image.Image, box: tuple[float, ...], side: int) -> np.ndarray:
+    """The pixels of this part of the photo, squeezed to a square."""
+    return np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3))  # type: ignore[arg-type]
+
+
+def close_up(
+    photo: Image.Image, frame: Box, outline: np.ndarray, source: Source | None
+) -> tuple[Box, np.ndarray]:
+    """Where the close look lies, and its pixels, given the outline in the photo's `frame`."""
+    corner, size = np.array(frame[:2]), np.subtract(frame[2:], frame[:2])
+    view = close_view(likely_box(outline), size[0] / size[1], MARGIN)
+    edges = corner + size * np.array([view[:2] - view[2:] / 2, view[:2] + view[2:] / 2])
+    sharpest, zoom = photo, CLOSE_SIDE / (size * view[2:]).min()
+    if source is not None and zoom > MOST_ENLARGED and min(photo.size) >= DECODED_SIDE:
+        sharpest = read_image(source, round(zoom / MOST_ENLARGED * min(photo.size)))
+    finer = (edges / photo.size).clip(0, 1) * sharpest.size
+    box = tuple(np.rint(edges).astype(int).ravel().tolist())
+    return box, squeezed(sharpest, tuple(finer.ravel()), CLOSE_SIDE)
 
 
 def _reading(weights: LesionWeights) -> "torch.nn.Module":

@@ -1,64 +1,80 @@
 """A vision transformer with heads for the diagnosis, the outline and the photo's kind."""
 
+import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import timm
 import torch
-from timm.layers import resample_abs_pos_embed
+from timm.layers import LayerScale, resample_abs_pos_embed
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cutis.features.lesion_network.answers import OUTLINE_CELLS, VERDICTS
+from cutis.features.lesion_network.answers import HIDDEN, OUTLINE_CELLS, VERDICTS
 from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE
 from cutis.features.lesion_network.weights import LesionWeights
 
 SKIN_WEIGHT = 0.02
 """What a patch of plain skin counts for in the lesion's mean token, against 1 on the lesion."""
+DEPTHS = 3
+"""The trunk is read at this many depths."""
+
+
+class Summary(NamedTuple):
+    """All that the tail needs of a view. It is small enough to keep for many views."""
+
+    tokens: Tensor
+    """(batch, 1 + squares, width): the class token, and the patches' pooled two by two."""
+    weights: Tensor
+    """(batch, squares): how much of each square is lesion."""
+    readings: Tensor
+    """(batch, DEPTHS, 3, width): the class token, and the lesion's mean token and deviation."""
 
 
 class Answers(NamedTuple):
-    """Logits, each with the batch as its first axis."""
+    """Logits, and what they are linear in. The batch is each one's first axis."""
 
-    diagnoses: Tensor
+    opinions: Tensor
+    """(batch, 2, diagnoses): from the trunk's readings, and from the tail."""
     verdicts: Tensor
     clinical: Tensor
-    outline: Tensor
-    """(batch, rows, columns)"""
     embedding: Tensor
-    """(batch, 3 × width): the class token, and the lesion's mean token at two depths."""
-    cells: Tensor
-    """(batch, patches, 2 × width): the tokens whose weighted mean ends the embedding."""
-    weights: Tensor
-    """(batch, patches), which sum to 1."""
+    squares: Tensor
+    """(batch, squares, width): the tail's tokens, whose weighted mean ends the embedding."""
 
 
 class LesionNetwork(nn.Module):
-    """Takes (batch, 3, side, side) values from 0 to 1, at any of `sides`.
+    """A vision transformer in two parts, for (batch, 3, side, side) values from 0 to 1.
 
-    The outline is read after two thirds of the blocks. With `pools`, the last third then runs on
-    tokens pooled two by two, at a quarter of the cost.
+    The trunk, two thirds of the blocks, gives the outline and a `Summary`. The tail runs on the
+    summary's pooled tokens, at a quarter of the cost.
     """
 
-    def __init__(
-        self,
-        backbone: nn.Module,
-        diagnoses: int,
-        pools: bool = True,
-        sides: tuple[int, ...] = (GLANCE_SIDE, CLOSE_SIDE),
-    ) -> None:
+    def __init__(self, backbone: nn.Module, diagnoses: int) -> None:
         super().__init__()
-        width, self.pools = backbone.embed_dim, pools
+        width, self.trunk_length = backbone.embed_dim, 2 * len(backbone.blocks) // 3
         self.architecture = backbone.pretrained_cfg["architecture"]
         self.patches, self.blocks = backbone.patch_embed.proj, backbone.blocks
+        for block in self.blocks:  # GELU's output has no weights of its own to even it out with.
+            block.mlp.norm = LayerScale(block.mlp.fc2.in_features, 1.0).requires_grad_(False)
         self.class_token = nn.Parameter((backbone.cls_token + backbone.pos_embed[:, :1]).detach())
+        sides = (GLANCE_SIDE, CLOSE_SIDE)
         self.positions = nn.ParameterDict({str(s): _positions(backbone, s) for s in sides})
-        self.middle_norm, self.norm = nn.LayerNorm(width), backbone.norm
+        self.norm = backbone.norm
         self.outline_head = nn.Sequential(
             nn.Linear(width, 192), nn.GELU(), nn.Linear(192, OUTLINE_CELLS**2)
         )
-        self.diagnosis_head = nn.Linear(3 * width, diagnoses)
-        self.photo_head = nn.Linear(3 * width, len(VERDICTS) + 1)
+        self.reader = nn.Sequential(
+            nn.Flatten(),
+            nn.BatchNorm1d(DEPTHS * 3 * width, affine=False),
+            nn.Dropout(0.3),
+            nn.Linear(DEPTHS * 3 * width, HIDDEN),
+            nn.GELU(),
+            nn.Dropout(0.3),
+        )
+        self.diagnosis_head = nn.Linear(HIDDEN + 2 * width, diagnoses)
+        self.photo_head = nn.Linear(HIDDEN + 2 * width, len(VERDICTS) + 1)
         for head in (self.diagnosis_head, self.photo_head):
             nn.init.zeros_(head.weight)
             nn.init.zeros_(head.bias)
@@ -69,29 +85,50 @@ class LesionNetwork(nn.Module):
         """The chance that the last block is skipped in training; it is lower for earlier ones."""
         self.run_block: Callable[[nn.Module, Tensor, Tensor | None], Tensor] = run_block
 
-    def forward(self, pixels: Tensor) -> Answers:
+    def trunk(self, pixels: Tensor) -> Tensor:
+        """(batch, DEPTHS, 1 + patches, width): the tokens at half, three quarters and all of it."""
         grid = self.patches((pixels - self.mean) / self.std)
-        side, middle = grid.shape[-1], 2 * len(self.blocks) // 3
         tokens = grid.flatten(2).mT + self.positions[str(pixels.shape[-1])]
         tokens = torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], dim=1)
-        tokens = self._through(range(middle), tokens)
+        stops = [0, *(self.trunk_length * quarters // 4 for quarters in (2, 3, 4))]
+        depths = []
+        for start, stop in pairwise(stops):
+            depths.append(tokens := self._through(range(start, stop), tokens))
+        return torch.stack(depths, dim=1)
 
-        early = self.middle_norm(tokens[:, 1:])
-        fine = self.outline_head(early)
-        outline = functional.pixel_shuffle(fine.mT.unflatten(2, (side, side)), OUTLINE_CELLS)
-        weights = fine.detach().float().sigmoid().mean(2) + SKIN_WEIGHT
-        weights = weights / weights.sum(1, keepdim=True)
+    def outline(self, tokens: Tensor) -> Tensor:
+        """(batch, rows, columns) logits of lesion, from the trunk's last tokens."""
+        cells = self.outline_head(functional.layer_norm(tokens[:, 1:], tokens.shape[-1:]))
+        side = math.isqrt(cells.shape[1])
+        return functional.pixel_shuffle(cells.mT.unflatten(2, (side, side)), OUTLINE_CELLS)[:, 0]
 
-        if self.pools:
-            tokens = torch.cat([tokens[:, :1], _pooled(tokens[:, 1:], side)], dim=1)
-        tokens = self.norm(self._through(range(middle, len(self.blocks)), tokens))
-        late = _spread(tokens[:, 1:], side) if self.pools else tokens[:, 1:]
-        cells = torch.cat([early, late], dim=2)
-        embedding = torch.cat([tokens[:, 0], (weights[..., None] * cells).sum(1)], dim=1)
+    def summary(self, depths: Tensor, outline: Tensor) -> Summary:
+        """Pool the trunk's tokens, and average them over the lesion."""
+        lesion = functional.avg_pool2d(outline.detach().float().sigmoid(), OUTLINE_CELLS)
+        weights = lesion.flatten(1)[..., None] + SKIN_WEIGHT
+        shares = (weights / weights.sum(1, keepdim=True)).mT[:, None]
+        normed = functional.layer_norm(depths, depths.shape[-1:])
+        mean = shares @ normed[:, :, 1:]
+        deviation = (shares @ (normed[:, :, 1:] - mean) ** 2 + 1e-6).sqrt()
+        return Summary(
+            torch.cat([depths[:, -1, :1], _pooled(depths[:, -1, 1:])], dim=1),
+            _pooled(weights)[..., 0],
+            torch.cat([normed[:, :, :1], mean, deviation], dim=2),
+        )
+
+    def forward(self, summary: Summary) -> Answers:
+        tail = range(self.trunk_length, len(self.blocks))
+        tokens = self.norm(self._through(tail, summary.tokens))
+        shares = summary.weights / summary.weights.sum(1, keepdim=True)
+        late = torch.cat([tokens[:, 0], (shares[..., None] * tokens[:, 1:]).sum(1)], dim=1)
+        early, head = self.reader(summary.readings), self.diagnosis_head
+        # The head's output is the mean of the two opinions, each of which is trained alone.
+        halves = zip((early, late), head.weight.split([HIDDEN, late.shape[1]], dim=1), strict=True)
+        opinions = [functional.linear(part, 2 * half, head.bias) for part, half in halves]
+        embedding = torch.cat([early, late], dim=1)
         photo = self.photo_head(embedding).float()
-        diagnoses = self.diagnosis_head(embedding).float()
         return Answers(
-            diagnoses, photo[:, :-1], photo[:, -1], outline[:, 0].float(), embedding, cells, weights
+            torch.stack(opinions, 1).float(), photo[:, :-1], photo[:, -1], embedding, tokens[:, 1:]
         )
 
     def _through(self, depths: range, tokens: Tensor) -> Tensor:
@@ -118,26 +155,31 @@ def _positions(backbone: nn.Module, side: int) -> nn.Parameter:
     return nn.Parameter(resampled[:, 1:].clone(), requires_grad=False)
 
 
-def _pooled(tokens: Tensor, side: int) -> Tensor:
-    return tokens.reshape(len(tokens), side // 2, 2, side // 2, 2, -1).mean((2, 4)).flatten(1, 2)
+def _pooled(patches: Tensor) -> Tensor:
+    half = math.isqrt(patches.shape[1]) // 2
+    return patches.reshape(len(patches), half, 2, half, 2, -1).mean((2, 4)).flatten(1, 2)
 
 
-def _spread(pooled: Tensor, side: int) -> Tensor:
-    """Give each patch the token that it was pooled into."""
-    squares = pooled.reshape(len(pooled), side // 2, 1, side // 2, 1, -1)
-    return squares.expand(-1, -1, 2, -1, 2, -1).flatten(1, 4)
-
-
-class Reading(nn.Module):
-    """(batch, side, side, 3) bytes to one row each: the parts of a `Look`, end to end."""
+class Trunk(nn.Module):
+    """Runs a network's trunk on (batch, side, side, 3) bytes."""
 
     def __init__(self, network: LesionNetwork) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, pixels: Tensor) -> Tensor:
-        seen = self.network(pixels.permute(0, 3, 1, 2) / 255)
-        parts = (seen.embedding, seen.outline.sigmoid(), seen.weights, seen.cells)
+        return self.network.trunk(pixels.permute(0, 3, 1, 2) / 255)
+
+
+class Reading(Trunk):
+    """Runs all of a network. Each row holds the parts of a `Look`, end to end."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        depths = super().forward(pixels)
+        outline = self.network.outline(depths[:, -1])
+        summary = self.network.summary(depths, outline)
+        seen = self.network(summary)
+        parts = (seen.embedding, outline.sigmoid(), summary.weights, seen.squares)
         return torch.cat([part.flatten(1).float() for part in parts], dim=1)
 
 

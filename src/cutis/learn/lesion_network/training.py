@@ -10,60 +10,49 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cutis.features.lesion_network.answers import USABLE
-from cutis.features.lesion_network.framing import GLANCE_SIDE
 from cutis.features.lesion_network.network import Answers, LesionNetwork, network_of
 from cutis.features.networks.pretrained import load_pretrained
 from cutis.features.networks.runtime import has_cuda
 from cutis.features.networks.skin import bundled_weights, is_bundled
 from cutis.learn import checkpoints
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson
+from cutis.learn.lesion_network.batches import Batch, Batches, thinned
 from cutis.learn.lesion_network.cameras import on_device
 from cutis.learn.lesion_network.recipe import Recipe
-from cutis.learn.lesion_network.views import Props, Studio, Views
 from cutis.progress import track
 
 HEAD_RATE = 1e-3
 WARM_UP = 0.08
 WEIGHT_DECAY = 0.05
 LABEL_SMOOTHING = 0.03
-TEMPERATURE = 2
+KEPT_SQUARES = 24
+"""Of a close look's 49 and a glance's 25. That halves the cost, and checks overfitting."""
 
 
 class Trainer:
-    """Fits a network to a lesson, and to a teacher's answers on the same views if there is one."""
+    """Fits a network to a lesson."""
 
     def __init__(
-        self,
-        network: LesionNetwork,
-        recipe: Recipe,
-        props: Props,
-        lesson: Lesson,
-        teacher: LesionNetwork | None = None,
+        self, network: LesionNetwork, recipe: Recipe, lesson: Lesson, batches: Batches
     ) -> None:
-        self.network, self.recipe, self.lesson, self.teacher = network, recipe, lesson, teacher
+        self.network, self.recipe, self.lesson, self.batches = network, recipe, lesson, batches
         self.device = network.class_token.device
-        self.studio = Studio(props, lesson, self.device, recipe.colour)
         self.clinic_odds = recipe.clinic * lesson.clinic_odds()
         groups = list(_parameter_groups(network, recipe))
-        if teacher:
-            widths = (model.photo_head.in_features for model in (network, teacher))
-            with torch.random.fork_rng():
-                torch.manual_seed(recipe.seed)
-                self.to_teacher = nn.Linear(*widths).to(self.device)
-            groups.append({"params": list(self.to_teacher.parameters()), "peak": HEAD_RATE})
         self.optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
         network.drop_path = recipe.drop_path
+        for block in network.blocks:  # On a CPU, the fused kernel's backward pass is slow.
+            block.attn.fused_attn = self.device.type == "cuda"
 
     def run(self, epochs: int, checkpoint: Path) -> None:
         """Take every step, in this many stretches. A resumed run ends as an unbroken one would."""
-        learning = nn.ModuleList([self.network, *([self.to_teacher] if self.teacher else [])])
         stretches = np.array_split(np.arange(self.recipe.steps), epochs)
-        for epoch in range(checkpoints.resume(learning, self.optimiser, checkpoint), epochs):
+        for epoch in range(checkpoints.resume(self.network, self.optimiser, checkpoint), epochs):
             task = f"Fine-tuning, epoch {epoch + 1} of {epochs}"
             with torch.random.fork_rng():
                 for number in track(stretches[epoch].tolist(), task, len(stretches[epoch])):
                     self.step(number)
-            checkpoints.save(learning, self.optimiser, epoch + 1, checkpoint)
+            checkpoints.save(self.network, self.optimiser, epoch + 1, checkpoint)
 
     def step(self, number: int) -> Tensor:
         """Take one step, which seeds itself, and return its loss."""
@@ -72,42 +61,34 @@ class Trainer:
         for group in self.optimiser.param_groups:
             group["lr"] = group["peak"] * one_cycle((number + 1) / (recipe.steps + 1))
         self.network.train()
-        close = self.studio.views(recipe.batch_size, recipe.close_side, False, rng)
-        glance = self.studio.views(recipe.batch_size // 2, GLANCE_SIDE, True, rng)
-        loss = self._loss(close, 1) + self._loss(glance, 0.4)
+        glances = max(recipe.batch_size // 4, 1)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
+            close = self.batches.draw(recipe.batch_size - glances, False, rng)
+            glance = self.batches.draw(glances, True, rng)
+            answers = self.network(thinned([close.summary, glance.summary], KEPT_SQUARES))
+        loss = self._loss(answers, [close, glance]) + close.outline_loss + glance.outline_loss
         self.optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
         self.optimiser.step()
         return loss.detach()
 
-    def _loss(self, views: Views, diagnosis_weight: float) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
-            answers = self.network(views.pictures)
-            with torch.no_grad():
-                taught = self.teacher(views.pictures) if self.teacher else None
-        usable = on_device(views.verdicts == USABLE, self.device)
-        logits = answers.diagnoses + on_device(self.clinic_odds[views.rows], self.device)
-        diagnosis = set_loss(logits, on_device(self.lesson.allowed[views.rows], self.device))
-        loss = self._photo_loss(answers, views) + _outline_loss(answers.outline, views.outlines)
-        if taught:
-            diagnosis = 0.25 * diagnosis + 0.75 * _disagreement(answers.diagnoses, taught.diagnoses)
-            imitation = self.to_teacher(answers.embedding.float())
-            target = taught.embedding.float()
-            likeness = functional.cosine_similarity(imitation, target - target.mean(0))
-            loss = loss + 2 * self.recipe.imitate * diagnosis_weight * (1 - likeness).mean()
-        return loss + diagnosis_weight * (diagnosis * usable).mean()
-
-    def _photo_loss(self, answers: Answers, views: Views) -> Tensor:
-        verdicts, clinical = (on_device(a, self.device) for a in (views.verdicts, views.clinical))
+    def _loss(self, answers: Answers, batches: list[Batch]) -> Tensor:
+        """The loss on each opinion of the diagnosis, on the verdict and on the modality."""
+        rows = np.concatenate([batch.rows for batch in batches])
+        verdicts = on_device(np.concatenate([batch.verdicts for batch in batches]), self.device)
+        clinical = on_device(np.concatenate([batch.clinical for batch in batches]), self.device)
+        logits = answers.opinions + on_device(self.clinic_odds[rows, None], self.device)
+        diagnosis = set_loss(logits, on_device(self.lesson.allowed[rows, None], self.device))
+        verdict = functional.cross_entropy(answers.verdicts, verdicts)
         modality = functional.binary_cross_entropy_with_logits(
             answers.clinical, clinical.clamp(min=0).float(), (clinical != UNKNOWN).float()
         )
-        return 0.4 * functional.cross_entropy(answers.verdicts, verdicts) + 0.1 * modality
+        return (diagnosis.sum(1) * (verdicts == USABLE)).mean() + 0.6 * verdict + 0.1 * modality
 
 
 def starting_network(
-    encoder: str, classes: list[str], seed: int, pools: bool = True
+    encoder: str, classes: list[str], seed: int
 ) -> LesionNetwork:
     """A network to train, on the GPU if there is one. Skin keeps what it knows of the classes."""
     with torch.random.fork_rng():
@@ -120,7 +101,7 @@ def starting_network(
                 average = values.mean(0, keepdim=True)
                 setattr(head, name, nn.Parameter(torch.cat([values, average])[rows].detach()))
         else:
-            network = LesionNetwork(load_pretrained(encoder), len(classes), pools)
+            network = LesionNetwork(load_pretrained(encoder), len(classes))
     return network.to(training_device())
 
 
@@ -137,22 +118,9 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def set_loss(logits: Tensor, allowed: Tensor) -> Tensor:
     """For each row, minus the log of the summed probability of its allowed classes, smoothed."""
-    logs = logits.log_softmax(1)
-    exact = -logs.masked_fill(~allowed, -torch.inf).logsumexp(1)
-    return (1 - LABEL_SMOOTHING) * exact - LABEL_SMOOTHING * logs.mean(1)
-
-
-def _disagreement(logits: Tensor, taught: Tensor) -> Tensor:
-    logs, target = ((values / TEMPERATURE).log_softmax(1) for values in (logits, taught))
-    return TEMPERATURE**2 * (target.exp() * (target - logs)).sum(1)
-
-
-def _outline_loss(logits: Tensor, outlines: Tensor) -> Tensor:
-    """Cross-entropy, and Dice's loss, by which a small lesion counts as much as a large one."""
-    truth = functional.adaptive_avg_pool2d(outlines, logits.shape[1:])[:, 0]
-    found = logits.sigmoid()
-    dice = (2 * (found * truth).sum((1, 2)) + 1) / ((found + truth).sum((1, 2)) + 1)
-    return 0.5 * (functional.binary_cross_entropy_with_logits(logits, truth) + 1 - dice.mean())
+    logs = logits.log_softmax(-1)
+    exact = -logs.masked_fill(~allowed, -torch.inf).logsumexp(-1)
+    return (1 - LABEL_SMOOTHING) * exact - LABEL_SMOOTHING * logs.mean(-1)
 
 
 def _parameter_groups(network: LesionNetwork, recipe: Recipe) -> Iterator[dict]:
