@@ -75,7 +75,7 @@ TABLE = (
     ),
     Method(
         "finetune-whole", SCREENING, "lesion_network.pixels:PhotoPixels",
-        "lesion_network.finetune:WholeFinetune",
+        "lesion_network.finetune:LesionFinetune",
         "crop frame > adapted network's glance, for the outline > its close look at the lesion"
         " > distribution over diagnoses > calibration",
         draws_heat=True,

@@ -7,8 +7,7 @@ from pathlib import Path
 from cutis.errors import CutisError
 from cutis.features.networks.skin import STARTER
 from cutis.progress import log
-from cutis.starter.assembling import assembled
-from cutis.starter.networks import trained_networks
+from cutis.starter.assembling import built
 from cutis.starter.sources import Sources
 
 if len(sys.argv) != 2:
@@ -16,7 +15,6 @@ if len(sys.argv) != 2:
 logging.basicConfig(format="%(message)s")
 log.setLevel(logging.INFO)
 try:
-    sources = Sources.read(Path(sys.argv[1]))
-    assembled(sources, *trained_networks(sources)).save(STARTER, force=True)
+    built(Sources.read(Path(sys.argv[1]))).save(STARTER, force=True)
 except CutisError as error:
     sys.exit(str(error))

@@ -16,37 +16,50 @@ from cutis.model.judging import decide, judge
 from cutis.model.trained import Model
 from cutis.model.triage import Triage
 from cutis.starter.card import Answers, starter_card
-from cutis.starter.networks import Trial, lesson_of
+from cutis.starter.bank import PRECISION, Bank
+from cutis.starter.trials import LEFT_OUT, trials_of
+from cutis.progress import log
+from cutis.learn.lesion_network.album import Lesson
+from cutis.learn.lesion_network.recipe import Recipe
 from cutis.starter.operating_point import modality_thresholds, retake_limits
 from cutis.starter.sources import LABELS, MEANINGS, Sources
 
-PRECISION = "int8"
+TRIAL_RECIPE, FINAL_RECIPE = Recipe(steps=1000), Recipe(steps=3000)
 SIZE_ALONE = Quality(light=0, detail=0, sharpness=0)
 """The network judges light and sharpness, since fixed limits turn away dark or smooth skin."""
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Photos as a network that never saw them sees them, just as `screen` would."""
+    """Photos, with their features and the heads of a network that never saw them."""
 
     rows: np.ndarray
-    features: list[np.ndarray]
+    features: np.ndarray
     heads: LesionHeads
 
-    @classmethod
-    def of(cls, sources: Sources, rows: np.ndarray, weights: LesionWeights) -> Self:
-        cases = sources.dataset.cases.iloc[rows]
-        looks = LesionLooks.of(weights, PRECISION)
-        features = FeatureList(looks, list(cases["content"]), list(cases["digest"]))
-        usable = [k for k in range(len(rows)) if k not in features.unusable]
-        return cls(rows[usable], [features[k] for k in usable], plain_heads(weights))
+
+def built(sources: Sources) -> Model:
+    """Train each trial's network and the one to ship. Every stage resumes from the cache."""
+    bank, outside, inside = Bank.of(sources), [], []
+    for trial, (clinics, _) in zip(trials_of(sources), LEFT_OUT, strict=True):
+        log.info("Leaving out %s", ", ".join(clinics))
+        weights = bank.trained(trial.train, TRIAL_RECIPE)
+        for parts, rows in ((outside, trial.outside), (inside, trial.inside)):
+            if len(rows):
+                parts.append(HeldOut(rows, bank.features(weights, rows), plain_heads(weights)))
+    log.info("Training on everything")
+    shipped = bank.trained(np.arange(len(sources.photos)), FINAL_RECIPE)
+    return assembled(sources, bank.lesson, shipped, outside, inside)
 
 
 def assembled(
-    sources: Sources, shipped: LesionWeights, trials: list[tuple[Trial, LesionWeights]]
+    sources: Sources,
+    lesson: Lesson,
+    shipped: LesionWeights,
+    outside: list[HeldOut],
+    inside: list[HeldOut],
 ) -> Model:
-    outside = [HeldOut.of(sources, trial.outside, weights) for trial, weights in trials]
-    inside = [HeldOut.of(sources, t.inside, weights) for t, weights in trials if len(t.inside)]
+    """Set the thresholds on the sources that were left out, and write the card."""
     rows = np.concatenate([part.rows for part in outside])
     probabilities = np.vstack([part.heads.predict_proba(part.features) for part in outside])
     thresholds = modality_thresholds(
@@ -60,7 +73,6 @@ def assembled(
     for learner in (heads, *(part.heads for part in outside + inside)):
         learner.retake_limits_ = limits
 
-    lesson = lesson_of(sources, np.ones(len(sources.photos)))
     shares = lesson.chances() @ (lesson.allowed / lesson.allowed.sum(axis=1, keepdims=True))
     by_modality = dict(zip(MODALITIES, thresholds, strict=True))
     card = starter_card(

@@ -19,14 +19,15 @@ def noise(width, height):
 
 def test_a_look_agrees_with_pytorch(tiny_starter):
     photo, extractor = noise(CLOSE_SIDE, CLOSE_SIDE), tiny_starter.extractor
-    look = extractor.look(photo, (0, 0, *photo.size), CLOSE_SIDE)
+    look, network = extractor.look(np.array(photo)), network_of(extractor.weights)
     with torch.no_grad():
-        pixels = torch.tensor(np.array(photo)).permute(2, 0, 1)[None] / 255
-        answers = network_of(extractor.weights)(pixels)
+        depths = network.trunk(torch.tensor(np.array(photo)).permute(2, 0, 1)[None] / 255)
+        outline = network.outline(depths[:, -1])
+        answers = network(network.summary(depths, outline))
     np.testing.assert_allclose(look.embedding, answers.embedding[0], atol=1e-4)
-    np.testing.assert_allclose(look.outline, answers.outline[0].sigmoid(), atol=1e-4)
+    np.testing.assert_allclose(look.outline, outline[0].sigmoid(), atol=1e-4)
     logits = tiny_starter.learner.logits([np.tile(look.embedding, 2)])
-    np.testing.assert_allclose(logits, answers.diagnoses, atol=1e-4)
+    np.testing.assert_allclose(logits, answers.opinions.mean(1), atol=1e-4)
 
 
 def test_the_cells_average_to_the_features(tiny_starter):
@@ -36,11 +37,9 @@ def test_the_cells_average_to_the_features(tiny_starter):
 
 def test_a_small_lesion_is_cut_from_the_full_size_file(tiny_starter, tmp_path, monkeypatch):
     noise(3200, 2400).save(tmp_path / "wide.jpg")
-    monkeypatch.setattr(looks, "lesion_box", lambda _: np.array([0.25, 0.5, 0.01, 0.01]))
-    look, shown = looks.LesionLooks.look, []
-    monkeypatch.setattr(
-        looks.LesionLooks, "look", lambda *given: shown.append(given[1:]) or look(*given)
-    )
+    monkeypatch.setattr(looks, "likely_box", lambda _: np.array([0.25, 0.5, 0.01, 0.01]))
+    squeezed, shown = looks.squeezed, []
+    monkeypatch.setattr(looks, "squeezed", lambda *given: shown.append(given) or squeezed(*given))
     reduced = read_image(tmp_path / "wide.jpg", tiny_starter.extractor.side_needed)
     tiny_starter.extractor.inspect(reduced, tmp_path / "wide.jpg")
     photo, (left, top, right, bottom), _ = shown[1]

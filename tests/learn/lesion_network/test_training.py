@@ -6,9 +6,15 @@ import torch
 
 from cutis.features.lesion_network.answers import BARE_SKIN, NOT_SKIN, USABLE
 from cutis.features.lesion_network.framing import lesion_box
+from cutis.features.lesion_network.network import network_of
 from cutis.learn import checkpoints
 from cutis.learn.lesion_network import training, views
 from cutis.learn.lesion_network.album import HEIGHT, OUTLINE_SIDE, WIDTH, Lesson
+from cutis.features.networks.skin import bundled_weights
+from cutis.learn.lesion_network import outlining
+from cutis.learn.lesion_network.batches import BankedViews, FreshViews, summary_of
+from cutis.learn.lesion_network.evening import even_out
+from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk
 from cutis.learn.lesion_network.finetune import classes_of
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.learn.lesion_network.training import Trainer, set_loss, starting_network
@@ -53,7 +59,7 @@ def test_a_views_outline_covers_its_lesion(props, lesson, is_glance, monkeypatch
     monkeypatch.setattr(views, "NUISANCES", ())
     studio = Studio(replace(props, layers=[]), lesson, CPU)
     monkeypatch.setattr(studio, "_photographed", lambda pictures, *_: pictures)
-    made = studio.views(40, 56, is_glance, np.random.default_rng(0))
+    made = studio.views(40, is_glance, np.random.default_rng(0))
     usable = made.verdicts == USABLE
     green, outlines = made.pictures[:, 1], made.outlines[:, 0] > 0.5
     overlap = ((green < 0.13) & outlines).sum((1, 2)) / ((green < 0.13) | outlines).sum((1, 2))
@@ -96,22 +102,70 @@ def test_photos_without_a_diagnosis_may_be_any_class_that_agrees():
 @pytest.mark.usefixtures("tiny_starter")
 def test_training_learns_the_class_and_the_outline(props, lesson, tmp_path):
     network = starting_network("skin", CLASSES, 0)
-    Trainer(network, Recipe(60, 6, 3e-3), props, lesson).run(1, tmp_path / "checkpoint")
-    pages = torch.nn.functional.interpolate(props.album[:2].permute(0, 3, 1, 2) / 255, (140, 140))
+    batches = FreshViews(network, Studio(props, lesson, CPU))
+    Trainer(network, Recipe(50, 8, 3e-3), lesson, batches).run(1, tmp_path / "checkpoint")
     with torch.no_grad():
-        answers = network.eval()(pages)
-    assert answers.diagnoses.argmax(1).tolist() == [0, 1]
+        depths = network.eval().trunk(glances(props))
+        outline = network.outline(depths[:, -1])
+        opinions = network(network.summary(depths, outline)).opinions
+    assert opinions.mean(1).argmax(1).tolist() == [0, 1]
+    check_outlines(outline)
+
+
+def glances(props):
+    return torch.nn.functional.interpolate(props.album[:2].permute(0, 3, 1, 2) / 255, (140, 140))
+
+
+def check_outlines(logits):
     lesion = disc(40, 40)
-    assert (answers.outline[:, lesion].mean(1) > answers.outline[:, ~lesion].mean(1) + 1).all()
+    assert (logits[:, lesion].mean(1) > logits[:, ~lesion].mean(1) + 1).all()
+
+
+@pytest.fixture
+def trunk(tiny_starter):
+    return FrozenTrunk(bundled_weights(), "float32")
+
+
+def test_the_outline_is_learnt_on_a_frozen_trunk(props, lesson, trunk, monkeypatch):
+    for name, value in {"GLANCES": 32, "CLOSE_LOOKS": 8, "STEPS": 100}.items():
+        monkeypatch.setattr(outlining, name, value)
+    outlining.learn_outlines(trunk, Studio(props, lesson, CPU))
+    check_outlines(trunk.network.outline(trunk.network.trunk(glances(props))[:, -1]))
+
+
+def test_a_bank_teaches_the_tail_from_the_lessons_photos_alone(props, lesson, trunk, tmp_path):
+    studio, rng = Studio(props, lesson, CPU), np.random.default_rng(0)
+    close, glance = (trunk.varied_views(studio, 48, kind, rng) for kind in (False, True))
+    seen, unseen = lesson.take(np.arange(2, 8)), close[close["pages"] < 2]
+    for records in (close, glance):
+        records["tokens"][records["pages"] < 2] = np.nan  # One such view would ruin every weight.
+    network = starting_network("skin", CLASSES, 0)
+    trainer = Trainer(network, Recipe(40, 16), seen, BankedViews(seen, close, glance))
+    weights = trainer.trained(CLASSES, 1, "0" * 24)
+    usable = unseen[unseen["verdicts"] == USABLE]
+    called = network_of(weights)(summary_of(usable)).opinions.mean(1).argmax(1)
+    assert (called.numpy() == usable["pages"] % 2).mean() > 0.75
+    first = "blocks.0.attn.qkv.weight"
+    np.testing.assert_allclose(weights.array(first), bundled_weights().array(first), rtol=1e-5)
+
+
+def test_evening_out_changes_no_answer_and_narrows_the_channels(props, trunk):
+    network, block, peaks = trunk.network, trunk.network.blocks[0], []
+    block.mlp.fc1.register_forward_pre_hook(lambda _, x: peaks.append(x[0].abs().amax((0, 1))))
+    with torch.no_grad():
+        block.norm2.weight[0] = 50
+        before = network.trunk(glances(props))
+        even_out(network.blocks, lambda: network.trunk(glances(props)))
+        torch.testing.assert_close(network.trunk(glances(props)), before, atol=1e-5, rtol=1e-4)
+    assert peaks[-1].max() / peaks[-1].median() < peaks[0].max() / peaks[0].median() / 2
 
 
 @pytest.mark.usefixtures("tiny_starter")
-def test_an_interrupted_lesson_from_a_teacher_ends_as_an_unbroken_one(
-    props, lesson, tmp_path, monkeypatch
-):
+def test_an_interrupted_training_ends_as_an_unbroken_one(props, lesson, tmp_path, monkeypatch):
     def trained(checkpoint):
-        network, teacher = (starting_network("skin", CLASSES, 0) for _ in range(2))
-        Trainer(network, Recipe(2, 4), props, lesson, teacher.eval()).run(2, tmp_path / checkpoint)
+        network = starting_network("skin", CLASSES, 0)
+        batches = FreshViews(network, Studio(props, lesson, CPU))
+        Trainer(network, Recipe(2, 4), lesson, batches).run(2, tmp_path / checkpoint)
         return network.state_dict()
 
     def save_and_stop(*given, save=checkpoints.save):

@@ -85,6 +85,12 @@ class LesionNetwork(nn.Module):
         """The chance that the last block is skipped in training; it is lower for earlier ones."""
         self.run_block: Callable[[nn.Module, Tensor, Tensor | None], Tensor] = run_block
 
+    def take_trunk(self, other: "LesionNetwork") -> None:
+        """Use another network's trunk and outline head, and keep this one's tail and heads."""
+        self.outline_head = other.outline_head
+        for depth in range(self.trunk_length):
+            self.blocks[depth] = other.blocks[depth]
+
     def trunk(self, pixels: Tensor) -> Tensor:
         """(batch, DEPTHS, 1 + patches, width): the tokens at half, three quarters and all of it."""
         grid = self.patches((pixels - self.mean) / self.std)

@@ -16,7 +16,7 @@ LEVELS = 64
 
 @dataclass(frozen=True, eq=False)
 class LesionWeights(Stored, kind="LesionWeights"):
-    """Every weight, so nothing is downloaded. The blocks' matrices take one byte a weight."""
+    """Every weight, so nothing is downloaded. The large matrices take one byte a weight."""
 
     architecture: str
     """timm's name for the transformer."""
@@ -56,7 +56,7 @@ class LesionWeights(Stored, kind="LesionWeights"):
 
 
 def _compressed(name: str, array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if not (name.startswith("blocks.") and array.ndim == 2):
+    if not (name.startswith(("blocks.", "reader.")) and array.ndim == 2):
         return array.astype(np.float32), np.ones(1, np.float32)
     scale = np.abs(array).max(axis=1, keepdims=True).astype(np.float32) / LEVELS + 1e-20
     return np.rint(array / scale).astype(np.int8), scale

@@ -11,9 +11,12 @@ from cutis.errors import CutisError
 from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.adaptation import Adaptation, pooled
+from cutis.features.networks.published import SHORT_NAMES, Published
 from cutis.storage.archive import Stored, read_archive, read_value, unpack
 
 SKIN = "skin"
+PUBLIC_START = "dinov2-small"
+"""The encoder that the starter's network began as."""
 ASSETS = Path(__file__).parents[2] / "assets"
 STARTER = ASSETS / "starter.cutis"
 
@@ -37,6 +40,11 @@ def is_bundled(encoder: str) -> bool:
     if first_edition():
         return False
     return encoder == SKIN or (is_skin(encoder) and encoder == bundled_weights().name)
+
+
+def shares_trunk(encoder: str) -> bool:
+    """Whether an encoder's first two thirds are the starter's, which training left as they were."""
+    return is_bundled(encoder) or Published.parse(encoder).name == SHORT_NAMES[PUBLIC_START]
 
 
 def first_edition() -> str:

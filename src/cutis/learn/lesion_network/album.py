@@ -1,6 +1,8 @@
 """Training photos at one size, with what is known of each."""
 
+import io
 import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -8,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from cutis.features.lesion_network.framing import lesion_box, main_lesion
-from cutis.storage.cache import cache_section, writing_cache
+from cutis.storage.cache import cache_section, keep_bytes, recall_bytes, settings_key, writing_cache
 
 WIDTH, HEIGHT = 448, 336
 OUTLINE_SIDE = 64
@@ -16,22 +18,22 @@ UNKNOWN = -1
 SURE = 0.9
 
 
-def empty_album(count: int) -> np.ndarray:
-    """Room for this many pages, in a nameless file, so that memory does not limit their number."""
+def on_disk(parts: Iterable[np.ndarray]) -> np.ndarray:
+    """Join arrays in a nameless file, so that memory does not limit their number."""
     with writing_cache(), tempfile.TemporaryFile(dir=cache_section("tuning")) as file:
-        for _ in range(count):  # A full disk shows now, where a sparse file would crash later.
-            file.write(bytes(HEIGHT * WIDTH * 3))
-        return np.memmap(file, np.uint8, "r+", shape=(count, HEIGHT, WIDTH, 3))
+        for part in parts:
+            file.write(part.tobytes())
+        file.flush()
+        return np.memmap(file, part.dtype, "r+").reshape(-1, *part.shape[1:])
 
 
-def outlined(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-    """From a network's map of a page: its lesion's outline and box, and whether those are sure."""
-    size = (OUTLINE_SIDE, OUTLINE_SIDE)
-    spot = main_lesion(
-        np.asarray(Image.fromarray(probabilities).resize(size, Image.Resampling.BILINEAR))
-    )
-    inside = spot >= spot.max() / 2
-    return 255 * inside.astype(np.uint8), lesion_box(inside), bool(spot.max() > SURE)
+def remembered(settings: object, make: Callable[[], np.ndarray]) -> np.ndarray:
+    """Take an array of views from the cache, or make it and keep it there."""
+    entry = cache_section("tuning") / f"{settings_key(settings)}.views"
+    if (content := recall_bytes(entry)) is None:
+        np.save(file := io.BytesIO(), make())
+        keep_bytes(entry, content := file.getvalue())
+    return np.load(io.BytesIO(content))
 
 
 def album_page(photo: Image.Image) -> np.ndarray:
@@ -67,6 +69,33 @@ class Lesson:
     lesions: np.ndarray
     emphasis: np.ndarray
     """A factor on the photo's chance of being shown."""
+
+    @classmethod
+    def of_diagnoses(cls, allowed: np.ndarray, lesions: np.ndarray) -> Self:
+        """A lesson from one clinic, whose photos are yet to be outlined."""
+        count = len(allowed)
+        return cls(
+            pages=np.arange(count),
+            aspects=np.ones(count),
+            outlines=np.zeros((count, OUTLINE_SIDE, OUTLINE_SIDE), np.uint8),
+            boxes=np.zeros((count, 4)),
+            allowed=allowed,
+            clinical=np.full(count, UNKNOWN),
+            has_clear_skin=np.ones(count, bool),
+            strata=np.zeros(count, int),
+            lesions=lesions,
+            emphasis=np.ones(count),
+        )
+
+    def enter_outline(self, row: int, probabilities: np.ndarray) -> None:
+        """Outline a photo's lesion, from a network's map of its page."""
+        size = (OUTLINE_SIDE, OUTLINE_SIDE)
+        spot = main_lesion(
+            np.asarray(Image.fromarray(probabilities).resize(size, Image.Resampling.BILINEAR))
+        )
+        inside = spot >= spot.max() / 2
+        self.outlines[row], self.boxes[row] = 255 * inside, lesion_box(inside)
+        self.has_clear_skin[row] &= spot.max() > SURE
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))

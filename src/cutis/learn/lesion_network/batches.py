@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from cutis.features.lesion_network.answers import USABLE
-from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE
 from cutis.features.lesion_network.network import LesionNetwork, Summary
 from cutis.learn.lesion_network.album import Lesson
 from cutis.learn.lesion_network.views import Studio
@@ -40,9 +39,8 @@ class FreshViews:
         self.network, self.studio = network, studio
 
     def draw(self, count: int, is_glance: bool, rng: np.random.Generator) -> Batch:
-        side = GLANCE_SIDE if is_glance else CLOSE_SIDE
         with torch.autocast(self.studio.device.type, enabled=False):
-            views = self.studio.views(count, side, is_glance, rng)
+            views = self.studio.views(count, is_glance, rng)
         depths = self.network.trunk(views.pictures)
         outline = self.network.outline(depths[:, -1]).float()
         summary, loss = self.network.summary(depths, outline), outline_loss(outline, views.outlines)
@@ -52,7 +50,7 @@ class FreshViews:
 class BankedViews:
     """Views that the frozen trunk has summarised, of which only the lesson's photos are drawn.
 
-    `close` and `glances` hold `records_of` views, whose `pages` say which photo each shows.
+    `close` and `glances` are arrays, of any shape, of `records_of` views.
     """
 
     def __init__(self, lesson: Lesson, close: np.ndarray, glances: np.ndarray) -> None:
@@ -61,8 +59,8 @@ class BankedViews:
         row_of = np.full(1 + max(close["pages"].max(), lesson.pages.max()), -1)
         row_of[lesson.pages] = np.arange(len(lesson.pages))
         for is_glance, records in self.records.items():
-            rows = self.rows[is_glance] = row_of[records["pages"]]
-            usable = (rows >= 0) & (records["verdicts"] == USABLE)
+            rows = self.rows[is_glance] = row_of[records["pages"].ravel()]
+            usable = (rows >= 0) & (records["verdicts"].ravel() == USABLE)
             faulty = (rows >= 0) & ~usable
             # A photo is drawn as often as the lesson says, however many views it has.
             views = np.bincount(rows[usable], minlength=len(lesson.pages)).clip(min=1)
@@ -73,7 +71,8 @@ class BankedViews:
     def draw(self, count: int, is_glance: bool, rng: np.random.Generator) -> Batch:
         odds = self.odds[is_glance]
         chosen = np.searchsorted(odds, rng.random(count) * odds[-1], side="right")
-        records = self.records[is_glance][chosen]
+        bank = self.records[is_glance]
+        records = bank[np.unravel_index(chosen, bank.shape)]
         truths = (records[name].copy() for name in ("verdicts", "clinical"))
         return Batch(summary_of(records), self.rows[is_glance][chosen], *truths)
 

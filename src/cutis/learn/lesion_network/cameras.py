@@ -46,18 +46,18 @@ def darker_skin(pictures: Tensor, outlines: Tensor) -> Tensor:
     )
 
 
-def relit(pictures: Tensor, strength: float) -> Tensor:
+def relit(pictures: Tensor) -> Tensor:
     """Vary the exposure, white balance, shading, gamma, contrast and saturation."""
 
     def factor(most: float, channels: int = 1) -> Tensor:
-        return uniform(pictures, -most * strength, most * strength, channels).exp()
+        return uniform(pictures, -most, most, channels).exp()
 
     corners = pictures.new_empty(len(pictures), 1, 3, 3).normal_(0, 0.5) * uniform(pictures, 0, 0.4)
     shading = functional.interpolate(
         corners, pictures.shape[2:], mode="bilinear", align_corners=True
     )
     pictures = pictures.clamp(1e-4, 1) ** factor(0.25) * (factor(0.22) * factor(0.1, 3))
-    pictures = pictures * (strength * shading).exp()
+    pictures = pictures * shading.exp()
     pictures = torch.lerp(pictures.mean((2, 3), keepdim=True), pictures, factor(0.3))
     pictures = torch.lerp(grey(pictures), pictures, factor(0.35))
     lift = (DIMMEST_USABLE / pictures.mean((1, 2, 3), keepdim=True).clamp(min=0.01)).clamp(min=1)

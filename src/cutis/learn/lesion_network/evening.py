@@ -16,7 +16,7 @@ MOVED = 0.7
 
 @torch.no_grad()
 def even_out(blocks: Iterable[nn.Module], run_examples: Callable[[], object]) -> None:
-    """Rescale these blocks in place, by the values that reach them during `run_examples`."""
+    """Rescale in place those of the blocks that `run_examples` runs, by what reaches them."""
     makers = {layer: made for block in blocks for layer, made in _makers(block).items()}
     largest: dict[nn.Module, Tensor] = {}
 
@@ -27,13 +27,13 @@ def even_out(blocks: Iterable[nn.Module], run_examples: Callable[[], object]) ->
         for layer in makers:
             hooks.enter_context(layer.register_forward_pre_hook(note))
         run_examples()
-    for layer, made in makers.items():
-        channels = largest[layer].clamp(min=0.2 * largest[layer].median())
+    for layer, peaks in largest.items():
+        channels = peaks.clamp(min=0.2 * peaks.median())
         weights = layer.weight.abs().amax(0)
         scales = channels**MOVED / weights.clamp(min=0.2 * weights.median()) ** (1 - MOVED)
         scales /= scales.median()
         layer.weight *= scales
-        for values in made:
+        for values in makers[layer]:
             values /= scales if values.ndim == 1 else scales[:, None]
 
 

@@ -1,9 +1,8 @@
-"""The `finetune-whole` method's learner: the starter's recipe, on the user's own photos."""
+"""The `finetune` method's learner: the starter's recipe, on the user's own photos."""
 
 import hashlib
 import math
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,42 +11,38 @@ from PIL import Image
 from cutis.data.bags import Subset
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
-from cutis.features.lesion_network.framing import GLANCE_SIDE
 from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.lesion_network.weights import LesionWeights
-from cutis.features.networks.skin import bundled_weights, is_bundled
+from cutis.features.networks.runtime import has_cuda
+from cutis.features.networks.skin import PUBLIC_START, bundled_weights, is_bundled, shares_trunk
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.finetune.learner import TUNING, check_training, split_for_calibration
 from cutis.learn.learner import Learner, Samples, as_targets
-from cutis.learn.lesion_network.album import (
-    UNKNOWN,
-    Lesson,
-    album_page,
-    empty_album,
-    landscape,
-    outlined,
-)
+from cutis.learn.lesion_network.album import UNKNOWN, Lesson
 from cutis.learn.lesion_network.heads import LesionHeads
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.parallel.threads import in_parallel
-from cutis.progress import track
-from cutis.storage.cache import cache_section, keep, recall, settings_key
+from cutis.storage.cache import settings_key
+
+WHOLE_NETWORK_RATE = 0.25
+"""The share of the learning rate that is used when every block learns."""
 
 
 @dataclass(eq=False)
-class WholeFinetune(CalibratedLearner, kind="WholeFinetune"):
-    """Trains every block on fresh views of the photos, and calibrates on one grouped holdout.
+class LesionFinetune(CalibratedLearner, kind="LesionFinetune"):
+    """Trains the lesion network on the photos, and calibrates on one grouped holdout.
 
-    The starter outlines the training photos, as few datasets come with masks.
+    With a GPU every block learns, from fresh views at each step. On a CPU the tail learns, from
+    a bank of views. The starter outlines the photos, as few datasets come with masks.
     """
 
     learns_diagnoses: ClassVar[bool] = True
 
-    encoder: str = "dinov2-small"
+    encoder: str = PUBLIC_START
     precision: str = "auto"
     epochs: int = 12
     batch_size: int = 32
-    learning_rate: float = 5e-5
+    learning_rate: float = 2e-4
     holdout: float = 0.2
 
     def check(self) -> None:
@@ -93,53 +88,25 @@ class WholeFinetune(CalibratedLearner, kind="WholeFinetune"):
     def _trained(
         self, X: Samples, classes: list[str], allowed: np.ndarray, groups: np.ndarray
     ) -> LesionWeights:
-        """The cache keeps the checkpoint, and then the result."""
-        album, lesson = self._lesson(X, allowed, groups)
-        content = hashlib.sha256(allowed.tobytes() + groups.tobytes())
-        content.update(album.data)
-        recipe = self.get_params() | {"sensitivity": None, "outlines": bundled_weights().digest}
-        key = settings_key(recipe, classes, content.hexdigest())
-        result = cache_section("tuning") / f"{key}.zip"
-        if (weights := recall(result)) is None:
-            weights = self._train(album, lesson, classes, result.with_suffix(".checkpoint"))
-            keep(result, weights)
-            result.with_suffix(".checkpoint").unlink(missing_ok=True)
-        return replace(weights, seen=bundled_weights().seen if is_bundled(self.encoder) else None)
-
-    def _lesson(
-        self, X: Samples, allowed: np.ndarray, groups: np.ndarray
-    ) -> tuple[np.ndarray, Lesson]:
-        album, finder = empty_album(len(X)), LesionLooks.of(bundled_weights(), self.precision)
-        finder.prepare()
-
-        def enter(row: int) -> tuple[float, np.ndarray, np.ndarray, bool]:
-            photo = landscape(Image.fromarray(X[row]))
-            album[row] = album_page(photo)
-            glance = finder.look(photo, (0, 0, *photo.size), GLANCE_SIDE)
-            return photo.width / photo.height, *outlined(glance.outline)
-
-        entries = in_parallel(enter, range(len(X)), threads=finder.threads)
-        columns = zip(*track(entries, "Outlining lesions", len(X)), strict=True)
-        aspects, outlines, boxes, is_sure = map(np.array, columns)
-        count = len(X)
-        return album, Lesson(
-            np.arange(count), aspects, outlines, boxes, allowed, np.full(count, UNKNOWN), is_sure,
-            strata=np.zeros(count, int), lesions=groups, emphasis=np.ones(count),
-        )  # fmt: skip
-
-    def _train(
-        self, album: np.ndarray, lesson: Lesson, classes: list[str], checkpoint: Path
-    ) -> LesionWeights:
-        from cutis.features.lesion_network.network import weights_of
+        from cutis.learn.lesion_network import own_photos
         from cutis.learn.lesion_network.training import Trainer, starting_network
-        from cutis.learn.lesion_network.views import Props
 
-        steps = self.epochs * math.ceil(len(album) / self.batch_size)
-        recipe = Recipe(steps, self.batch_size, self.learning_rate, seed=self.random_state)
         network = starting_network(self.encoder, classes, self.random_state)
-        props = Props.drawn(album, min(steps, 100), network.class_token.device)
-        Trainer(network, recipe, props, lesson).run(self.epochs, checkpoint)
-        return weights_of(network, classes)
+        lesson = Lesson.of_diagnoses(allowed, groups)
+        digests = [hashlib.sha256(np.ascontiguousarray(pixels)).hexdigest() for pixels in X]
+        is_banked = shares_trunk(self.encoder) and not has_cuda()
+        if is_banked:
+            batches = own_photos.banked_views(X, digests, lesson, self.precision)
+        else:
+            batches = own_photos.fresh_views(X, lesson, network, self.precision)
+        steps = self.epochs * math.ceil(len(X) / self.batch_size)
+        rate = self.learning_rate if is_banked else self.learning_rate * WHOLE_NETWORK_RATE
+        recipe = Recipe(steps, self.batch_size, rate, seed=self.random_state)
+        taught = (digests, classes, allowed.tolist(), groups.tolist())
+        start = (self.encoder, self.precision, bundled_weights().digest)
+        key = settings_key(repr(recipe), start, is_banked, taught)
+        weights = Trainer(network, recipe, lesson, batches).trained(classes, self.epochs, key)
+        return replace(weights, seen=bundled_weights().seen if is_bundled(self.encoder) else None)
 
 
 def classes_of(y: np.ndarray, diagnoses: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:

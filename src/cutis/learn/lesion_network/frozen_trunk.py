@@ -1,6 +1,7 @@
 """Views that have been through the frozen trunk once, so that a CPU can train the rest on them."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,47 +10,58 @@ from torch import Tensor
 
 from cutis.data.images.reading import Source
 from cutis.features.frames import Box, frame_box
+from cutis.features.lesion_network.answers import USABLE
 from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE
 from cutis.features.lesion_network.looks import close_up, squeezed
 from cutis.features.lesion_network.network import LesionNetwork, Summary, Trunk, network_of
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.runtime import blank_square, open_network
-from cutis.learn.lesion_network.views import Views
+from cutis.learn.lesion_network.views import Studio
+from cutis.parallel.threads import in_parallel
 
 
 class FrozenTrunk:
-    """A network's trunk as scoring runs it, with the outline head of a network in training."""
+    """A network's trunk, run as scoring runs it. Its `network`'s outline head may still learn."""
 
-    def __init__(self, weights: LesionWeights, precision: str, network: LesionNetwork) -> None:
-        self.network, self._graphs = network, {}
+    def __init__(self, weights: LesionWeights, precision: str) -> None:
+        self.network, self._graphs = network_of(weights), {}
         for side in (GLANCE_SIDE, CLOSE_SIDE):
-            identity = ("lesion trunk", weights.digest, side)
-            build = lambda: Trunk(network_of(weights))  # noqa: E731
+            identity, build = ("lesion trunk", weights.digest, side), partial(Trunk, self.network)
             self._graphs[side] = open_network(identity, precision, build, blank_square(side))
 
     def depths(self, pixels: Iterable[np.ndarray]) -> Tensor:
-        return torch.from_numpy(np.stack([self._graphs[len(one)](one) for one in pixels]))
+        """Run the trunk on square views of one side."""
+        outputs = in_parallel(lambda view: self._graphs[len(view)](view), pixels)
+        return torch.from_numpy(np.stack(list(outputs)))
+
+    def plain_views(
+        self, photo: Image.Image, page: int, clinical: int, source: Source | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Record the close look and the glance that scoring takes, and outline the whole photo."""
+        frame = frame_box(photo)
+        glance, (outline,) = self._read([squeezed(photo, frame, GLANCE_SIDE)])
+        close, _ = self._read([close_up(photo, frame, outline, source)[1]])
+        truth = np.array([[page], [USABLE], [clinical]])
+        whole = _unframed(outline, frame, photo.size)
+        return records_of(close, *truth), records_of(glance, *truth), whole
+
+    def varied_views(
+        self, studio: Studio, count: int, is_glance: bool, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Record this many of the studio's random views."""
+        records = []
+        for views in studio.in_batches(count, is_glance, rng):
+            summary, pages = self._read(views.pixels)[0], studio.lesson.pages[views.rows]
+            records.append(records_of(summary, pages, views.verdicts, views.clinical))
+        return np.concatenate(records)
 
     @torch.no_grad()
-    def read(self, pixels: Iterable[np.ndarray]) -> tuple[Summary, Tensor]:
-        """Summarise square views of one side, and give their outlines' probabilities."""
+    def _read(self, pixels: Iterable[np.ndarray]) -> tuple[Summary, np.ndarray]:
+        """Summarise views, and give their outlines' probabilities."""
         depths = self.depths(pixels)
         outline = self.network.outline(depths[:, -1])
         summary = self.network.summary(depths, outline)
-        return Summary(*(part.half() for part in summary)), outline.sigmoid()
-
-    def inspect(
-        self, photo: Image.Image, source: Source | None = None
-    ) -> tuple[Summary, Summary, np.ndarray]:
-        """The close look and the glance that scoring would take, and the whole photo's outline."""
-        frame = frame_box(photo)
-        glance, outlines = self.read([squeezed(photo, frame, GLANCE_SIDE)])
-        close, _ = self.read([close_up(photo, frame, outlines[0].numpy(), source)[1]])
-        return close, glance, _unframed(outlines[0].numpy(), frame, photo.size)
-
-
-def pixels_of(views: Views) -> np.ndarray:
-    return (255 * views.pictures).round().byte().permute(0, 2, 3, 1).contiguous().numpy()
+        return Summary(*(part.half() for part in summary)), outline.sigmoid().numpy()
 
 
 def records_of(
@@ -57,7 +69,11 @@ def records_of(
 ) -> np.ndarray:
     """One record a view, with its summary and what is true of it."""
     columns = {name: part.numpy() for name, part in summary._asdict().items()}
-    columns |= {"pages": pages, "verdicts": verdicts, "clinical": clinical}
+    return as_records(columns | {"pages": pages, "verdicts": verdicts, "clinical": clinical})
+
+
+def as_records(columns: dict[str, np.ndarray]) -> np.ndarray:
+    """Join named arrays of equal length into one array of records."""
     layout = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
     return np.rec.fromarrays(list(columns.values()), layout)
 

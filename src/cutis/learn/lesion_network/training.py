@@ -10,16 +10,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cutis.features.lesion_network.answers import USABLE
-from cutis.features.lesion_network.network import Answers, LesionNetwork, network_of
+from cutis.features.lesion_network.network import Answers, LesionNetwork, network_of, weights_of
+from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.pretrained import load_pretrained
 from cutis.features.networks.runtime import has_cuda
-from cutis.features.networks.skin import bundled_weights, is_bundled
+from cutis.features.networks.skin import bundled_weights, is_bundled, shares_trunk
 from cutis.learn import checkpoints
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson
 from cutis.learn.lesion_network.batches import Batch, Batches, thinned
 from cutis.learn.lesion_network.cameras import on_device
+from cutis.learn.lesion_network.evening import even_out
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.progress import track
+from cutis.storage.cache import cache_section, keep, recall
 
 HEAD_RATE = 1e-3
 WARM_UP = 0.08
@@ -44,6 +47,26 @@ class Trainer:
         for block in network.blocks:  # On a CPU, the fused kernel's backward pass is slow.
             block.attn.fused_attn = self.device.type == "cuda"
 
+    def trained(self, classes: list[str], epochs: int, key: str) -> LesionWeights:
+        """Train, unless the cache has the result under `key`. It keeps the checkpoints too."""
+        result = cache_section("tuning") / f"{key}.zip"
+        if (weights := recall(result)) is None:
+            self.run(epochs, result.with_suffix(".checkpoint"))
+            keep(result, weights := self.weights(classes))
+            result.with_suffix(".checkpoint").unlink(missing_ok=True)
+        return weights
+
+    def weights(self, classes: list[str]) -> LesionWeights:
+        """Even out the blocks that were trained, and round the network for storing."""
+        rng = np.random.default_rng(self.recipe.seed)
+        self.network.eval()
+        with torch.random.fork_rng():
+            torch.manual_seed(self.recipe.seed)
+            even_out(
+                self.network.blocks, lambda: self.network(self.batches.draw(48, False, rng).summary)
+            )
+        return weights_of(self.network, classes)
+
     def run(self, epochs: int, checkpoint: Path) -> None:
         """Take every step, in this many stretches. A resumed run ends as an unbroken one would."""
         stretches = np.array_split(np.arange(self.recipe.steps), epochs)
@@ -62,7 +85,7 @@ class Trainer:
             group["lr"] = group["peak"] * one_cycle((number + 1) / (recipe.steps + 1))
         self.network.train()
         glances = max(recipe.batch_size // 4, 1)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
+        with in_bfloat16(self.device):
             close = self.batches.draw(recipe.batch_size - glances, False, rng)
             glance = self.batches.draw(glances, True, rng)
             answers = self.network(thinned([close.summary, glance.summary], KEPT_SQUARES))
@@ -102,11 +125,18 @@ def starting_network(
                 setattr(head, name, nn.Parameter(torch.cat([values, average])[rows].detach()))
         else:
             network = LesionNetwork(load_pretrained(encoder), len(classes))
+            if shares_trunk(encoder):
+                network.take_trunk(network_of(bundled_weights()))
     return network.to(training_device())
 
 
 def training_device() -> torch.device:
     return torch.device("cuda" if has_cuda() else "cpu")
+
+
+def in_bfloat16(device: torch.device) -> torch.autocast:
+    """A context that multiplies in bfloat16, where the hardware can."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -1,6 +1,6 @@
 """Random training views of an album's photos, made a batch at a time on the training device."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
@@ -11,12 +11,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, DARK, NOT_SKIN, USABLE
-from cutis.features.lesion_network.framing import close_view
+from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE, close_view
 from cutis.learn.lesion_network import cameras
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson, album_page
 from cutis.learn.lesion_network.cameras import change_some, on_device
 from cutis.learn.lesion_network.drawings import NUISANCES, drawn_layers, scene
 
+VIEWS_AT_ONCE = 32
 SMALLEST_CLEAR_CORNER = 0.3
 """Of the photo's height."""
 MOST_HIDDEN = 0.1
@@ -31,6 +32,11 @@ class Views(NamedTuple):
     """In the lesson."""
     verdicts: np.ndarray
     clinical: np.ndarray
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """The pictures as (batch, side, side, 3) bytes."""
+        return (255 * self.pictures).round().byte().permute(0, 2, 3, 1).contiguous().numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +71,8 @@ class Props:
 class Studio:
     """Makes views like the two that scoring takes: a glance at a whole photo, and a close look."""
 
-    def __init__(
-        self, props: Props, lesson: Lesson, device: torch.device, strength: float = 1
-    ) -> None:
-        self.props, self.lesson, self.device, self.strength = props, lesson, device, strength
+    def __init__(self, props: Props, lesson: Lesson, device: torch.device) -> None:
+        self.props, self.lesson, self.device = props, lesson, device
         self.chances = lesson.chances()
         self.corners = _clear_corners(lesson)
         roomy = self.corners[..., 3] >= SMALLEST_CLEAR_CORNER
@@ -77,7 +81,14 @@ class Studio:
         favour = np.where(lesson.clinical[self.clear[:, 0]] == 1, 3.0, 1.0)
         self.clear_chances = favour / favour.sum()
 
-    def views(self, count: int, side: int, is_glance: bool, rng: np.random.Generator) -> Views:
+    def in_batches(self, count: int, is_glance: bool, rng: np.random.Generator) -> Iterator[Views]:
+        """Make many views, a few at a time."""
+        for start in range(0, count, VIEWS_AT_ONCE):
+            yield self.views(min(count - start, VIEWS_AT_ONCE), is_glance, rng)
+
+    def views(self, count: int, is_glance: bool, rng: np.random.Generator) -> Views:
+        """Make views of random photos, with some bare skin and some other pictures among them."""
+        side = GLANCE_SIDE if is_glance else CLOSE_SIDE
         bare = round(count * (0.08 if is_glance else 0.04)) if len(self.clear) else 0
         other = round(count * (0.05 if is_glance else 0.025))
         rows = rng.choice(len(self.chances), count, p=self.chances)
@@ -181,7 +192,7 @@ class Studio:
         return pictures * (1 - chosen[:, 3:]) + chosen[:, :3]
 
     def _photographed(self, pictures: Tensor, is_glance: bool, rng: np.random.Generator) -> Tensor:
-        lit, side = cameras.relit(pictures, self.strength), pictures.shape[-1]
+        lit, side = cameras.relit(pictures), pictures.shape[-1]
         change_some(pictures, rng.random(len(pictures)) < 0.85, lambda _, new: new, lit)
         least = 0.65 if is_glance else 0.22
         for share, change in (
