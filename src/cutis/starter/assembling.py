@@ -1,28 +1,26 @@
 """From trained networks to the starter model, with its thresholds and its card."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
 from cutis.data.labels.modalities import MODALITIES
-from cutis.features.extraction import FeatureList
 from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.photos.quality import Quality
 from cutis.learn.calibration import Calibration
+from cutis.learn.lesion_network.album import Lesson
 from cutis.learn.lesion_network.heads import LesionHeads
+from cutis.learn.lesion_network.recipe import Recipe
 from cutis.model.judging import decide, judge
 from cutis.model.trained import Model
 from cutis.model.triage import Triage
-from cutis.starter.card import Answers, starter_card
-from cutis.starter.bank import PRECISION, Bank
-from cutis.starter.trials import LEFT_OUT, trials_of
 from cutis.progress import log
-from cutis.learn.lesion_network.album import Lesson
-from cutis.learn.lesion_network.recipe import Recipe
+from cutis.starter.bank import PRECISION, Bank
+from cutis.starter.card import Answers, starter_card
 from cutis.starter.operating_point import modality_thresholds, retake_limits
 from cutis.starter.sources import LABELS, MEANINGS, Sources
+from cutis.starter.trials import LEFT_OUT, trials_of
 
 TRIAL_RECIPE, FINAL_RECIPE = Recipe(steps=1000), Recipe(steps=3000)
 SIZE_ALONE = Quality(light=0, detail=0, sharpness=0)
@@ -40,7 +38,9 @@ class HeldOut:
 
 def built(sources: Sources) -> Model:
     """Train each trial's network and the one to ship. Every stage resumes from the cache."""
-    bank, outside, inside = Bank.of(sources), [], []
+    bank = Bank.of(sources)
+    outside: list[HeldOut] = []
+    inside: list[HeldOut] = []
     for trial, (clinics, _) in zip(trials_of(sources), LEFT_OUT, strict=True):
         log.info("Leaving out %s", ", ".join(clinics))
         weights = bank.trained(trial.train, TRIAL_RECIPE)
@@ -93,7 +93,7 @@ def _answers(parts: list[HeldOut], triage: Triage) -> Answers:
     scores = [
         score
         for part in parts
-        for score in judge(part.heads, triage, [part.features], [Quality()] * len(part.rows))
+        for score in judge(part.heads, triage, [list(part.features)], [Quality()] * len(part.rows))
     ]
     return Answers(
         np.concatenate([part.rows for part in parts]),

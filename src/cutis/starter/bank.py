@@ -64,7 +64,7 @@ class Bank:
         key = settings_key(list(sources.dataset.cases["digest"]), public.digest)
 
         plain = _plain_views(sources, lesson, trunk, key)
-        for row in np.flatnonzero(~is_masked):
+        for row in np.flatnonzero(~is_masked).tolist():
             lesson.enter_outline(row, plain["outline"][row])
         varied = _varied_views(Studio(props, lesson, CPU), trunk, key)
         close, glances = (

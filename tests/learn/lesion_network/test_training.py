@@ -7,15 +7,14 @@ import torch
 from cutis.features.lesion_network.answers import BARE_SKIN, NOT_SKIN, USABLE
 from cutis.features.lesion_network.framing import lesion_box
 from cutis.features.lesion_network.network import network_of
-from cutis.learn import checkpoints
-from cutis.learn.lesion_network import training, views
-from cutis.learn.lesion_network.album import HEIGHT, OUTLINE_SIDE, WIDTH, Lesson
 from cutis.features.networks.skin import bundled_weights
-from cutis.learn.lesion_network import outlining
+from cutis.learn import checkpoints
+from cutis.learn.lesion_network import outlining, training, views
+from cutis.learn.lesion_network.album import HEIGHT, OUTLINE_SIDE, WIDTH, Lesson
 from cutis.learn.lesion_network.batches import BankedViews, FreshViews, summary_of
 from cutis.learn.lesion_network.evening import even_out
-from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk
 from cutis.learn.lesion_network.finetune import classes_of
+from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.learn.lesion_network.training import Trainer, set_loss, starting_network
 from cutis.learn.lesion_network.views import Props, Studio

@@ -93,7 +93,7 @@ class LesionFinetune(CalibratedLearner, kind="LesionFinetune"):
 
         network = starting_network(self.encoder, classes, self.random_state)
         lesson = Lesson.of_diagnoses(allowed, groups)
-        digests = [hashlib.sha256(np.ascontiguousarray(pixels)).hexdigest() for pixels in X]
+        digests = [hashlib.sha256(pixels.tobytes()).hexdigest() for pixels in X]
         is_banked = shares_trunk(self.encoder) and not has_cuda()
         if is_banked:
             batches = own_photos.banked_views(X, digests, lesson, self.precision)

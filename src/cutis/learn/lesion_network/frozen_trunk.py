@@ -13,7 +13,7 @@ from cutis.features.frames import Box, frame_box
 from cutis.features.lesion_network.answers import USABLE
 from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE
 from cutis.features.lesion_network.looks import close_up, squeezed
-from cutis.features.lesion_network.network import LesionNetwork, Summary, Trunk, network_of
+from cutis.features.lesion_network.network import Summary, Trunk, network_of
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.runtime import blank_square, open_network
 from cutis.learn.lesion_network.views import Studio

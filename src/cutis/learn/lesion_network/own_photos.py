@@ -1,6 +1,5 @@
 """Training views of a user's own photos, which come without masks."""
 
-import io
 from dataclasses import replace
 from functools import cache
 
@@ -13,13 +12,19 @@ from cutis.features.lesion_network.looks import LesionLooks, squeezed
 from cutis.features.lesion_network.network import LesionNetwork
 from cutis.features.networks.skin import bundled_weights
 from cutis.learn.learner import Samples
-from cutis.learn.lesion_network.album import UNKNOWN, Lesson, album_page, landscape, on_disk, remembered
+from cutis.learn.lesion_network.album import (
+    UNKNOWN,
+    Lesson,
+    album_page,
+    landscape,
+    on_disk,
+    remembered,
+)
 from cutis.learn.lesion_network.batches import BankedViews, Batches, FreshViews
 from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk, as_records
 from cutis.learn.lesion_network.views import Props, Studio
 from cutis.parallel.threads import in_parallel
 from cutis.progress import track
-from cutis.storage.cache import cache_section, keep_bytes, recall_bytes, settings_key
 
 DRAWINGS = 60
 """Of each nuisance."""

@@ -110,9 +110,7 @@ class Trainer:
         return (diagnosis.sum(1) * (verdicts == USABLE)).mean() + 0.6 * verdict + 0.1 * modality
 
 
-def starting_network(
-    encoder: str, classes: list[str], seed: int
-) -> LesionNetwork:
+def starting_network(encoder: str, classes: list[str], seed: int) -> LesionNetwork:
     """A network to train, on the GPU if there is one. Skin keeps what it knows of the classes."""
     with torch.random.fork_rng():
         torch.manual_seed(seed)
