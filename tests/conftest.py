@@ -109,6 +109,47 @@ def biopsies(tmp_path_factory):
     return write_biopsies(tmp_path_factory.mktemp("data") / "biopsies", patients=12)
 
 
+@pytest.fixture(scope="session")
+def write_features():
+    """`write_features(path, features, coords, **attributes)` writes TRIDENT's layout.
+
+    By default the patches have 256 px, and lie in rows of four. With no attributes it is CLAM's.
+    """
+    import h5py
+    import numpy as np
+
+    def write(path, features, coords=None, encoder=None, **attributes):
+        if coords is None:
+            coords = 256 * np.column_stack(np.divmod(np.arange(len(features)), 4)[::-1])
+        with h5py.File(path, "w") as file:
+            for name, array in (("features", np.asarray(features)), ("coords", np.asarray(coords))):
+                rest = array.shape[1:]
+                file.create_dataset(name, data=array, chunks=(1, *rest), maxshape=(None, *rest))
+            file["coords"].attrs.update(attributes)
+            file["features"].attrs.update({"encoder": encoder} if encoder else {})
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def encoded_slides(tmp_path_factory, write_features):
+    """The table of 30 slides of 16 patches. Patch `row % 16` shows the term. Do not change it."""
+    import numpy as np
+    import pandas as pd
+
+    folder, rng = tmp_path_factory.mktemp("encoded"), np.random.default_rng(0)
+    terms, diagnoses = ("sclerosis", "bodies", "nests"), ("morphea", "molluscum", "nevus")
+    for row in range(30):
+        features = rng.normal(size=(16, 12)).astype(np.float32)
+        features[row % 16, 4 * (row % 3) :][:4] += 8
+        write_features(folder / f"s{row}.h5", features, encoder="uni_v1", target_magnification=20)
+    rows = [(f"s{row}.h5", f"P{row}", terms[row % 3], diagnoses[row % 3]) for row in range(30)]
+    table = pd.DataFrame(rows, columns=["image", "patient_id", "terms", "diagnosis"])
+    table.to_csv(folder / "labels.csv", index=False)
+    return folder / "labels.csv"
+
+
 class Finished(NamedTuple):
     status: int
     stdout: str

@@ -14,6 +14,7 @@ from cutis.features.extractor import Extractor
 from cutis.features.lesion_network.pixels import PhotoPixels, suits_whole_training
 from cutis.features.networks.runtime import has_cuda
 from cutis.features.networks.skin import first_edition, is_bundled
+from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.jobs import ANNOTATION, SCREENING, Job
 from cutis.learn.bags.described import Described
 from cutis.learn.learner import Estimator, Learner
@@ -131,6 +132,8 @@ TABLE = (
 )  # fmt: skip
 METHODS = {method.name: method for method in TABLE}
 FOR_READY_BAGS = "sparse-miml"
+MOST_HELD = 100_000_000
+"""The most numbers of stored features for a method that holds them all in memory."""
 WITH_ENCODER = {"sparse-miml": "sparse-miml-encoder"}
 """What a method becomes when an encoder is named."""
 
@@ -165,7 +168,7 @@ def build_pipelines(
     for name in names:
         check_choice("method", name, METHODS)
     names = names or [FOR_READY_BAGS if dataset.has_bags else dataset.job.default_method]
-    if "encoder" in settings and not dataset.has_bags:
+    if "encoder" in settings and dataset.has_pictures:
         names = [WITH_ENCODER.get(name, name) for name in names]
     if "finetune" in names and "finetune-whole" not in names and _trains_whole(settings):
         names = ["finetune-whole" if name == "finetune" else name for name in names]
@@ -199,23 +202,47 @@ def share_settings(settings: Settings, learner: Learner) -> None:
 def _build(method: Method, dataset: Dataset, settings: Settings) -> Pipeline:
     asked = _make(method.extractor_class, method, settings)
     learner = _make(method.learner_class, method, settings)
-    extractor = None if dataset.has_bags else asked.pinned().suited_to(dataset)
+    extractor: Extractor | None
+    if dataset.has_feature_files:
+        extractor, sizes = _stored_features(method, asked, dataset)
+    elif dataset.has_bags:
+        extractor, sizes = None, [*map(len, dataset.cases["content"])]
+    else:
+        extractor, sizes = asked.pinned().suited_to(dataset), []
     settled = extractor.settings if extractor else {}
     share_settings(settled, learner)
     learner.check()
-    chosen, limit = settled | learner.get_params(deep=False), _limit(learner, extractor, dataset)
-    if extractor and method.describer_class:
+    chosen, limit = settled | learner.get_params(deep=False), _limit(learner, extractor, sizes)
+    if dataset.has_pictures and method.describer_class:
         describer = _make(method.describer_class, method, settings)
         learner, chosen = Described(describer, learner), chosen | describer.get_params()
     return Pipeline(method, extractor, learner, chosen, limit)
 
 
-def _limit(learner: Learner, extractor: Extractor | None, dataset: Dataset) -> int | None:
-    """Return the most training images that keep within both of the learner's limits."""
+def _stored_features(
+    method: Method, asked: Extractor, dataset: Dataset
+) -> tuple[Extractor, list[int]]:
+    """Return the extractor that stands in for the method's own, and the size of each bag."""
+    if changed := [k for k, usual in type(asked)().settings.items() if asked.settings[k] != usual]:
+        raise CutisError(f"{dataset.name} holds features that are already made. Drop {changed[0]}.")
+    extractor, sizes = StoredFeatures.of(dataset)
+    if not asked.reads_slides and sum(sizes) * extractor.width > MOST_HELD:
+        raise CutisError(
+            f"{method.name} holds all features in memory, and takes at most {MOST_HELD:,} "
+            "numbers. Use deep-miml, which streams them."
+        )
+    return extractor, sizes
+
+
+def _limit(learner: Learner, extractor: Extractor | None, sizes: list[int]) -> int | None:
+    """Return the most training images that keep within both of the learner's limits.
+
+    `sizes` are those of the bags, where they are already made.
+    """
     images, instances = learner.limit, learner.instance_limit
     if instances is None:
         return images
-    each = extractor.most_instances if extractor else dataset.cases["content"].map(len).mean()
+    each = extractor.most_instances if extractor and not sizes else sum(sizes) / len(sizes)
     return min(int(instances / max(each, 1)), images or instances)
 
 

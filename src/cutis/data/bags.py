@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cutis.data.slides.feature_files import FeatureFile
 from cutis.storage.archive import Stored
 
 BLOCK = 4
@@ -31,6 +32,10 @@ class RegionBag(Bag, kind="RegionBag"):
 
     regions: np.ndarray
     """(rows, columns) integers spanning the whole picture: the instance at each place, or -1."""
+
+
+PlacedBag = RegionBag | FeatureFile
+"""The bags that have `regions`, and so a map of evidence."""
 
 
 @dataclass(frozen=True, eq=False)

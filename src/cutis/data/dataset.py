@@ -14,6 +14,7 @@ import pandas as pd
 
 from cutis.data.groups import Link, connect
 from cutis.data.labels.policies import DEFAULT, truth_for
+from cutis.data.slides.feature_files import is_feature_file
 from cutis.data.tables.table import Table
 from cutis.jobs import Job
 from cutis.progress import counted, log
@@ -144,6 +145,15 @@ class Dataset:
     def has_bags(self) -> bool:
         """Whether the cases are ready-made bags rather than images."""
         return any(isinstance(content, np.ndarray) for content in self.cases["content"][:1])
+
+    @cached_property
+    def has_feature_files(self) -> bool:
+        """Whether the cases are HDF5 files of a slide's patch features."""
+        return any(map(is_feature_file, self.cases["content"]))
+
+    @property
+    def has_pictures(self) -> bool:
+        return not (self.has_bags or self.has_feature_files)
 
     @property
     def name(self) -> str:

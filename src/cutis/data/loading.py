@@ -14,6 +14,7 @@ from cutis.data.dataset import Dataset
 from cutis.data.labels.policies import labels_for, policy_name
 from cutis.data.layouts.truth_table import USUAL_NAMES
 from cutis.data.options import DataOptions
+from cutis.data.slides.feature_files import is_feature_file
 from cutis.data.sources import read_source
 from cutis.data.tables.cells import column_key, value_key
 from cutis.data.tables.writing import made_distinct
@@ -61,10 +62,20 @@ def _read_all(
     dataset = combine([read_source(source, name, settings, needs_truth) for source, name in named])
     for condition in settings.where:
         dataset = dataset.without(~_meets(dataset, condition), f"not {condition}")
+    _refuse_pictures_among_features(dataset)
     if dataset.job.labels_from_diagnosis and len(dataset):
         policy = policy_name(settings.target)
         dataset = dataset.with_labels([*labels] or labels_for(dataset.cases, policy), policy)
     return dataset
+
+
+def _refuse_pictures_among_features(dataset: Dataset) -> None:
+    for case in dataset.cases.itertuples() if dataset.has_feature_files else ():
+        if not is_feature_file(case.content) and case.content.is_file():
+            raise CutisError(
+                f'{case.place}: "{case.image}" is no HDF5 file of features, as other rows are. '
+                "One model reads either pictures or stored features. List only one kind."
+            )
 
 
 def as_dataset(data: Dataset | Data, options: dict[str, Any]) -> Dataset:
@@ -117,6 +128,8 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
         return parts[0]
     if len({(part.job, part.has_bags) for part in parts if len(part)}) > 1:
         raise CutisError("these datasets are for different jobs, and cannot be used together.")
+    if len({part.has_feature_files for part in parts if len(part)}) > 1:
+        raise CutisError("one model reads either pictures or stored features. Give only one kind.")
     spelling: dict[str, str] = {}
 
     def respelt(name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from cutis.data.bags import CellBag, RegionBag
+from cutis.data.bags import CellBag, PlacedBag
 from cutis.data.dataset import Case, Dataset
 from cutis.data.evidence_maps import paint
 from cutis.data.images.masks import read_mask
@@ -66,16 +66,16 @@ class MaskKey:
     def values_of(self, label: str) -> list[int]:
         return sorted(value for value, term in self.meanings.items() if term == label)
 
-    def pixel_aucs(self, mask: Path, bag: RegionBag, scores: np.ndarray) -> list[float]:
+    def pixel_aucs(self, mask: Path, bag: PlacedBag, scores: np.ndarray) -> list[float]:
         """Score one image's evidence for each label; NaN unless it has that and other tissue."""
         values = read_mask(mask)
-        tissue = np.isin(values, list(self.meanings))
+        tissue, regions = np.isin(values, list(self.meanings)), bag.regions
 
         def of_label(label: str, own: np.ndarray) -> float:
             marked = np.isin(values[tissue], self.values_of(label))
             if marked.all() or not marked.any():
                 return np.nan
-            painted = paint(bag.regions, own, values.shape, isinstance(bag, CellBag))
+            painted = paint(regions, own, values.shape, isinstance(bag, CellBag))
             return auc(marked.astype(float), painted[tissue])
 
         return list(map(of_label, self.labels, scores.T))

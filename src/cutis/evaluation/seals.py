@@ -143,7 +143,7 @@ def _places(seal: Seal, dataset: Dataset, by_name: bool) -> np.ndarray:
         ]
     )
     rest = np.flatnonzero(places < 0)
-    if len(rest) and seal.fingerprints and dataset.is_checked and not dataset.has_bags:
+    if len(rest) and seal.fingerprints and dataset.is_checked and dataset.has_pictures:
         from cutis.data.duplicates.search import find_repeats
 
         sealed = [np.frombuffer(bytes.fromhex(one), np.uint8) for one in seal.fingerprints]

@@ -9,8 +9,16 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from cutis.data.images.reading import NOT_A_PHOTO, Source, as_source, cache_key, content_digest
+from cutis.data.images.reading import (
+    NOT_A_PHOTO,
+    NOT_A_PICTURE,
+    Source,
+    as_source,
+    cache_key,
+    content_digest,
+)
 from cutis.data.images.scales import recorded_scale
+from cutis.data.slides.feature_files import is_feature_file
 from cutis.data.slides.slide import is_slide
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Extractor, Features
@@ -48,6 +56,9 @@ class CachedExtractor:
     ) -> Features:
         """Return one image's features. `picture` is the source, if it is already decoded."""
         source, mpp = self._with_scale(source, mpp)
+        self._check_kind(source)
+        if self.extractor.reads_feature_files:  # They are their own cache.
+            return self._extract(source, None, 1.0)
         key = self._key(Wanted(source, digest or content_digest(source), mpp))
         features = self.cache.get(key)
         if features is None:
@@ -79,6 +90,12 @@ class CachedExtractor:
         source = as_source(given)
         return source, mpp or (recorded_scale(source) if self.extractor.keeps_scale else None)
 
+    def _check_kind(self, source: Source) -> None:
+        if self.extractor.reads_feature_files and not is_feature_file(source):
+            raise UnreadableImage("this model was trained on stored features, and reads .h5 files")
+        if is_feature_file(source) and not self.extractor.reads_feature_files:
+            raise UnreadableImage(NOT_A_PICTURE)
+
     def _key(self, image: Wanted) -> str:
         content = cache_key(image.source, f"{image.digest}")
         zoom = self.extractor.zoom(image.mpp)
@@ -107,6 +124,7 @@ class UncachedExtractor(CachedExtractor):
         mpp: float | None = None,
     ) -> Features:
         source, mpp = self._with_scale(source, mpp)
+        self._check_kind(source)
         return self._extract(source, picture, self.extractor.zoom(mpp))
 
 

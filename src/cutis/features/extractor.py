@@ -11,11 +11,12 @@ from cutis.data.bags import Bag, TokenViews
 from cutis.data.dataset import Dataset
 from cutis.data.duplicates.training_images import Seen
 from cutis.data.images.reading import Source, read_image
+from cutis.data.slides.feature_files import FeatureFile
 from cutis.data.slides.slide import is_slide
 from cutis.errors import CutisError
 from cutis.storage.archive import Stored
 
-Features = np.ndarray | Bag | TokenViews
+Features = np.ndarray | Bag | TokenViews | FeatureFile
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Extractor(Stored):
     keeps_scale: ClassVar[bool] = False
     """Whether it heeds microns per pixel."""
     reads_slides: ClassVar[bool] = False
+    reads_feature_files: ClassVar[bool] = False
+    """Whether it reads those, and no pictures."""
     is_cached: ClassVar[bool] = True
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -14,6 +14,7 @@ from cutis.data.images.staining import SIDE, UNSTAINED, why_not_a_section
 from cutis.data.inputs import Input, joined, table_of
 from cutis.data.labels.term_rates import read_rates
 from cutis.data.labels.terms import SEPARATOR
+from cutis.data.slides.feature_files import is_feature_file
 from cutis.data.slides.slide import is_slide
 from cutis.data.specimens import Specimen, specimen_names, specimen_numbers
 from cutis.data.vocabulary import shipped_terms
@@ -77,7 +78,8 @@ def check_section(model: FittedModel, source: Source) -> None:
 
     Slides are not judged here: a scan can only be blank, which its extractor finds.
     """
-    judged = model.extractor and not is_slide(source)
+    reads_pictures = model.extractor and not model.extractor.reads_feature_files
+    judged = reads_pictures and not (is_slide(source) or is_feature_file(source))
     if judged and (why := why_not_a_section(read_image(source, SIDE), model.h_and_e)):
         raise UnusableImage(why)
 

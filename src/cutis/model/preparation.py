@@ -10,7 +10,7 @@ import numpy as np
 
 from cutis.data.bags import Subset
 from cutis.data.dataset import Dataset
-from cutis.data.duplicates.survey import RECORD, originals, survey
+from cutis.data.duplicates.survey import RECORD, originals, survey, survey_feature_files
 from cutis.data.groups import Link
 from cutis.data.images.scales import scales_of
 from cutis.data.specimens import by_case, by_specimen
@@ -85,11 +85,14 @@ def surveyed(dataset: Dataset) -> tuple[Dataset, dict[int, str]]:
     if dataset.has_bags:
         digests = [hashlib.sha256(bag.tobytes()).hexdigest() for bag in contents]
         return _linked(dataset, digests, digests), {}
-    outcomes = survey(contents)
+    has_features = dataset.has_feature_files
+    outcomes: list = survey_feature_files(contents) if has_features else survey(contents)
     failures = {row: str(o) for row, o in enumerate(outcomes) if isinstance(o, UnreadableImage)}
     dataset = dataset.without(np.isin(np.arange(len(dataset)), list(failures)), UNREADABLE)
     readable = [outcome for outcome in outcomes if not isinstance(outcome, UnreadableImage)]
-    digests = [image.digest for image in readable]
+    digests = [digest for digest, _ in readable]
+    if has_features:
+        return _linked(dataset, digests, digests, size=[size for _, size in readable]), failures
     records = np.frombuffer(b"".join(image.record for image in readable), RECORD)
     photos = [digests[row] for row in originals(digests, records["fingerprint"])]
     columns = {name: list(records[name]) for name in RECORD.names or ()}

@@ -69,7 +69,7 @@ def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
     triage = None
     if extractor and isinstance(learner, CalibratedLearner) and dataset.job.decides:
         triage = Triage.fit(dataset, learner.held_out, learner.sensitivity, extractor.side_needed)
-    h_and_e = bool(extractor and dataset.job.reads_tissue and is_h_and_e(dataset))
+    h_and_e = bool(dataset.has_pictures and dataset.job.reads_tissue and is_h_and_e(dataset))
     return Model(
         pipeline.method.name, extractor, learner, card, _term_rates(dataset), triage, h_and_e
     )

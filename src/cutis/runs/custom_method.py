@@ -61,7 +61,7 @@ class OwnPipeline(Pipeline):
 
 def own_pipeline(usual: Pipeline, extractor: Any, learner: Any, dataset: Dataset) -> OwnPipeline:
     """Build the job's `usual` method, with the parts that are given in place of its own."""
-    if extractor is not None and (dataset.has_bags or not callable(extractor)):
+    if extractor is not None and not (dataset.has_pictures and callable(extractor)):
         raise CutisError("extractor must be a function of a PIL picture, and the data images.")
     if learner is None and dataset.job.reads_tissue:
         learner = _linear_classifier()

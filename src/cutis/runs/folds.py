@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutis.data.bags import RegionBag, Subset
+from cutis.data.bags import PlacedBag, Subset
 from cutis.data.dataset import Dataset
 from cutis.data.labels.modalities import stated_modality
 from cutis.data.specimens import images_of
@@ -19,6 +19,7 @@ from cutis.evaluation.localisation import Localisation, MaskKey
 from cutis.evaluation.protocols import Fold, Trial
 from cutis.evaluation.results import SAVED, Fit, MethodDescription, Predictions
 from cutis.features.photos.quality import Measured, unusable_rows
+from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.learn.learner import Learner
 from cutis.methods import METHODS, Pipeline
 from cutis.model.prediction import Score
@@ -220,6 +221,8 @@ def _describe(candidate: Candidate) -> MethodDescription:
     method = METHODS[candidate.method] if isinstance(candidate, Model) else candidate.method
     on_images = candidate.extractor or isinstance(candidate, OwnPipeline)
     steps = (candidate.learner.steps or method.steps).split(" > ") if on_images else []
+    if isinstance(candidate.extractor, StoredFeatures):
+        steps = []  # The method's diagram begins with pictures.
     if isinstance(candidate, Model):
         # The file's digest without its name, which is part of a path.
         return MethodDescription(steps, notes, {"model": candidate.name.rpartition("@")[2]}, SAVED)
@@ -234,7 +237,7 @@ def _pixel_aucs(
     def of_case(row: int) -> list[list[float]]:
         members = list(dataset.cases["members"][row]) or [row]
         images = zip(files[members], images_of(features[row]), strict=True)
-        placed = ((mask, bag) for mask, bag in images if mask and isinstance(bag, RegionBag))
+        placed = ((mask, bag) for mask, bag in images if mask and isinstance(bag, PlacedBag))
         return [masks.pixel_aucs(mask, bag, *learner.explain([bag])) for mask, bag in placed]
 
     return [aucs for case in in_parallel(of_case, fold.test) for aucs in case]

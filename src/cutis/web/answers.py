@@ -38,7 +38,7 @@ REGIONS = (
 
 def ready(model: Model) -> Model:
     """The model with no cache and its networks loaded, so that no request waits for them."""
-    if not model.extractor:
+    if not model.extractor or model.extractor.reads_feature_files:
         raise CutisError(f"{model.name} reads ready-made bags, not images, so it cannot be served.")
     model = model.without_cache()
     noise = read_image(np.random.default_rng(0).integers(256, size=(128, 128, 3), dtype=np.uint8))

@@ -13,6 +13,7 @@ from cutis.data.duplicates import search
 from cutis.data.duplicates.fingerprints import LENGTH, SIDE_NEEDED, VERSION, fingerprint
 from cutis.data.groups import connect
 from cutis.data.images.reading import READING, Source, cache_key, content_digest, read_with_size
+from cutis.data.slides.feature_files import FeatureFile
 from cutis.errors import UnreadableImage
 from cutis.parallel.cluster import anywhere
 from cutis.progress import track
@@ -38,6 +39,11 @@ def survey(sources: Sequence[Source]) -> list[Surveyed | UnreadableImage]:
     batches = (sources[start : start + FILES_AT_ONCE] for start in starts)
     done = anywhere(partial(_survey_batch, _folder()), batches, per_task=8)
     return list(track((one for batch in done for one in batch), "Checking images", len(sources)))
+
+
+def survey_feature_files(paths: Sequence[Path]) -> list[tuple[str, tuple] | UnreadableImage]:
+    """Check each file of features, and give its digest and its slide's size."""
+    return list(track(anywhere(_survey_feature_file, paths), "Checking features", len(paths)))
 
 
 def originals(digests: Sequence[str], prints: np.ndarray) -> np.ndarray:
@@ -78,6 +84,14 @@ def _survey_one(folder: Path, source: Source) -> Surveyed | UnreadableImage:
         return Surveyed(digest, record)
     except UnreadableImage as error:
         return UnreadableImage(str(error))  # Without the traceback, which holds the bytes.
+
+
+def _survey_feature_file(path: Path) -> tuple[str, tuple] | UnreadableImage:
+    try:
+        file = FeatureFile.open(path)
+        return file.digest(), file.size
+    except UnreadableImage as error:
+        return UnreadableImage(str(error))
 
 
 def _record(picture: Image.Image, size: tuple[int, int]) -> bytes:

@@ -45,7 +45,7 @@ class Seen(Stored, kind="Seen"):
                 f"reads format {VERSION}. Use the version of cutis that trained the model."
             )
         marked = np.isin(_short(dataset), self.digests)
-        if not dataset.has_bags:
+        if dataset.has_pictures:
             rest = np.flatnonzero(~marked)
             repeats = find_repeats(dataset.cases["fingerprint"].iloc[rest], self.fingerprints)
             marked[rest[repeats.rows]] = True

@@ -16,6 +16,12 @@ from PIL import ExifTags, Image
 from cutis.data.images.colours import as_seen, eight_bit
 from cutis.data.images.decoding import check_pixels, decoding
 from cutis.data.images.jpeg import END, with_end_marker
+from cutis.data.slides.feature_files import (
+    FEATURE_SUFFIXES,
+    FeatureFile,
+    holds_other_data,
+    is_feature_file,
+)
 from cutis.data.slides.multi_file import (
     HEAD,
     Stamp,
@@ -34,9 +40,10 @@ Source = Path | bytes | Image.Image | np.ndarray
 READING = 2
 """Keys the cache: raise it when some file starts to be read as another picture."""
 NOT_A_PHOTO = "a whole slide, which only cutis annotate reads, with a deep-miml model"
+NOT_A_PICTURE = "stored features, which only a model that was trained on such files reads"
 
 DICOM_SUFFIXES = frozenset((".dcm", ".dicom"))
-SUFFIXES = DICOM_SUFFIXES | SLIDE_SUFFIXES | {
+SUFFIXES = DICOM_SUFFIXES | SLIDE_SUFFIXES | FEATURE_SUFFIXES | {
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif",
     ".avif", ".btf",
 }  # fmt: skip
@@ -82,11 +89,19 @@ def read_photo(source: Source | str, side_needed: int | None = None) -> Image.Im
     source = as_source(source)
     if is_slide(source):
         raise UnreadableImage(NOT_A_PHOTO)
+    if is_feature_file(source):
+        raise UnreadableImage(NOT_A_PICTURE)
     return _read_whole(source, side_needed)[0]
 
 
 def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image, tuple[int, int]]:
-    """The picture, and the width and height at which it is stored. Of a slide, an overview."""
+    """The picture, and the width and height at which it is stored.
+
+    Of a slide, an overview; of its stored features, a plan of the patches.
+    """
+    if isinstance(source, Path) and is_feature_file(source):
+        file = FeatureFile.open(source)
+        return file.plan(), file.size
     if not is_slide(source):
         return _read_whole(source, side_needed)
     if not isinstance(source, Path):
@@ -116,6 +131,8 @@ def cache_key(source: Source, digest: str) -> str:
 
 def looks_like_image(path: Path) -> bool:
     """By its name, or else by its first bytes: DICOM files often have no extension."""
+    if is_feature_file(path):
+        return not holds_other_data(path)
     if path.suffix.lower() in SUFFIXES:
         return True
     head = head_of(path)

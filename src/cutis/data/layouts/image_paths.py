@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple, Self
 
 from cutis.data.images.reading import DICOM_SUFFIXES, SUFFIXES
-from cutis.data.layouts.known import IMAGE
+from cutis.data.layouts.known import IMAGE, SLIDE
 from cutis.data.tables.cells import fold, number_id
 from cutis.data.tables.table import Table
 from cutis.errors import CutisError
@@ -32,7 +32,7 @@ class Folder(NamedTuple):
 
 
 def image_column(table: Table, named: str | None) -> str:
-    column = table.require(named) if named else table.find(IMAGE)
+    column = table.require(named) if named else table.find(IMAGE) or table.find(SLIDE)
     if column is None:
         listed = ", ".join(table.cells.columns)
         raise CutisError(

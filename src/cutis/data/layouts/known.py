@@ -9,6 +9,8 @@ IMAGE = (
     "image_name", "image_id", "file", "photo", "photo_id", "picture", "img", "img_name", "img_id",
     "path", "isic_id", "ddi_file", "bcn_filename", "midas_file_name", "md5hash",
 )  # fmt: skip
+SLIDE = ("slide", "wsi", "slide_id")
+"""These name the image where no other column does, as in TRIDENT's and CLAM's tables."""
 DIAGNOSIS = (
     "diagnosis", "dx", "diagnostic", "final_diagnosis", "histological_diagnosis",
     "pathology_diagnosis", "diagnose", "label", "class", "disease", "diagnostico", "diagnóstico",

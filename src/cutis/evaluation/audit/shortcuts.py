@@ -58,8 +58,9 @@ def _cues(dataset: Dataset) -> dict[str, np.ndarray]:
     cues = {"source": pd.factorize(cases["source"])[0]}
     if not dataset.has_bags:
         width, height = np.stack(list(cases["size"])).astype(float).T
-        red, green, blue = np.stack(list(cases["border"])).astype(float).T
         cues["image size"] = _cells(width * height, width / height)
+    if dataset.has_pictures:
+        red, green, blue = np.stack(list(cases["border"])).astype(float).T
         cues["black frame"] = _cells(cases["frame"].to_numpy())
         cues["border colour"] = _cells(red + green + blue, red - green, green - blue)
     return cues | {"number of images per case": _cells(np.bincount(dataset.groups)[dataset.groups])}

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from cutis.data.bags import CellBag
+from cutis.data.slides.feature_files import FeatureFile
 from cutis.data.specimens import images_of
 from cutis.learn.learner import Samples
 from cutis.learn.numerics.scaling import Scaling
@@ -39,6 +40,8 @@ class UnitEmbedding(Stored, kind="UnitEmbedding"):
 
     def __call__(self, bag: object) -> np.ndarray:
         """Embed a bag as (instances, components) float32."""
+        if isinstance(bag, FeatureFile):
+            return np.vstack([*map(self, bag.blocks())])
         if isinstance(bag, CellBag):  # Decoding folds into the projection, which saves a pass.
             points = bag.instances.astype(np.float32) @ (bag.step[:, None] * self.axes)
             points += (bag.low - self.mean) @ self.axes
@@ -60,6 +63,8 @@ def _sample(X: Samples, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarra
             codes = rng.choice(bag.instances, min(each, len(bag.instances)), replace=False)
             instances.append(bag.low + bag.step * codes)
             probes.append(rng.permutation(bag.nuisance)[:each])
+        elif isinstance(bag, FeatureFile):
+            instances.append(bag.sample(each, rng))
         else:
             instances.append(rng.permutation(np.asarray(bag, dtype=np.float32))[:each])
     return np.vstack(instances), np.vstack([instances[0][:0], *probes])

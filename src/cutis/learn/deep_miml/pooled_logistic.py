@@ -9,6 +9,7 @@ import numpy as np
 from cutis.learn.calibration import sigmoid
 from cutis.learn.numerics.pooling import soft_maximum
 from cutis.parallel.threads import in_parallel
+from cutis.storage.cache import cache_section, writing_cache
 
 HELD_BYTES = 192 << 20
 INSTANCES_AT_ONCE = 4096
@@ -36,11 +37,13 @@ class Spool:
     """
 
     def __init__(self, bags: Iterable[list[np.ndarray]]) -> None:
-        self._file = tempfile.SpooledTemporaryFile(HELD_BYTES)  # noqa: SIM115
+        folder = str(cache_section("features"))  # The system's own is often held in memory.
+        self._file = tempfile.SpooledTemporaryFile(HELD_BYTES, dir=folder)  # noqa: SIM115
         self._batches: list[Batch] = []
         sizes: list[list[int]] = []
         for images in bags:
-            self._file.writelines(image.tobytes() for image in images)
+            with writing_cache():
+                self._file.writelines(image.tobytes() for image in images)
             sizes.append([len(image) for image in images])
             self.width = images[0].shape[1]
             if sum(map(sum, sizes)) >= INSTANCES_AT_ONCE:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cutis.data.bags import RegionBag
+from cutis.data.bags import PlacedBag
 from cutis.data.dataset import Dataset
 from cutis.data.specimens import images_of
 from cutis.learn.learner import Learner
@@ -30,7 +30,7 @@ class Evidence:
     @classmethod
     def of(cls, learner: Learner, bag: Any, labels: list[str]) -> Self:
         probabilities, (scores,) = learner.predict_proba([bag]), learner.explain([bag])
-        regions = bag.regions if isinstance(bag, RegionBag) else np.empty((0, 0), dtype=int)
+        regions = bag.regions if isinstance(bag, PlacedBag) else np.empty((0, 0), dtype=int)
         called = learner.decide(probabilities)[0]
         return cls(labels, probabilities[0], called, regions, scores, learner.evidence_cuts)
 
@@ -57,7 +57,7 @@ class Example:
     row: int
     method: str
     evidence: Evidence
-    bag: RegionBag | np.ndarray
+    bag: PlacedBag | np.ndarray
     describer: object | None
 
 
