@@ -297,6 +297,38 @@ No overlying parakeratosis. =>
 The previous biopsy (S21-1234) showed parakeratosis; this one shows acanthosis. => AC
 Follicles are dilated and plugged with keratin. => PLUG
 The epidermis shows parakeratosis and irregular hyperplasia. => AC PK
+An acanthotic and hyperpigmented epidermis. => AC PIG
+Thickening and spongiosis of the surface epithelium. => AC
+Epidermis and thin papillary dermis overlie the cyst. =>
+The collagen is thickened and the epidermis is normal. =>
+A cyst lined by thin squamous epithelium. =>
+Sebaceous hyperplasia beneath the epidermis. =>
+Mild lympho-plasmacytic inflammatory cell infiltrates. => LYM
+An infiltrate of histiocytes, multinucleated giant cells, neutrophils, plasma cells and lymphocytes. => LYM
+Small round cells resembling lymphocytes infiltrate the dermis. =>
+Pigmented basal cell carcinoma. =>
+Decreased basal pigmentation. =>
+Dilated infundibula filled with keratin. => PLUG
+Melanocytes lie both singly and in nests. => NEST
+Vacuolar degeneration of the granular and spinous layers. =>
+Mild HK, no PK. Signed by PK. => HK
+A tumor not attached to the acanthotic epidermis. => AC
+Clinical photograph showing verrucous plaques with hyperkeratosis. =>
+Trichoscopy of the vertex. Follicular plugs are seen. =>
+Clinical image and histology, with hyperkeratosis. => HK
+Keratin plugs on dermoscopy. The dermis has a lymphocytic infiltrate. => LYM
+Reflectance confocal microscopy shows parakeratosis. =>
+Psoriasis shows parakeratosis. This biopsy shows acanthosis. => AC
+Hypergranulosis is a common finding in lichen planus. =>
+Seborrheic keratosis shows horn cysts (arrows). => CYST
+The carcinoma shows retraction artifact. => RET
+The following are absent. Parakeratosis, hyperkeratosis. Acanthosis is present. => AC
+The following day more levels were cut. Parakeratosis. => PK
+● Acanthosis¶○ Parakeratosis¶● Hyperkeratosis => AC HK
+● Epidermis¶○ Acanthosis¶○ Parakeratosis => AC PK
+● Present¶   ○ Acanthosis¶● Absent¶   ○ Parakeratosis => AC
+Pityriasis lichenoides et varioliformis acuta. =>
+Melanoma arising de novo, excised en bloc. =>
 """
 CASES = [line.replace("¶", "\n").split("=>") for line in SENTENCES.strip().splitlines()]
 
@@ -338,6 +370,11 @@ def test_each_name_is_affirmed_denied_and_doubted(term):
 def test_any_line_ending_ends_a_finding(end):
     lines = ["the specimen is a punch of skin down to the fat", "no atypia", "parakeratosis"]
     assert read_report(end.join(lines), VOCABULARY).present == ("parakeratosis",)
+
+
+def test_one_unknown_word_may_stand_inside_a_phrase():
+    assert found("The granular layer underwent thinning.") == expected("AGRAN")
+    assert found("Thin septations divide epidermis and fat.") == expected("")
 
 
 def test_mentions_point_into_the_original_text():

@@ -198,6 +198,7 @@ def _cue_trees(cues: Wordings, phrases: Phrases) -> dict[str, Phrases]:
             trees.get(section, phrases).add(words).roles |= {key if section in trees else role}
     for tree in (phrases, *trees.values()):
         tree.skips = skippable(cues, in_terms=tree is phrases)
+    phrases.guesses = "modifier_endings" in cues
     return trees
 
 

@@ -663,9 +663,13 @@ def test_mentions_point_through_markup():
         "각화과다증 없음",
         "لا يوجد فرط تقرن",
         "????? ??? 12",
+        "Die Epidermis zeigt eine Akanthose. Keine Parakeratose.",
+        "Sin acantosis.",
+        "Infiltrat lymphocytaire périvasculaire superficiel.",
+        "Naskórek z cechami akantozy i hiperkeratozy.",
     ],
 )
-def test_a_report_in_another_script_is_unlabelled(text):
+def test_a_report_in_another_language_is_unlabelled(text):
     findings = read_report(text, VOCABULARY)
     assert (findings.present, findings.uncertain) == ((), VOCABULARY.terms)
 
@@ -675,6 +679,7 @@ def test_a_report_in_another_script_is_unlabelled(text):
     [
         ("Patient: Иванов. Mild acanthosis and no parakeratosis.", "AC"),
         ("Acanthosis of 200 μm, with α-SMA and γδ cells, as in Sjögren's.", "AC"),
+        ("Mild acanthosis, and the dermis is normal. Keine parakeratosis.", "AC ?PK"),
         ("Mild acanthosis. 未见 parakeratosis.", "AC ?PK"),
     ],
 )

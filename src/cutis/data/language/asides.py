@@ -10,6 +10,8 @@ from cutis.data.language.words import LINE, PARAGRAPH, Status, Words
 
 _STOPS = frozenset((".", ";", "!", "|", "•", LINE, PARAGRAPH))
 _ANYWHERE = frozenset(("before", "after", "retractions", "scenes", "bedside", "lessons", "maxims"))
+_STAINED = frozenset(("slide", "pictures"))
+"""The roles of a word such as "H&E", which shows its sentence to be a slide's caption."""
 _OF_SETTING = frozenset(("scenes", "bedside", "slide", "lessons", "maxims", "pictures"))
 
 
@@ -35,7 +37,8 @@ def asides(text: Words, phrases: Phrases, sections: Sections, terms: set[int]) -
     for start, stop, inside in _clauses(text, cues):
         clause, first = range(start, stop), _firsts(inside)
         at_bedside = at_bedside and "turns" not in first
-        if at_bedside or "scenes" in first or "bedside" in first:
+        hinted = "bedside" in first and start not in sections.findings
+        if at_bedside or hinted or "scenes" in first:
             seen, at_bedside = _without_slide(clause, inside, at_bedside, magnified)
             statuses.update(dict.fromkeys(seen, "history"))
         if "retractions" in first:
@@ -50,7 +53,7 @@ def asides(text: Words, phrases: Phrases, sections: Sections, terms: set[int]) -
             statuses.update(_of_comment(text, start, stop, inside))
         if ("lessons" in first or "maxims" in first) and _is_lesson(text, start, inside):
             statuses.update(dict.fromkeys(clause, "history"))
-        if "before" in first:
+        if "before" in first and not any(cue.roles >= _STAINED for cue in inside):
             statuses.update(dict.fromkeys(range(first["before"], stop), "history"))
         # "There is acanthosis, which is usually seen in ..." has stated a finding first.
         if "after" in first and not _states_finding(inside, first["after"]):

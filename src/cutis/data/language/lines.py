@@ -39,7 +39,7 @@ class Joints:
     """Their full stop ends nothing: "approx"."""
     binding: Container[str]
     """In lower case, they show that the full stop before them ended nothing: "of"."""
-    announcing: Container[tuple[str, str]]
+    announcing: set[tuple[str, str]]
     """Two words that point to a list: "the following"."""
 
 
@@ -57,13 +57,16 @@ def drop_abbreviation_stops(text: Words, joints: Joints) -> Words:
 
 def announce_lists(text: Words, joints: Joints) -> Words:
     """End "The following are absent." in a colon, as the next sentence lists what is."""
-    words, announced = list(text.words), False
+    if joints.announcing.isdisjoint(pairwise(text.words)):
+        return text
+    words, announced = list(text.words), None  # where the latest announcement ends
     for index, (word, following) in enumerate(pairwise(text.words)):
         if (word, following) in joints.announcing:
-            announced = True
+            announced = index + 1
         elif announced and following in (".", ":"):
-            words[index + 1] = ":" if word in joints.final else following
-            announced = False
+            alone = index == announced and not text.at(index - 2).isalpha()
+            words[index + 1] = ":" if alone or word in joints.final else following
+            announced = None
     return Words(text.text, words, text.spans)
 
 

@@ -87,6 +87,8 @@ class Phrases:
     """Words that are neighbours in some phrase."""
     skips: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
     """For each kind of gap, whether it may skip a word."""
+    guesses: bool = False
+    """Whether a single word that is in no phrase may fill a gap too."""
 
     def add(self, words: Sequence[str]) -> Node:
         node, previous = self.root, ""
@@ -137,11 +139,15 @@ class Phrases:
         if start < len(words) and (child := node.following.get(words[start])):
             self._extend(words, (*own, start), child, matches)
         for gap, beyond in node.gaps.items():
+            guessed = False
             for index, word in enumerate(words[start : start + LONGEST_GAP + 1], start):
                 if child := beyond.following.get(word):
                     self._extend(words, (*own, index), child, matches)
-                if not self.skips[gap](word):
-                    break
+                if guessed or not self.skips[gap](word):
+                    unknown = self.guesses and word not in self.words and word.isalpha()
+                    guessed = index == start and unknown
+                    if not guessed:
+                        break
 
 
 def longest_first(matches: list[Match], shared: Container[int] = ()) -> list[Match]:

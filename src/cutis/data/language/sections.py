@@ -22,6 +22,8 @@ class Sections:
 
     history: set[int]
     comments: set[int]
+    findings: set[int]
+    """The words under a heading of the microscopy or the diagnosis."""
     visible: set[int]
     """The words that name what the naked eye can see too."""
 
@@ -52,13 +54,15 @@ def find_sections(text: Words, phrases: Phrases, terms: set[int]) -> Sections:
     naked_eye = {h.start for h in found if h.role == "naked_eye"}
     last = max((h.start for h in headings.values() if h.role in _OF_THE_SLIDE), default=-1)
     outline = _Outline(text, headings, naked_eye, terms - visible, last)
-    sections = Sections(set(), set(), visible)
+    sections = Sections(set(), set(), set(), visible)
     main = [h for h in headings.values() if h.role not in ("details", "openings")]
     for heading, following in zip(main, [*main[1:], None], strict=False):
         stop = following.start if following else len(text.words)
         if heading.role == "comments":
             sections.comments.update(range(heading.stop, stop))
-        elif heading.role in ("history", "gross"):
+        elif heading.role in ("microscopy", "findings"):
+            sections.findings.update(range(heading.stop, stop))
+        else:
             sure = bool(following and following.role == "microscopy")
             sections.history.update(
                 range(heading.start, _section_end(outline, heading, stop, sure))

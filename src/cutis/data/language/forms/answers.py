@@ -116,6 +116,6 @@ def _number(text: Words, index: int) -> tuple[str, int]:
     graded = value in range(_HIGHEST_GRADE + 1)
     if text.at(stop) in ("%", "+"):
         graded, stop = True, stop + 1
-    elif text.at(stop) == "/" and text.at(stop + 1).isalnum():
+    elif text.at(stop) in ("/", "per") and text.at(stop + 1).isalnum():
         graded, stop = True, stop + 2
     return NO if value == 0 else YES if graded else UNKNOWN, stop

@@ -56,16 +56,16 @@ def _with_typed_ticks(text: Words) -> Words:
 
 def _has_radio_buttons(text: Words, answers: Phrases, phrases: Phrases) -> bool:
     """Circles are bullets too, unless inside a line, before a bare answer or mixed in one list."""
-    full = [i for i, word in enumerate(text.words) if word in _FULL_CIRCLES]
+    full = [i for i, word in enumerate(text.words) if word in _FULL_CIRCLES or word == CROSSED_BOX]
     empty = [i for i, word in enumerate(text.words) if word in _EMPTY_CIRCLES]
     if not full or not empty:
         return False
     if not all(map(text.starts_line, full + empty)):
         return True
-    if any(whole_answer(text, index + 1, answers) for index in empty):
-        return True
     if min(map(text.indent, empty)) > min(map(text.indent, full)):
         return False  # A word processor's second level.
+    if any(whole_answer(text, index + 1, answers) for index in empty):
+        return True
     return empty[0] < full[0] or any(_is_finding(text, i + 1, phrases) for i in full)
 
 
