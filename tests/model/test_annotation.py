@@ -290,3 +290,13 @@ def test_outlines_hold_exactly_their_cells(seed):
         inside += Outline(outer).contains_points(centres)
         inside -= sum(Outline(hole).contains_points(centres) for hole in holes)
     assert (inside == area.ravel()).all()
+
+
+def test_a_run_records_a_shipped_vocabulary_by_its_name(archive, tiny, tmp_path):
+    table = pd.read_csv(archive, keep_default_na=False)
+    reports = np.where(table.pop("terms").str.contains("nodule"), "Spongiosis.", "No spongiosis.")
+    table.assign(report=reports).to_csv(tmp_path / "r.csv", index=False)
+    options = {"images": archive.parent, "vocabulary": "dermpath", "folds": 2, **tiny}
+    run = cutis.evaluate(tmp_path / "r.csv", **options)
+    assert "p_spongiosis" in run.predictions
+    assert cutis.rerun(run).matches
