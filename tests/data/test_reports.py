@@ -323,6 +323,7 @@ Hypergranulosis is a common finding in lichen planus. =>
 Seborrheic keratosis shows horn cysts (arrows). => CYST
 The carcinoma shows retraction artifact. => RET
 The following are absent. Parakeratosis, hyperkeratosis. Acanthosis is present. => AC
+The following are absent.¶Parakeratosis, horn cysts.¶The following are present.¶Acanthosis. => AC
 The following day more levels were cut. Parakeratosis. => PK
 ● Acanthosis¶○ Parakeratosis¶● Hyperkeratosis => AC HK
 ● Epidermis¶○ Acanthosis¶○ Parakeratosis => AC PK

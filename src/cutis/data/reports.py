@@ -145,13 +145,12 @@ def _matches(words: Words, vocabulary: Vocabulary) -> list[Match]:
 def _as_sentences(words: Words, vocabulary: Vocabulary) -> tuple[Words, Words | None]:
     """Undo the layout, leaving sentences and "label: answer". Unticked options come apart."""
     forms, joints = vocabulary.forms, vocabulary.joints
-    words = drop_abbreviation_stops(words, joints)
+    words = announce_lists(drop_abbreviation_stops(words, joints), joints)
     words = flatten_grids(
         with_uniform_boxes(words, forms.answers, vocabulary.phrases), forms.answers
     )
     words, unticked = split_ticked(words, forms.answers)
-    words = unwrap(pair_answers(words, forms.answers, joints, forms.places), joints)
-    return announce_lists(words, joints), unticked
+    return unwrap(pair_answers(words, forms.answers, joints, forms.places), joints), unticked
 
 
 def _judged_terms(words: Words, vocabulary: Vocabulary) -> list[Phrase]:

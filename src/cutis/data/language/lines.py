@@ -57,11 +57,11 @@ def drop_abbreviation_stops(text: Words, joints: Joints) -> Words:
 
 def announce_lists(text: Words, joints: Joints) -> Words:
     """End "The following are absent." in a colon, as the next sentence lists what is."""
-    if joints.announcing.isdisjoint(pairwise(text.words)):
+    if joints.announcing.isdisjoint(pairwise(word for word in text.words if word != LINE)):
         return text
     words, announced = list(text.words), None  # where the latest announcement ends
     for index, (word, following) in enumerate(pairwise(text.words)):
-        if (word, following) in joints.announcing:
+        if (text.at(index - (word == LINE)), following) in joints.announcing:
             announced = index + 1
         elif announced and following in (".", ":"):
             alone = index == announced and not text.at(index - 2).isalpha()
