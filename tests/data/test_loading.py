@@ -53,8 +53,8 @@ def test_label_policies(table, target, expected):
 
 
 def test_every_diagnosis_as_a_class(table):
-    dataset = load_dataset(table(dx="mel|nv|benign"), target="diagnosis")
-    assert truth(dataset) == {"melanoma": [1, 0], "nevus": [0, 1]}
+    dataset = load_dataset(table(dx="mel|nv|benign|indeterminate"), target="diagnosis")
+    assert truth(dataset) == {"melanoma": [1, 0, 0], "nevus": [0, 1, -1]}
 
 
 def test_an_unmapped_diagnosis_is_named_and_can_be_mapped(table):

@@ -35,12 +35,15 @@ def screen(
     check_destination(out, [*listed(request.inputs), model, request.images], force)
     trained = cutis.load_model(model, encoder)
     results = trained.screen(**vars(request))
-    show(
-        results,
-        out,
-        ["image", "decision", *(f"p_{label}" for label in trained.labels), "note"],
-        force,
-    )
+    if request.submission:
+        # ISIC's scorer refuses a column of whole numbers, so 0 needs its decimals too.
+        texts = {name: results[name].map("{:.8f}".format) for name in results.columns[1:]}
+        show(results.assign(**texts), out, None, force)
+        return
+    # A column for each class of a distribution would not fit a terminal.
+    labels = [] if trained.learner.distribution else [f"p_{label}" for label in trained.labels]
+    shown = ["image", "decision", *labels, *["diagnoses"] * bool(trained.learner.diagnoses), "note"]
+    show(results, out, shown, force)
     counts = ", ".join(f"{n:,} {name}" for name, n in results["decision"].value_counts().items())
     log.info("%s: %s. Triage support, never a diagnosis.", trained.name, counts)
     if request.explain:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.groups import Link, connect
-from cutis.data.labels.policies import DEFAULT, truth_for
+from cutis.data.labels.policies import DEFAULT, EVERY_DIAGNOSIS, REFERABLE, refers_on, truth_for
 from cutis.data.slides.feature_files import is_feature_file
 from cutis.data.tables.table import Table
 from cutis.jobs import Job
@@ -101,6 +101,9 @@ class Dataset:
     """What one case is called when they are counted."""
     images: "Dataset | None" = None
     """The single images, once they have been joined into these cases."""
+    exclusive: bool = False
+    """Whether the labels are the classes of one distribution, so that a case has just one. Coarse
+    truth is then NaN at each class that it may be, and a row of zeros is of some other class."""
 
     def __post_init__(self) -> None:
         if tuple(self.cases.columns) != Case._fields:
@@ -208,13 +211,25 @@ class Dataset:
 
     def only(self, labels: list[str]) -> Self:
         """Keep these of its labels."""
+        if self.exclusive:  # Which classes there are decides what a coarse diagnosis is.
+            return self.with_labels(labels, self.policy)
         return replace(self, truth=self.truth[labels])
 
     def with_labels(self, labels: list[str], policy: str) -> Self:
         """Give the same cases the truth of other labels, such as a model's."""
         if not self.job.labels_from_diagnosis:
-            return replace(self, truth=self.truth.reindex(columns=labels))
-        return replace(self, truth=truth_for(self.cases, labels, policy), policy=policy)
+            unseen = 0.0 if self.exclusive else np.nan
+            return replace(self, truth=self.truth.reindex(columns=labels, fill_value=unseen))
+        truth = truth_for(self.cases, labels, policy)
+        return replace(self, truth=truth, policy=policy, exclusive=policy == EVERY_DIAGNOSIS)
+
+    def for_referral(self) -> Self:
+        """Give lesions whose labels are diagnoses the one label `referable` instead."""
+        harmless = np.logical_not(refers_on(self.labels, self.policy))
+        restated = self.with_labels([REFERABLE], REFERABLE)
+        # As a class, "non-melanoma" is not referred, though the taxonomy leaves that open.
+        is_harmless = (self.y[:, harmless] == 1).any(axis=1, keepdims=True)
+        return replace(restated, truth=restated.truth.mask(restated.truth.isna() & is_harmless, 0))
 
     def describe(self) -> list[str]:
         groups = counted(len(np.unique(self.groups)), "group")

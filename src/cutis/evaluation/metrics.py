@@ -60,6 +60,12 @@ def are_probabilities(scores: np.ndarray) -> bool:
     return bool(scores.size) and not ((scores < 0) | (scores > 1)).any()
 
 
+def likeliest_marks(probabilities: np.ndarray) -> np.ndarray:
+    """Mark each row's likeliest class: the first of any that tie, and none in a row with a NaN."""
+    marks = np.arange(probabilities.shape[1]) == probabilities.argmax(axis=1)[:, None]
+    return marks & ~np.isnan(probabilities).any(axis=1, keepdims=True)
+
+
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return top / np.where(bottom > 0, bottom, np.nan)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutis.data.dataset import Dataset
+from cutis.evaluation.differential import DifferentialResult
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.localisation import Localisation
 from cutis.evaluation.protocols import Trial, tested_rows
@@ -47,6 +48,10 @@ class Predictions:
     """The reason for a retake, or for a referral that the probabilities do not explain."""
     per_lesion: LesionAnswers | None = None
     """None unless some photos share a lesion and a visit."""
+    differentials: np.ndarray | None = None
+    """(rows, diagnoses), from a saved model that gives them beside its labels."""
+    shares: np.ndarray | None = None
+    """(folds, labels): those that a distribution's probabilities hold at, if they are known."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +149,9 @@ class Result:
     unranked: int
     """Images with no true or no false term, which the ranking losses skip."""
     subgroups: list[Subgroup]
+    differential: DifferentialResult | None = None
+    """Only where the labels are one distribution. Each is then called where it is likeliest."""
+    differential_per_lesion: DifferentialResult | None = None
 
 
 @dataclass(frozen=True)
@@ -158,6 +166,17 @@ class Difference:
     auc_mean_per_fold: Estimate
     p_value: float
     """Of the pooled difference."""
+
+
+@dataclass(frozen=True)
+class DifferentialDifference:
+    """`method` minus `other`, where the labels are one distribution."""
+
+    trial: str
+    method: str
+    other: str
+    balanced_accuracy: Estimate
+    balanced_accuracy_equal_priors: Estimate
 
 
 @dataclass(frozen=True)
@@ -195,6 +214,14 @@ class Evaluation:
     audit: list[str]
     """What the audit found, in sentences that name no case."""
     evidence: Sequence[Localisation] = ()
+    differential_differences: Sequence[DifferentialDifference] = ()
+    referable: "Evaluation | None" = None
+    """Where lesions' labels are one distribution, the same run on the one label `referable`."""
+
+    @property
+    def for_referral(self) -> "Evaluation":
+        """The run with the labels that its decisions rest on."""
+        return self.referable or self
 
     @property
     def origin(self) -> str:

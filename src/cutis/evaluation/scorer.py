@@ -13,6 +13,7 @@ from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.labels.policies import EVERY_DIAGNOSIS, refers_on, truth_for
 from cutis.data.visits import visits_of
 from cutis.evaluation import metrics
+from cutis.evaluation.differential import DifferentialResult, DifferentialScores, score_differential
 from cutis.evaluation.intervals import (
     Bootstrap,
     Estimate,
@@ -24,6 +25,7 @@ from cutis.evaluation.intervals import (
 from cutis.evaluation.metrics import bag_losses
 from cutis.evaluation.results import (
     Difference,
+    DifferentialDifference,
     Discrimination,
     LabelResult,
     LesionAnswers,
@@ -155,11 +157,33 @@ class Scorer:
             subgroups=[
                 s for name, cells in subgroups.items() for s in self._subgroups(name, cells)
             ],
+            differential=self.differential.result() if self.differential else None,
+            differential_per_lesion=self._lesion_differential(),
         )
 
     def auc_draws(self, label: str, rows: np.ndarray | None = None) -> AucDraws:
         labels = self.labels if rows is None else self._on(rows)
         return macro(labels.values() if label == MACRO else [labels[label]])
+
+    @cached_property
+    def differential(self) -> DifferentialScores | None:
+        if not self.dataset.exclusive:
+            return None
+        own = self.predictions
+        shares = None if own.shares is None else own.shares[own.folds]
+        labels = self.dataset.labels
+        return DifferentialScores(labels, self.y, own.probabilities, self.bootstrap, shares)
+
+    def _lesion_differential(self) -> DifferentialResult | None:
+        photos = self.differential
+        if not photos or not (lesions := self.predictions.per_lesion or self._undecided_lesions()):
+            return None
+        first = np.unique(lesions.numbers, return_index=True)[1]
+        by_lesion = pd.DataFrame(np.nan_to_num(self.y, nan=0.5)).groupby(lesions.numbers)
+        y = by_lesion.max().replace(0.5, np.nan).to_numpy()  # A coarse photo stays coarse.
+        shares = None if photos.shares is None else photos.shares[first]
+        bootstrap = Bootstrap(self.bootstrap.groups[first], self.seed)
+        return score_differential(photos.classes, y, lesions.probabilities, bootstrap, shares)
 
     @cached_property
     def retaken(self) -> np.ndarray:
@@ -171,7 +195,9 @@ class Scorer:
     ) -> dict[str, pd.DataFrame]:
         """Tabulate each label's answers. A referral calls them all, unless they are diagnoses."""
         called, decisions = answers.called, answers.decisions
-        if decisions is not None and self.dataset.policy != EVERY_DIAGNOSIS:
+        if self.dataset.exclusive:
+            called = metrics.likeliest_marks(answers.probabilities)
+        elif decisions is not None and self.dataset.policy != EVERY_DIAGNOSIS:
             called = np.broadcast_to((decisions == REFER)[:, None], called.shape)
         shared = {"fold": folds, "retake": decisions is not None and decisions == RETAKE}
         columns = zip(self.dataset.labels, y.T, answers.probabilities.T, called.T, strict=True)
@@ -197,9 +223,10 @@ class Scorer:
         share = _share(scores.truth[rows])
         rates = basics.sensitivity.value, basics.specificity.value
         retaken = [_share(self.retaken[own]) for own in (scores.positives, scores.negatives)]
+        threshold = self.predictions.thresholds[:, self.dataset.labels.index(name)].mean()
         return LabelResult(
             **vars(basics),
-            threshold=float(self.predictions.thresholds[:, self.dataset.labels.index(name)].mean()),
+            threshold=np.nan if self.dataset.exclusive else float(threshold),
             average_precision=scores.share(
                 metrics.weighted_average_precision, scores.ranks, scores.rows
             ),
@@ -295,6 +322,19 @@ def differences(scorers: Sequence[Scorer]) -> list[Difference]:
             for label in [MACRO] if scorer.dataset.job.averages_labels else scorer.dataset.labels:
                 gap = paired_gap(scorer.auc_draws(label, both), other.auc_draws(label, both))
                 found.append(Difference(mine.trial, mine.method, theirs.method, label, *gap))
+    return found
+
+
+def differential_differences(scorers: Sequence[Scorer]) -> list[DifferentialDifference]:
+    """Compare every two methods of a trial on balanced accuracy, if labels are a distribution."""
+    found = []
+    for other, scorer in combinations(scorers, 2):
+        mine, theirs = scorer.differential, other.differential
+        if mine and theirs and (trial := scorer.predictions.trial) == other.predictions.trial:
+            pairs = zip(mine.balanced, theirs.balanced, strict=True)
+            gaps = (plain_estimate(a - b, mine.groups, -1, 1) for a, b in pairs)
+            methods = scorer.predictions.method, other.predictions.method
+            found.append(DifferentialDifference(trial, *methods, *gaps))
     return found
 
 

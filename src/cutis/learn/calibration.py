@@ -1,12 +1,13 @@
 """From held-out scores to probabilities and a threshold for a chosen sensitivity."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from cutis.errors import CutisError
+from cutis.learn.distribution import SoftmaxCalibration, class_shares, without_gaps
 from cutis.learn.learner import Learner, Samples
 from cutis.storage.archive import Stored
 
@@ -62,15 +63,46 @@ class Calibration(Stored, kind="Calibration"):
 class CalibratedLearner(Learner):
     """A screening learner: `fit` sets `calibration_` from out-of-fold decision values."""
 
+    learns_distribution: ClassVar[bool] = True
+
     sensitivity: float = SENSITIVITY
     random_state: int = 0
 
     def check(self) -> None:
         check_sensitivity(self.sensitivity)
 
-    def calibrate(self, held_out_scores: np.ndarray, y: np.ndarray) -> None:
-        self.calibration_ = Calibration.fit(held_out_scores, y, self.sensitivity)
+    def calibrate(
+        self,
+        held_out_scores: np.ndarray,
+        y: np.ndarray,
+        confidence: float | None = None,
+        groups: np.ndarray | None = None,
+    ) -> None:
+        """Set the probabilities and thresholds. `threshold_for` explains the last two arguments."""
+        self.calibration_: Calibration | SoftmaxCalibration
+        if self.distribution:
+            held_out_scores = without_gaps(held_out_scores)
+            self._calibrate_classes(held_out_scores, y, confidence, groups)
+        else:
+            self.calibration_ = Calibration.fit(
+                held_out_scores, y, self.sensitivity, confidence, groups
+            )
         self._held_out = self.calibration_(held_out_scores)
+
+    def _calibrate_classes(
+        self, scores: np.ndarray, y: np.ndarray, confidence: float | None, groups: np.ndarray | None
+    ) -> None:
+        """Fit one distribution, and one threshold for the sum of its referable classes."""
+        assert self.distribution
+        self.calibration_ = SoftmaxCalibration.fit(scores, y)
+        scored = ~np.isnan(scores).any(axis=1)
+        self.distribution = replace(self.distribution, shares=class_shares(y[scored]))
+        if self.distribution.referable is not None:
+            sums = self.distribution.referable_sum(self.calibration_(scores))
+            positive = scored & (self.distribution.referable_truth(y) == 1)
+            cases = None if groups is None else len(np.unique(groups[positive]))
+            threshold = threshold_for(sums[positive], self.sensitivity, confidence, cases)
+            self.calibration_.thresholds[:] = threshold
 
     @property
     def held_out(self) -> np.ndarray:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from cutis.errors import CutisError, check_choice
+from cutis.evaluation.metrics import likeliest_marks
 from cutis.features.extractor import Extractor
+from cutis.learn.distribution import Distribution
 from cutis.storage.archive import Stored
 
 Samples = Sequence | np.ndarray
@@ -51,6 +53,8 @@ class Learner(Estimator):
 
     learns_diagnoses: ClassVar[bool] = False
     """Whether `fit` takes each image's diagnosis too."""
+    learns_distribution: ClassVar[bool] = False
+    """Whether it heeds `distribution`, so that its probabilities then sum to 1."""
     takes_vectors: ClassVar[bool] = False
     """Whether an image is one vector, so that `X` can be an ordinary table."""
     small_fit: ClassVar[int] = 0
@@ -61,6 +65,9 @@ class Learner(Estimator):
 
     steps: ClassVar[str] = ""
     """The pipeline's diagram, where a saved model's is not its method's."""
+
+    distribution = cast(Distribution | None, None)
+    """Set before `fit` where the labels are the classes of one distribution. It is no setting."""
 
     @property
     def instance_limit(self) -> int | None:
@@ -93,11 +100,17 @@ class Learner(Estimator):
     @property
     def diagnoses(self) -> list[str]:
         """The classes of `differential`, if it gives one."""
-        return []
+        return self.distribution.names if self.distribution else []
+
+    @property
+    def diagnosis_shares(self) -> np.ndarray:
+        """How common each of `diagnoses` is where `differential` holds; NaN if not known."""
+        unknown = np.full(len(self.diagnoses), np.nan)
+        return self.distribution.shares if self.distribution else unknown
 
     def differential(self, X: Samples) -> np.ndarray:
         """The (images, diagnoses) probabilities, each row summing to 1."""
-        return np.zeros((len(X), 0))
+        return self.predict_proba(X) if self.distribution else np.zeros((len(X), 0))
 
     def for_scoring(self, extractor: Extractor) -> tuple[Extractor, "Learner"]:
         """What a saved model needs of the extractor and of this fitted learner."""
@@ -112,8 +125,20 @@ class Learner(Estimator):
         return self.decide(self.predict_proba(X))
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Turn probabilities into calls."""
-        return probabilities >= self.thresholds
+        """Turn probabilities into calls. A distribution that refers nobody calls its likeliest."""
+        if self.distribution and self.distribution.referable is None:
+            return likeliest_marks(probabilities)
+        return self.deciding(probabilities) >= self.thresholds
+
+    def deciding(self, probabilities: np.ndarray) -> np.ndarray:
+        """What meets each label's threshold: its own probability, or the referable classes' sum."""
+        if not self.distribution:
+            return probabilities
+        return _for_each_label(self.distribution.referable_sum(probabilities), probabilities)
+
+    def deciding_truth(self, y: np.ndarray) -> np.ndarray:
+        """The truth that `deciding` is the probability of."""
+        return _for_each_label(self.distribution.referable_truth(y), y) if self.distribution else y
 
     @property
     def thresholds(self) -> np.ndarray | float:
@@ -128,6 +153,10 @@ class Learner(Estimator):
     def notes(self) -> list[str]:
         """Sentences about this fit that belong in a report, such as a grid-edge optimum."""
         return []
+
+
+def _for_each_label(values: np.ndarray, like: np.ndarray) -> np.ndarray:
+    return np.repeat(values[..., None], like.shape[-1], axis=-1)
 
 
 def as_targets(y: np.ndarray) -> np.ndarray:

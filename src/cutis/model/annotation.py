@@ -22,7 +22,7 @@ from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
 from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.model.fitted import FittedModel
-from cutis.model.prediction import Score, results_frame, scale_for, score_each
+from cutis.model.prediction import Score, likeliest, results_frame, scale_for, score_each
 from cutis.model.scoring_request import AnnotateRequest
 from cutis.progress import log
 
@@ -145,11 +145,7 @@ def _ranked(rates: DiagnosisRates, model: FittedModel, scores: list[Score]) -> l
     prevalence = np.pad(model.card.prevalence, unlearnt)
     posteriors = rates.posterior(np.array(probabilities), prevalence)
     return [
-        SEPARATOR.join(
-            f"{rates.diagnoses[d]} ({row[d]:.2f})"
-            for d in np.argsort(-row, kind="stable")[:DIAGNOSES_SHOWN]
-            if (score.called & rated).any() and not np.isnan(row[d])
-        )
+        likeliest(rates.diagnoses, row, DIAGNOSES_SHOWN) if (score.called & rated).any() else ""
         for score, row in zip(scores, posteriors, strict=True)
     ]
 

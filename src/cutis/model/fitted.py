@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from cutis.data.images.reading import Source
-from cutis.errors import UnreadableImage
+from cutis.errors import CutisError, UnreadableImage
 from cutis.features.extraction import CachedExtractor, UncachedExtractor
 from cutis.features.extractor import Extractor, Features
 from cutis.jobs import Job
@@ -58,6 +58,12 @@ class FittedModel(Stored):
     @property
     def labels(self) -> list[str]:
         return self.card.labels
+
+    def check_differential(self) -> None:
+        if not self.learner.diagnoses:
+            raise CutisError(
+                f"{self.name} gives no differential. Train a model with --target diagnosis."
+            )
 
     def features(
         self,

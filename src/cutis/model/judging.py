@@ -59,7 +59,9 @@ def _scores(
     """Score the photos whose quality is good enough."""
     photos = views[0]
     probabilities = np.mean([learner.predict_proba(view) for view in views], axis=0)
-    differentials = np.mean([learner.differential(view) for view in views], axis=0)
+    deciding, differentials = learner.deciding(probabilities), probabilities
+    if not learner.distribution:  # The labels are others, but it may give a differential too.
+        differentials = np.mean([learner.differential(view) for view in views], axis=0)
     if triage.modality_thresholds is None:
         called = learner.decide(probabilities)
         thresholds = np.broadcast_to(learner.thresholds, probabilities.shape)
@@ -68,7 +70,7 @@ def _scores(
         pairs = zip(stated, learner.modalities(photos), strict=True)
         kinds = [MODALITIES.index(told or seen) for told, seen in pairs]
         thresholds = for_lesion = triage.modality_thresholds[kinds]
-        called = probabilities >= thresholds
+        called = deciding >= thresholds
     faults, novelties = learner.faults(photos), _novelties(learner, photos)
 
     def score(row: int) -> Score:
@@ -81,6 +83,7 @@ def _scores(
             thresholds=thresholds[row],
             lesion_thresholds=for_lesion[row],
             differential=differentials[row],
+            deciding=deciding[row],
         )
 
     return list(map(score, range(len(photos))))

@@ -18,6 +18,7 @@ from cutis.data.tables.writing import made_distinct
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extraction import CachedExtractor, UncachedExtractor, Wanted
 from cutis.features.extractor import Extractor
+from cutis.learn.learner import Learner
 from cutis.model.fitted import FittedModel
 from cutis.parallel.cluster import on_cluster
 from cutis.parallel.threads import in_parallel, one_blas_thread
@@ -42,6 +43,8 @@ class Score:
     """Those for a mean over such photos of one lesion; NaN where there is none."""
     differential: np.ndarray | float = np.nan
     """(diagnoses,) probabilities, from a learner that gives them."""
+    deciding: np.ndarray | None = None
+    """What met each label's threshold, if not its own probability. See `Learner.deciding`."""
 
     @classmethod
     def failed(cls, problem: UnreadableImage | UnusableImage, labels: int) -> Self:
@@ -51,6 +54,18 @@ class Score:
     def note(self) -> str:
         prefix = FAILED if isinstance(self.problem, UnreadableImage) else ""
         return f"{prefix}{self.problem or ''}"
+
+
+def differentials(learner: Learner, scores: Sequence[Score]) -> np.ndarray:
+    """Stack the scores' (inputs, diagnoses) probabilities, with NaN for an input that failed."""
+    return np.array([np.broadcast_to(s.differential, len(learner.diagnoses)) for s in scores])
+
+
+def likeliest(names: Sequence[str], probabilities: np.ndarray, shown: int = 3) -> str:
+    """Write the likeliest few diagnoses, as in `psoriasis (0.81);lichen planus (0.12)`."""
+    order = np.argsort(-probabilities, kind="stable")[:shown]
+    known = (k for k in order if not np.isnan(probabilities[k]))
+    return ";".join(f"{names[k]} ({probabilities[k]:.2f})" for k in known)
 
 
 def scale_for(extractor: Extractor | None, item: Input, otherwise: float | None) -> float | None:

@@ -9,7 +9,7 @@ from cutis.data.dataset import Dataset
 from cutis.data.loading import labelled_like
 from cutis.data.visits import visits_of
 from cutis.errors import CutisError
-from cutis.learn.calibration import CalibratedLearner, Calibration, cases_needed, check_sensitivity
+from cutis.learn.calibration import CalibratedLearner, cases_needed, check_sensitivity
 from cutis.model.preparation import prepare
 from cutis.model.trained import Model, load_model
 from cutis.model.training_request import RecalibrateRequest
@@ -46,30 +46,29 @@ def recalibrate(request: RecalibrateRequest) -> Model:
     check_sensitivity(learner.sensitivity)
 
     given = labelled_like(request.data, request.reading, model.job, model.labels, model.card.policy)
-    _check_size(given, learner.sensitivity)
+    _check_size(_deciding(given, learner), learner.sensitivity)
     with on_cluster(request.scheduler):
         dataset, _, (features,), _ = prepare(
             given, [model.extractor], request.skip_unreadable, model=model
         )
-    _check_size(dataset, learner.sensitivity)
+    _check_size(_deciding(dataset, learner), learner.sensitivity)
 
-    scores = learner.decision_function(features)
-    learner.calibration_ = Calibration.fit(
-        scores, dataset.y, learner.sensitivity, CONFIDENCE, dataset.groups
-    )
-    probabilities = learner.calibration_(scores)
-    called = learner.decide(probabilities)
-    for k, label in enumerate(dataset.labels):
-        rates = [called[dataset.y[:, k] == value, k].mean() for value in (1, 0)]
+    learner.calibrate(learner.decision_function(features), dataset.y, CONFIDENCE, dataset.groups)
+    called = learner.decide(learner.held_out)
+    for k, (label, truth) in enumerate(_deciding(dataset, learner).truth.items()):
+        rates = [called[truth == value, k].mean() for value in (1, 0)]
         log.info(
             "%s: threshold %s, reached by %.0f%% of these positives and %.0f%% of negatives",
             label, decimal(learner.thresholds[k]), 100 * rates[0], 100 * rates[1],
         )  # fmt: skip
-    pooled = lesion_thresholds(
-        visits_of(dataset), dataset.y, probabilities, learner.sensitivity, CONFIDENCE
-    )
+    pooled = lesion_thresholds(visits_of(dataset), dataset.y, learner, CONFIDENCE)
     triage = replace(model.triage, lesion_thresholds=pooled, modality_thresholds=None)
     return replace(model, learner=learner, triage=triage, card=model.card.recalibrated_on(dataset))
+
+
+def _deciding(dataset: Dataset, learner: CalibratedLearner) -> Dataset:
+    """Give the cases the labels that thresholds are set for."""
+    return dataset.for_referral() if learner.distribution else dataset
 
 
 def _check_size(dataset: Dataset, sensitivity: float) -> None:

@@ -48,6 +48,7 @@ class ScreenRequest(ScoringOptions):
     turns: bool = switch("Average over eight flips and turns, at eight times the cost.")
     _: KW_ONLY
     differential: bool = switch("Add the probability of each diagnosis.")
+    submission: str | None = one(str, "CHALLENGE", "Its file: isic2018, isic2019 or milk10k.")
     explain: FilePath | None = one(Path, "DIR", "Write a page with heat maps for each photo.")
     images: str | Path | None = DataOptions.shared("images")
     image_column: str | None = DataOptions.shared("image_column")
@@ -55,6 +56,12 @@ class ScreenRequest(ScoringOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        others = [n for n in ("explain", "differential", "group_column") if getattr(self, n)]
+        if self.submission and others:
+            raise CutisError(
+                f"--submission writes the challenge's own rows and columns. Drop "
+                f"{', '.join(map(self.flag_name, others))}."
+            )
         if self.group_column and not self.per_lesion:
             raise CutisError(
                 "--group-column only tells apart the lesions of --per-lesion. Add that, or drop it."

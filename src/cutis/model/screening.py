@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from cutis.data.decisions import REFER
 from cutis.data.groups import connect, group_columns, read_links, rows_by_key
@@ -14,16 +15,18 @@ from cutis.data.inputs import Input, joined, table_of
 from cutis.data.labels.modalities import stated_modality
 from cutis.data.labels.policies import refers_on
 from cutis.data.visits import split_by_visit
-from cutis.errors import CutisError, UnusableImage
+from cutis.errors import CutisError, UnusableImage, check_choice
+from cutis.features.extractor import Features
 from cutis.features.photos.frozen_blocks import TURNS, turned
 from cutis.features.photos.quality import Quality
 from cutis.model.fitted import FittedModel
 from cutis.model.heat_maps import HeatMaps, features_and_heat
 from cutis.model.judging import decide, judge
-from cutis.model.prediction import Score, results_frame, score_each
+from cutis.model.prediction import Score, differentials, likeliest, results_frame, score_each
 from cutis.model.scoring_request import ScreenRequest
 
 MELANOMA_ONLY = "this model looks for melanoma only, not for other skin cancers"
+NO_CANCER = "this model knows harmless diagnoses only, and looks for no cancer"
 
 
 def screen(
@@ -53,6 +56,34 @@ def screen(
     return _results(model, inputs, scores, request.differential)
 
 
+def submission(model: FittedModel, inputs: Sequence[Input], request: ScreenRequest) -> pd.DataFrame:
+    """Make a challenge's table. It must answer for every photo, so none is a retake."""
+    from cutis.data.layouts.challenges import CHALLENGES
+
+    check_choice("challenge", name := str(request.submission).lower(), CHALLENGES)
+    challenge, learner = CHALLENGES[name], model.learner
+    if request.per_lesion and not challenge.per_lesion:
+        raise CutisError(f"{name} takes a row for each image. Drop --per-lesion.")
+    ids = challenge.ids(inputs)
+
+    def score(_: int, source: Source) -> Score:
+        assert model.extractor
+        photo = read_photo(source, model.extractor.side_needed)
+        views = [model.features(source, photo), *_turned_views(model, photo, request.turns)]
+        p = learner.differential(views).mean(axis=0)
+        return Score(p, np.zeros(len(p), bool))
+
+    scores = score_each(model, inputs, score)
+    pairs = zip(inputs, scores, strict=True)
+    if failed := [f'  "{item.name}": {score.problem}' for item, score in pairs if score.problem]:
+        raise CutisError(
+            f"a submission needs every photo, and {len(failed):,} cannot be scored:\n"
+            + "\n".join(failed)
+        )
+    p = np.array([score.probabilities for score in scores])
+    return challenge.table(ids, learner.diagnoses, p, learner.diagnosis_shares)
+
+
 def score_photo(
     model: FittedModel,
     source: Source,
@@ -70,9 +101,13 @@ def score_photo(
         if with_heat
         else (model.features(source, photo), None)
     )
-    flipped = [[model.features(turned(photo, turn))] for turn in TURNS[1:]] if turns else []
+    flipped = [[view] for view in _turned_views(model, photo, turns)]
     (score,) = judge(model.learner, model.triage, [[plain], *flipped], [quality], [modality])
     return replace(score, heat=heat)
+
+
+def _turned_views(model: FittedModel, photo: Image.Image, turns: bool) -> list[Features]:
+    return [model.features(turned(photo, turn)) for turn in TURNS[1:]] if turns else []
 
 
 def decision(model: FittedModel, score: Score) -> str:
@@ -81,8 +116,14 @@ def decision(model: FittedModel, score: Score) -> str:
 
 def note(model: FittedModel, score: Score) -> str:
     """The results' `note`: the photo's problem or doubt, and any limit of the model."""
-    caveat = MELANOMA_ONLY if model.labels == ["melanoma"] and not score.problem else ""
+    caveat = "" if score.problem else _limit(model)
     return "; ".join(filter(None, [score.note, score.doubt, caveat]))
+
+
+def _limit(model: FittedModel) -> str:
+    if model.learner.distribution and not any(refers_on(model.labels, model.card.policy)):
+        return NO_CANCER
+    return MELANOMA_ONLY if model.labels in (["melanoma"], ["melanoma", "non-melanoma"]) else ""
 
 
 def _results(
@@ -90,12 +131,12 @@ def _results(
 ) -> pd.DataFrame:
     notes = [note(model, score) for score in scores]
     decisions = [decision(model, score) for score in scores]
-    columns = {}
-    if differential:
-        names = [f"d_{name}" for name in model.learner.diagnoses]
-        rows = [np.broadcast_to(score.differential, len(names)) for score in scores]
-        columns = dict(zip(names, np.transpose(rows), strict=True))
-    return results_frame(model, inputs, scores, {"decision": decisions}, columns | {"note": notes})
+    names, rows = model.learner.diagnoses, differentials(model.learner, scores)
+    after = {f"d_{name}": p for name, p in zip(names, rows.T, strict=True) if differential}
+    after["note"] = notes
+    if names:
+        after["diagnoses"] = [likeliest(names, row) for row in rows]
+    return results_frame(model, inputs, scores, {"decision": decisions}, after)
 
 
 def lesions_of(inputs: Sequence[Input], patient_column: str | None) -> list[list[int]]:
@@ -132,7 +173,11 @@ def _mean(scores: Sequence[Score]) -> Score:
     thresholds = np.mean(own, axis=0)
     # With no threshold for a mean, any photo that is called decides.
     by_any = np.any([score.called for score in scores], axis=0)
-    called = np.where(np.isnan(thresholds), by_any, mean >= thresholds)
+    met = [s.probabilities if s.deciding is None else s.deciding for s in scores]
+    deciding = np.mean(met, axis=0)
+    called = np.where(np.isnan(thresholds), by_any, deciding >= thresholds)
     doubt = max(score.doubt for score in scores)
     differential = np.array([score.differential for score in scores]).mean(axis=0)
-    return Score(mean, called, doubt=doubt, thresholds=thresholds, differential=differential)
+    return Score(
+        mean, called, None, doubt, None, thresholds, differential=differential, deciding=deciding
+    )

@@ -34,7 +34,9 @@ class Model(FittedModel, kind="Model"):
         """Score lesion photos, and decide on each: refer, routine, retake or error.
 
         The result has a row per input: `image`, `decision`, a `p_<label>` per label, `note` and
-        `model`. An input that fails gets the decision `error`, and raises nothing.
+        `model`. An input that fails gets the decision `error`, and raises nothing. A model that
+        gives a differential adds `diagnoses`, the likeliest few. With `submission`, the result is
+        that challenge's table instead.
 
         Parameters:
             inputs: The path of an image, folder or table; a data frame; a file's bytes; a PIL
@@ -44,18 +46,17 @@ class Model(FittedModel, kind="Model"):
             >>> results = cutis.load_model("lesions.cutis").screen("lesions")
             >>> referred = results[results["decision"] == "refer"]
         """
-        from cutis.model.screening import lesions_of, screen
+        from cutis.model.screening import lesions_of, screen, submission
 
         self._check_job(SCREENING)
-        if request.differential and not self.learner.diagnoses:
-            raise CutisError(
-                f"{self.name} gives no differential. The starter does, and so does a "
-                "finetune-whole model that learnt from named diagnoses."
-            )
+        if request.differential or request.submission:
+            self.check_differential()
         photos = gather(request.inputs, request.reading)
         lesions = lesions_of(photos, request.group_column) if request.per_lesion else None
         if request.scheduler:
             prefetch(self._extract, photos, None, request.scheduler)
+        if request.submission:
+            return submission(self, photos, request)
         return screen(self, photos, lesions, request)
 
     @method_with_keywords(AnnotateRequest)

@@ -7,12 +7,15 @@ from functools import partial
 import numpy as np
 
 from cutis.data.dataset import Dataset
+from cutis.data.labels.classes import classes_for
+from cutis.data.labels.policies import refers_on
 from cutis.data.labels.taxonomy import TAXONOMY
 from cutis.data.loading import as_dataset
 from cutis.data.tables.free_text import names_a_class, remarks_in_target, without_remarks
 from cutis.errors import CutisError
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.diagnosis_ranking import DiagnosisRates
+from cutis.learn.distribution import Distribution, class_shares
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, build_pipelines
 from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
@@ -68,7 +71,7 @@ def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
     card = ModelCard.of(dataset, [*(extractor.notes() if extractor else []), *learner.notes()])
     triage = None
     if extractor and isinstance(learner, CalibratedLearner) and dataset.job.decides:
-        triage = Triage.fit(dataset, learner.held_out, learner.sensitivity, extractor.side_needed)
+        triage = Triage.fit(dataset, learner, extractor.side_needed)
     h_and_e = bool(dataset.has_pictures and dataset.job.reads_tissue and is_h_and_e(dataset))
     return Model(
         pipeline.method.name, extractor, learner, card, _term_rates(dataset), triage, h_and_e
@@ -78,8 +81,15 @@ def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
 def fitting(pipeline: Pipeline, X: Sequence, dataset: Dataset) -> Callable[[], Learner]:
     """Set up a fit, to be called later. It holds no id or report, so it can go to a cluster."""
     learner = deepcopy(pipeline.learner)
+    if dataset.exclusive and learner.learns_distribution:
+        learner.distribution = _distribution_of(dataset)
     more = {"diagnoses": fine_diagnoses(dataset)} if learner.learns_diagnoses else {}
     return partial(learner.fit, X, dataset.y, dataset.groups, **more)
+
+
+def _distribution_of(dataset: Dataset) -> Distribution:
+    referable = np.array(refers_on(dataset.labels, dataset.policy)) if dataset.job.decides else None
+    return Distribution(dataset.labels, class_shares(dataset.y), referable)
 
 
 def fine_diagnoses(dataset: Dataset) -> np.ndarray:
@@ -118,6 +128,14 @@ def with_learnable_labels(dataset: Dataset) -> Dataset:
     labels = learnable(dataset)
     if rare := [label for label in dataset.labels if label not in labels]:
         log.warning("Too few examples to learn, so not in the model: %s", ", ".join(rare))
+    if rare and dataset.exclusive and dataset.job.labels_from_diagnosis:
+        # Without its nevi, say, "benign" is no longer a set of classes, but one of them.
+        labels = learnable(dataset.only(classes_for(set(dataset.cases["diagnosis"]) - set(rare))))
+    if dataset.exclusive and len(labels) < 2:
+        raise CutisError(
+            f"only {labels[0]} has enough examples, and a differential takes two diagnoses. "
+            f"Each needs {dataset.job.fewest_positives} or more patients or lesions."
+        )
     return dataset.only(labels)
 
 

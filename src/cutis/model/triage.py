@@ -10,7 +10,7 @@ from cutis.data.dataset import Dataset
 from cutis.data.images.reading import read_image
 from cutis.data.visits import visits_of
 from cutis.features.photos.quality import Quality
-from cutis.learn.calibration import threshold_for
+from cutis.learn.calibration import CalibratedLearner, threshold_for
 from cutis.parallel.threads import in_parallel
 from cutis.storage.archive import Stored
 
@@ -30,13 +30,11 @@ class Triage(Stored, kind="Triage"):
     """(MODALITIES, labels). If there are any, they replace the learner's and those for a lesion."""
 
     @classmethod
-    def fit(
-        cls, dataset: Dataset, held_out: np.ndarray, sensitivity: float, side: int | None
-    ) -> Self:
-        """Fit on photos decoded at `side`, and their out-of-fold probabilities `held_out`."""
+    def fit(cls, dataset: Dataset, learner: CalibratedLearner, side: int | None) -> Self:
+        """Fit on photos decoded at `side`, and the learner's out-of-fold probabilities of them."""
         sample = dataset.cases["content"].iloc[quality_sample(len(dataset))]
         measured = list(in_parallel(lambda path: Quality.of(read_image(path, side)), sample))
-        thresholds = lesion_thresholds(visits_of(dataset), dataset.y, held_out, sensitivity)
+        thresholds = lesion_thresholds(visits_of(dataset), dataset.y, learner)
         return cls(Quality.limits_for(measured), thresholds)
 
 
@@ -48,15 +46,14 @@ def quality_sample(photos: int) -> np.ndarray:
 def lesion_thresholds(
     visits: np.ndarray,
     y: np.ndarray,
-    held_out: np.ndarray,
-    sensitivity: float,
+    learner: CalibratedLearner,
     confidence: float | None = None,
 ) -> np.ndarray:
     """Set each label's threshold for the mean of the photos that share a number in `visits`."""
     if len(np.unique(visits)) == len(visits):
         return np.full(y.shape[1], np.nan)
-    means = pd.DataFrame(held_out).groupby(visits).mean().to_numpy()
-    positive = pd.DataFrame(y).groupby(visits).max().to_numpy() == 1
+    means = pd.DataFrame(learner.deciding(learner.held_out)).groupby(visits).mean().to_numpy()
+    positive = pd.DataFrame(learner.deciding_truth(y)).groupby(visits).max().to_numpy() == 1
     positive &= ~np.isnan(means)
     pairs = zip(means.T, positive.T, strict=True)
-    return np.array([threshold_for(p[rows], sensitivity, confidence) for p, rows in pairs])
+    return np.array([threshold_for(p[rows], learner.sensitivity, confidence) for p, rows in pairs])

@@ -40,7 +40,11 @@ def gather_cohort(request: Request, model: Model | None) -> Dataset:
     """Load the main, held-out and added data as one dataset. No image is opened yet."""
     options = request.reading
     if model:
+        if request.target:
+            model.check_differential()
         tested = labelled_like(request.data, options, model.job, model.labels, model.card.policy)
+        # A model file may hold diagnoses as independent labels.
+        tested = replace(tested, exclusive=model.learner.distribution is not None)
         return tested.with_fields(role=HELD_OUT)
     if request.on_atlas and not isinstance(request.data, Dataset):
         options = {"target": "melanoma"} | options

@@ -14,11 +14,10 @@ from cutis.data.specimens import by_case
 from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.features.photos.quality import Measured, unusable_rows
-from cutis.jobs import Job
 from cutis.learn.bags.described import Described
 from cutis.learn.calibration import SENSITIVITY
 from cutis.learn.learner import Learner
-from cutis.learn.sklearn_learner import Classifier
+from cutis.learn.sklearn_learner import Classifier, OneDistribution
 from cutis.methods import Pipeline
 from cutis.model.preparation import Prepared
 from cutis.progress import track
@@ -68,7 +67,7 @@ def own_pipeline(usual: Pipeline, extractor: Any, learner: Any, dataset: Dataset
     name = "+".join(_name(part) for part in (extractor, learner) if part is not None)
     parts = [(extractor, usual.extractor), (learner, usual.learner)]
     steps = [_name(part if own is None else own) for own, part in parts if part or own is not None]
-    fitted = usual.learner if learner is None else _as_learner(learner, usual, dataset.job)
+    fitted = usual.learner if learner is None else _as_learner(learner, usual, dataset)
     if extractor is None and isinstance(usual.learner, Described):
         fitted = Described(usual.learner.describer, fitted)
     settings = {} if extractor is not None or not usual.extractor else usual.extractor.settings
@@ -87,9 +86,13 @@ def own_pipeline(usual: Pipeline, extractor: Any, learner: Any, dataset: Dataset
     )
 
 
-def _as_learner(learner: Any, usual: Pipeline, job: Job) -> Learner:
+def _as_learner(learner: Any, usual: Pipeline, dataset: Dataset) -> Learner:
+    sensitivity = usual.settings.get("sensitivity", SENSITIVITY)
+    seed = usual.settings["random_state"]
     if isinstance(learner, Learner):
         learner.check()
+        if dataset.exclusive and not learner.learns_distribution:
+            return OneDistribution(sensitivity, seed, learner)
         return learner
     scores = hasattr(learner, "decision_function") or hasattr(learner, "predict_proba")
     if isinstance(learner, type) or not (scores and hasattr(learner, "fit")):
@@ -97,8 +100,7 @@ def _as_learner(learner: Any, usual: Pipeline, job: Job) -> Learner:
             "learner must be an object with fit, and with decision_function or predict_proba, "
             "such as LogisticRegression()."
         )
-    sensitivity = usual.settings.get("sensitivity", SENSITIVITY)
-    return Classifier(sensitivity, usual.settings["random_state"], learner, job.decides)
+    return Classifier(sensitivity, seed, learner, dataset.job.decides)
 
 
 def _linear_classifier() -> Any:

@@ -41,8 +41,7 @@ class TriageData:
         """Build the triage that `train` would save with this learner."""
         if not isinstance(learner, CalibratedLearner):  # A user's own, with no held-out scores.
             return Triage(self.limits, np.full(self.y.shape[1], np.nan))
-        thresholds = lesion_thresholds(self.visits, self.y, learner.held_out, learner.sensitivity)
-        return Triage(self.limits, thresholds)
+        return Triage(self.limits, lesion_thresholds(self.visits, self.y, learner))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Evaluating methods on a dataset."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ from cutis.data.dataset import Dataset
 from cutis.evaluation.audit.summary import audit_of
 from cutis.evaluation.protocols import tested_rows
 from cutis.evaluation.results import Evaluation
-from cutis.evaluation.scorer import PREVALENCES, Scorer, differences
+from cutis.evaluation.scorer import PREVALENCES, Scorer, differences, differential_differences
 from cutis.evaluation.seals import enter, find_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.methods import build_pipelines
@@ -21,6 +22,7 @@ from cutis.options import listed, with_keywords
 from cutis.parallel.cluster import on_cluster
 from cutis.runs.cohort import gather_cohort, plan_trials, refuse_early
 from cutis.runs.custom_method import own_pipeline
+from cutis.runs.differential import as_differential, as_referral
 from cutis.runs.folder import check_run_destination
 from cutis.runs.folds import Candidate, Experiment, run_trials
 from cutis.runs.request import Request
@@ -71,6 +73,8 @@ def evaluate(request: Request) -> Run:
                 vet=plan,
             )
             experiment = run_trials(prepared, plan(prepared.cases), candidates)
+            if model and request.target and not model.learner.distribution:
+                experiment = as_differential(experiment, model.learner)
 
     evaluation = _scored(experiment, request)
     run = Run(evaluation, record_of(evaluation, request, superseded), experiment.examples)
@@ -81,10 +85,23 @@ def evaluate(request: Request) -> Run:
 
 def _scored(experiment: Experiment, request: Request) -> Evaluation:
     """Score the held-out predictions, audit the data, and enter the run in any seal's ledger."""
+    dataset, audit = experiment.dataset, _audit(experiment, request)
+    tested = dataset.images_of(tested_rows(experiment.trials))
+    evaluation = _evaluation(experiment, request, audit)
+    ledgers = [
+        enter(sealed, tested, list(experiment.methods))
+        for sealed in find_sealed(tested, request.data_paths)
+    ]
+    referable = None
+    if dataset.exclusive and dataset.job.decides:
+        referable = replace(_evaluation(as_referral(experiment), request, audit), ledgers=ledgers)
+    return replace(evaluation, ledgers=ledgers, referable=referable)
+
+
+def _evaluation(experiment: Experiment, request: Request, audit: list[str]) -> Evaluation:
+    """Compute every figure of the held-out predictions."""
     dataset, predictions = experiment.dataset, experiment.predictions
-    audit = _audit(experiment, request)
     rows = tested_rows(experiment.trials)
-    tested = dataset.images_of(rows)
     subgroups = {
         name: cells.set_axis(rows).reindex(dataset.cases.index)
         for name, cells in subgroup_columns(dataset.take(rows), request.subgroups).items()
@@ -100,10 +117,8 @@ def _scored(experiment: Experiment, request: Request) -> Evaluation:
         differences=differences(scorers),
         audit=audit,
         evidence=experiment.evidence,
-        ledgers=[
-            enter(sealed, tested, list(experiment.methods))
-            for sealed in find_sealed(tested, request.data_paths)
-        ],
+        differential_differences=differential_differences(scorers),
+        ledgers=[],
     )
 
 

@@ -22,7 +22,7 @@ from cutis.features.photos.quality import Measured, unusable_rows
 from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.learn.learner import Learner
 from cutis.methods import METHODS, Pipeline
-from cutis.model.prediction import Score
+from cutis.model.prediction import Score, differentials
 from cutis.model.preparation import Prepared
 from cutis.model.trained import Model
 from cutis.model.training import fitting, learnable
@@ -180,11 +180,12 @@ def _collect(
 ) -> None:
     """Add one method's results in one trial, taking its folds from `tested` as they finish."""
     dataset = experiment.dataset
-    answers, scores, examples, pixel_aucs = [], [], [], []
+    answers, scores, examples, pixel_aucs, shares = [], [], [], [], []
     task = f"{method} {trial.name}".strip() + " folds"
     for number, fold in enumerate(track(trial.folds, task, len(trial.folds))):
         learner, probabilities, called, judged, seconds = next(tested)
         scores += judged
+        shares.append(learner.diagnosis_shares)
         thresholds = np.array(np.broadcast_to(learner.thresholds, (1, len(dataset.labels))))
         if len({np.asarray(s.thresholds).tobytes() for s in judged if not s.problem}) > 1:
             thresholds[:] = np.nan  # Each modality had its own.
@@ -206,6 +207,10 @@ def _collect(
         np.concatenate, zip(*answers, strict=True)
     )
     predictions = Predictions(method, trial.name, rows, numbers, probabilities, called, thresholds)
+    if learner.distribution:
+        predictions = replace(predictions, shares=np.array(shares))
+    elif learner.diagnoses and scores:
+        predictions = replace(predictions, differentials=differentials(learner, scores))
     experiment.predictions.append(
         with_decisions(dataset, predictions, scores) if scores else predictions
     )

@@ -145,7 +145,7 @@ class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
             raise CutisError(f"{' and '.join(given)} are different protocols. Choose one.")
         fitting = ["method", "extractor", "learner", "precision", "sensitivity", "settings"]
         needless = self._given(*fitting, "also_train", *(["encoder"] if self.predictions else []))
-        if self.model and self.target is not None:
+        if self.model and self.target is not None and not _asks_for_diagnoses(self.target):
             needless.append("--target")
         if needless and (self.model or self.predictions):
             raise CutisError(f"nothing is fitted with {given[0]}. Drop {', '.join(needless)}.")
@@ -162,6 +162,12 @@ class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
 
     def _given(self, *names: str) -> list[str]:
         return [self.flag_name(name) for name in self.given(*names)]
+
+
+def _asks_for_diagnoses(target: str) -> bool:
+    from cutis.data.labels.policies import EVERY_DIAGNOSIS, policy_name
+
+    return policy_name(target) == EVERY_DIAGNOSIS
 
 
 def _weights_path(value: Any) -> Any:

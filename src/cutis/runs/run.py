@@ -84,6 +84,10 @@ class Run:
             "differences": self.evaluation.differences,
         }
         results |= {"evidence": self.evaluation.evidence} if self.evaluation.evidence else {}
+        if self.evaluation.dataset.exclusive:
+            results["differential_differences"] = self.evaluation.differential_differences
+        if own := self.evaluation.referable:
+            results["referable"] = {"results": own.results, "differences": own.differences}
         return plain_data({"format": FORMAT, "job": self.evaluation.dataset.job.name} | results)
 
     @property

@@ -2,13 +2,15 @@
 
 import pandas as pd
 
+from cutis.data.labels.classes import class_truth, classes_for
 from cutis.data.labels.taxonomy import TAXONOMY, classify, contradict
 from cutis.data.tables.cells import value_key
 from cutis.errors import CutisError
 
 DEFAULT = "default"
 EVERY_DIAGNOSIS = "diagnosis"
-POLICIES = (DEFAULT, "melanoma", "malignant", "referable", EVERY_DIAGNOSIS)
+REFERABLE = "referable"
+POLICIES = (DEFAULT, "melanoma", "malignant", REFERABLE, EVERY_DIAGNOSIS)
 OWN_LABEL = "target"
 SHORT_NAMES = ("mel", "bcc", "scc", "ak", "nv", "bkl", "df", "vasc")
 
@@ -24,7 +26,7 @@ def labels_for(cases: pd.DataFrame, policy: str) -> list[str]:
     diagnoses = set(cases["diagnosis"].unique())
     present = [name for name in TAXONOMY if name in diagnoses]
     if policy == EVERY_DIAGNOSIS:
-        return [name for name in present if not TAXONOMY[name].coarse]
+        return classes_for(present)
     if policy == DEFAULT:
         if not any(TAXONOMY[name].malignant for name in present if name != "melanoma"):
             return ["melanoma"]
@@ -48,10 +50,10 @@ def truth_for(cases: pd.DataFrame, labels: list[str], policy: str) -> pd.DataFra
         found = matches.max(axis=1)
         return found.where((found == 1) | matches.notna().all(axis=1)).to_frame(OWN_LABEL)
 
-    def answer(name: str, label: str) -> bool | None:
-        if policy != EVERY_DIAGNOSIS:
-            return getattr(TAXONOMY[name], label)
-        return None if TAXONOMY[name].coarse else name == label
+    def answer(name: str, label: str) -> float | None:
+        if policy == EVERY_DIAGNOSIS:
+            return class_truth(name, labels)[labels.index(label)]
+        return getattr(TAXONOMY[name], label)
 
     answers = {label: {name: answer(name, label) for name in TAXONOMY} for label in labels}
     columns = {label: cases["diagnosis"].map(answers[label]).astype(float) for label in labels}

@@ -27,7 +27,7 @@ class Finetune(Recipe, kind="Finetune"):
     """Trains on the trunk's cached tokens, and calibrates on one grouped holdout.
 
     The loss covers the labels and every diagnosis, as telling nevi from keratoses teaches
-    features that the labels alone would not.
+    features that the labels alone would not. Labels that are one distribution share one softmax.
     """
 
     learns_diagnoses: ClassVar[bool] = True
@@ -55,7 +55,8 @@ class Finetune(Recipe, kind="Finetune"):
         y = as_targets(y)
         groups = np.arange(len(y)) if groups is None else groups
         diagnoses = np.full(len(y), "") if diagnoses is None else diagnoses
-        train, held = split_for_calibration(y, groups, self.holdout, self.random_state)
+        exclusive = self.distribution is not None
+        train, held = split_for_calibration(y, groups, self.holdout, self.random_state, exclusive)
         with TUNING:
             self.tuned_ = self.adapt(Subset(X, train), y[train], diagnoses[train])
             tail = Tail(self.encoder, self.side).adapted(self.tuned_.adaptation)
@@ -73,10 +74,11 @@ class Finetune(Recipe, kind="Finetune"):
         content = hashlib.sha256(y.tobytes() + classes.tobytes())
         for views in X:
             content.update(views.readings.tobytes())
-        recipe = self.get_params() | {"sensitivity": None}
+        lesson = Lesson(X, y, classes, exclusive=self.distribution is not None)
+        recipe = self.get_params() | {"sensitivity": None, "exclusive": lesson.exclusive}
         result = cache_section("tuning") / f"{settings_key(recipe, content.hexdigest())}.zip"
         if (tuned := recall(result)) is None:
-            tuned = tune(self, Lesson(X, y, classes), result.with_suffix(".checkpoint"))
+            tuned = tune(self, lesson, result.with_suffix(".checkpoint"))
             keep(result, tuned)
             result.with_suffix(".checkpoint").unlink(missing_ok=True)
         return tuned
@@ -106,11 +108,16 @@ def check_training(epochs: int, batch_size: int, learning_rate: float, holdout: 
 
 
 def split_for_calibration(
-    y: np.ndarray, groups: np.ndarray, holdout: float, seed: int
+    y: np.ndarray, groups: np.ndarray, holdout: float, seed: int, exclusive: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Divide the rows by group into those to train on and those to calibrate on."""
+    """Divide the rows by group into those to train on and those to calibrate on.
+
+    Every label needs a positive among the latter. The classes of one distribution, being
+    `exclusive`, share their calibration, so two of them will do.
+    """
     part = assign_parts(label_strata(y), groups, [1 - holdout, holdout], seed)
     train, held = np.flatnonzero(part == 0), np.flatnonzero(part == 1)
-    if not ((y[held] == 1).any(axis=0) >= (y == 1).any(axis=0)).all():
+    needed = 2 if exclusive else (y == 1).any(axis=0).sum()
+    if (y[held] == 1).any(axis=0).sum() < needed:
         raise CutisError("too few positives to hold some out for calibration. Use encoder.")
     return train, held

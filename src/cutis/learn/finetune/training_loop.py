@@ -32,6 +32,20 @@ class Lesson:
     y: np.ndarray
     classes: np.ndarray
     """Each image's diagnosis as a number, or NO_CLASS."""
+    exclusive: bool = False
+    """Whether the labels are themselves the classes of one distribution."""
+
+    def order(self, rng: np.random.Generator) -> np.ndarray:
+        """Draw one epoch's rows. A distribution's classes come by the root of their counts."""
+        count = len(self.y)
+        if not self.exclusive:
+            return rng.permutation(count)
+        _, kinds, sizes = np.unique(self.y != 0, axis=0, return_inverse=True, return_counts=True)
+        rows = rng.permutation(count)
+        reach = np.cumsum(sizes[kinds[rows]] ** -0.5)
+        # Evenly spaced draws repeat no image more often than its weight asks.
+        drawn = reach.searchsorted((np.arange(count) + rng.random()) * reach[-1] / count)
+        return rng.permutation(rows[drawn.clip(max=count - 1)])
 
 
 class Student(torch.nn.Module):
@@ -44,9 +58,13 @@ class Student(torch.nn.Module):
         torch.nn.init.zeros_(self.head.weight)
         torch.nn.init.zeros_(self.head.bias)
 
-    def loss(self, tokens: torch.Tensor, y: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
+    def loss(
+        self, tokens: torch.Tensor, y: torch.Tensor, classes: torch.Tensor, exclusive: bool
+    ) -> torch.Tensor:
         tokens = self.tail(tokens)
         logits = self.head(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], dim=1))
+        if exclusive:
+            return smoothed_set_loss(logits[:, : self.labels], y)
         soft = y.nan_to_num() * (1 - LABEL_SMOOTHING) + LABEL_SMOOTHING / 2
         of_labels = functional.binary_cross_entropy_with_logits(
             logits[:, : self.labels], soft, weight=(~y.isnan()).float()
@@ -56,6 +74,14 @@ class Student(torch.nn.Module):
             label_smoothing=LABEL_SMOOTHING,
         )  # fmt: skip
         return of_labels + of_classes / len(y)
+
+
+def smoothed_set_loss(logits: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """Average `distribution.set_loss` over a batch, with label smoothing."""
+    logs = logits.log_softmax(dim=1)
+    allowed = (y != 0) | (y == 0).all(dim=1, keepdim=True)
+    of_sets = logs.masked_fill(~allowed, -torch.inf).logsumexp(dim=1)
+    return -((1 - LABEL_SMOOTHING) * of_sets + LABEL_SMOOTHING * logs.mean(dim=1)).mean()
 
 
 def tune(recipe: Recipe, lesson: Lesson, checkpoint: Path) -> Tuned:
@@ -80,7 +106,7 @@ def _train_epoch(
     rng = np.random.default_rng([recipe.random_state, epoch])
     torch.manual_seed(int(rng.integers(2**31)))
     count, device = len(lesson.y), student.head.weight.device
-    batches = np.array_split(rng.permutation(count), math.ceil(count / recipe.batch_size))
+    batches = np.array_split(lesson.order(rng), math.ceil(count / recipe.batch_size))
     task = f"Fine-tuning, epoch {epoch + 1} of {recipe.epochs}"
     for step, rows in enumerate(track(batches, task, len(batches))):
         rate = recipe.learning_rate * one_cycle(
@@ -88,10 +114,12 @@ def _train_epoch(
         )
         for group, factor in zip(optimiser.param_groups, (1, HEAD_SPEED_UP), strict=True):
             group["lr"] = rate * factor
-        tokens = np.array([_some_tokens(lesson.X[r].tokens, epoch + r, recipe, rng) for r in rows])
+        views = [(lesson.X[row].tokens, epoch + row) for row in rows.tolist()]
+        tokens = np.array([_some_tokens(own, turn, recipe, rng) for own, turn in views])
         batch = (tokens, lesson.y[rows].astype(np.float32), lesson.classes[rows])
         optimiser.zero_grad()
-        student.loss(*(torch.tensor(part, device=device) for part in batch)).backward()
+        images, y, classes = (torch.tensor(part, device=device) for part in batch)
+        student.loss(images, y, classes, lesson.exclusive).backward()
         torch.nn.utils.clip_grad_norm_(student.parameters(), 3.0)
         optimiser.step()
 

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from cutis.data.bags import Subset
 from cutis.errors import CutisError
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples, as_targets
@@ -74,6 +75,10 @@ class KernelHead(CalibratedLearner, kind="KernelHead"):
         weights, held_out = grouped_ridge(design, y - shares, groups, self.ridge)
         self.weights_ = np.vstack([whitening @ weights[:count], weights[count:]], dtype=np.float32)
         self.usual_distance_ = self._usual_distance(X)
+        if self.distribution and len(coarse := np.flatnonzero(np.isnan(y).any(axis=1))):
+            # A class's fit never saw the cases that may or may not be of it.
+            unseen = self.decision_function(Subset(X, coarse))
+            held_out[coarse] = np.where(np.isnan(y[coarse]), unseen, held_out[coarse])
         self.calibrate(held_out, y)
         return self
 

@@ -12,6 +12,7 @@ from cutis.evaluation.results import Evaluation
 from cutis.jobs import Job
 from cutis.report.explain.evidence import Example
 from cutis.report.pages import LOSS_NAMES, render
+from cutis.report.run import differential
 from cutis.report.run.curves import Plot
 from cutis.report.run.paper import PaperTable, auc_tables, methods_paragraph
 from cutis.report.run.summary import cautions, checks
@@ -39,26 +40,30 @@ def parts_of(job: Job) -> JobParts:
 def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
     """Write report.html: one self-contained file with no photo, path, id or report text."""
     own = parts_of(evaluation.dataset.job)
+    # Of a distribution over diagnoses, all but its own part of the page is about referral.
+    whole, evaluation = evaluation, evaluation.for_referral
     trials, results = evaluation.main_trials, evaluation.main_results
     return render(
         f"{evaluation.dataset.job}.html",
         dataset=_shareable(evaluation.dataset),
         evaluation=evaluation,
+        whole=whole,
+        differential=differential,
         run={name: record[name] for name in ("id", "created", "supersedes", "versions")},
         results=results,
         has_trials=len(trials) > 1,
         folded=len(evaluation.trials[0].folds) > 1,
         differences=[d for d in evaluation.differences if d.trial in trials],
         checks=checks(evaluation),
-        findings=own.findings(evaluation),
-        cautions=cautions(evaluation),
+        findings=own.findings(whole),
+        cautions=cautions(whole),
         subgroups=evaluation.subgroups_by_column,
         auc_tables=auc_tables(evaluation) if len(evaluation.results) > 1 else [],
-        plots={title: plots for title, plots in own.plots(evaluation) if plots},
-        learning_plots=list(own.learning_plots(evaluation)) if evaluation.is_learning_curve else [],
+        plots={title: plots for title, plots in own.plots(whole) if plots},
+        learning_plots=list(own.learning_plots(whole)) if evaluation.is_learning_curve else [],
         fit_notes=_fit_notes(evaluation),
         loss_names=LOSS_NAMES,
-        paragraph=methods_paragraph(evaluation, record["versions"]),
+        paragraph=methods_paragraph(whole, record["versions"]),
     )
 
 

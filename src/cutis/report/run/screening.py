@@ -15,6 +15,7 @@ from cutis.evaluation.results import Evaluation, Predictions, Referral, Result
 from cutis.progress import counted, decimal
 from cutis.report.explain.evidence import Example
 from cutis.report.pages import number, render
+from cutis.report.run import differential
 from cutis.report.run.curves import Curve, Plot, label_plots, learning_plot
 from cutis.report.run.paper import BRACKETS, PaperTable
 from cutis.report.run.summary import opening
@@ -25,19 +26,22 @@ LABELS_SHOWN = 3
 
 def findings(evaluation: Evaluation) -> list[str]:
     """Write a paragraph on each trial's best method."""
-    paragraphs = []
+    whole, evaluation = evaluation, evaluation.for_referral
+    paragraphs = differential.findings(whole) if whole.referable else []
     for trial in evaluation.main_trials:
         results = [result for result in evaluation.results if result.trial == trial]
         label = evaluation.dataset.labels[0]
         best = max(results, key=lambda result: np.nan_to_num(result.labels[label].auc.value))
-        paragraphs.append(_finding(evaluation, best) + _rivals(evaluation, best, results, label))
+        start = differential.referral_opening(whole, best) if whole.referable else ""
+        said = start or opening(evaluation, best), _finding(best)
+        paragraphs.append(" ".join(said) + _rivals(evaluation, best, results, label))
     return paragraphs
 
 
-def _finding(evaluation: Evaluation, result: Result) -> str:
+def _finding(result: Result) -> str:
     assert result.referral
     label, scores = next(iter(result.labels.items()))
-    said = [opening(evaluation, result)]
+    said = []
     if isnan(scores.auc.value):
         said.append(f"Its AUC for {label} is not estimable.")
     else:
@@ -88,6 +92,9 @@ def _rivals(evaluation: Evaluation, best: Result, results: list[Result], label: 
 
 def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
     """Tabulate each label's AUC and the results of the decisions."""
+    if evaluation.referable:
+        yield from differential.tables(evaluation)
+        evaluation = evaluation.referable
     rows = [
         {"Label": label, "Set": result.trial, "Method": result.method}
         | {"Pooled AUC": number(scores.auc)}
@@ -103,6 +110,9 @@ def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
 
 def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
     """Overlay the methods' curves for each label."""
+    if evaluation.referable:
+        yield from differential.plots(evaluation)
+        evaluation = evaluation.referable
     y, results = evaluation.dataset.y, evaluation.results
     for k, label in enumerate(evaluation.dataset.labels):
         panels = {
@@ -129,6 +139,9 @@ def _side_by_side(panels: dict[str, list[Plot]]) -> list[Plot]:
 
 def learning_plots(evaluation: Evaluation) -> Iterator[Plot]:
     """Plot each label's AUC."""
+    if evaluation.referable:
+        yield from differential.learning_plots(evaluation)
+        evaluation = evaluation.referable
     for label in evaluation.dataset.labels:
         aucs = [result.labels[label].auc for result in evaluation.results]
         yield learning_plot(evaluation, "AUC", aucs, f"AUC: {label}")
@@ -136,6 +149,7 @@ def learning_plots(evaluation: Evaluation) -> Iterator[Plot]:
 
 def cases_page(evaluation: Evaluation, examples: Sequence[Example]) -> str:
     """Show the wrong decisions, and a random sample of photos."""
+    evaluation = evaluation.for_referral
     dataset, answers = evaluation.dataset, evaluation.last_predictions
     galleries = {t: tiles for p in answers for t, tiles in _lesion_galleries(dataset, p).items()}
     return render(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
-from cutis.data.labels.policies import EVERY_DIAGNOSIS, refers_on
+from cutis.data.labels.policies import refers_on
 from cutis.data.layouts.known import IMAGE, LESION
 from cutis.data.loading import as_dataset, without_unlabelled
 from cutis.data.specimens import by_specimen
@@ -21,6 +21,7 @@ from cutis.evaluation.results import SUBMITTED, MethodDescription, Predictions
 from cutis.model.preparation import report_unreadable, surveyed
 from cutis.progress import counted, log
 from cutis.runs.decisions import with_submitted_decisions
+from cutis.runs.differential import referable_scores
 from cutis.runs.folds import Experiment
 from cutis.runs.request import Request
 from cutis.runs.submitted.matching import matching_lines
@@ -116,8 +117,7 @@ def _calls(
     """Work out which labels are called, from what threshold, and a sentence that says so."""
     threshold = request.threshold
     said = _said(cells, dataset)
-    # A referral says nothing of which diagnosis is called.
-    if threshold is None and said.all() and dataset.policy != EVERY_DIAGNOSIS:
+    if threshold is None and said.all():
         called = np.broadcast_to((said == REFER).to_numpy(float)[:, None], scores.shape)
         return called, np.nan, "Every label counts as called where the file says “refer”."
     if threshold is None and list(cells.columns[:2]) == ["image", "terms"] and "model" in cells:
@@ -129,6 +129,9 @@ def _calls(
         note = "The scores are no probabilities; --threshold would turn them into decisions."
         return np.full(scores.shape, np.nan), np.nan, note
     threshold = 0.5 if threshold is None else threshold
+    if dataset.exclusive and dataset.job.decides:
+        called = np.broadcast_to(referable_scores(dataset, scores) >= threshold, scores.shape)
+        return called, threshold, f"A case counts as referred from a sum of {threshold:g} upwards."
     return scores >= threshold, threshold, f"A label counts as called from {threshold:g} upwards."
 
 

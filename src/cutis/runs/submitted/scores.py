@@ -1,15 +1,19 @@
 """Each label's scores, from whichever columns a file of predictions has."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import Dataset
+from cutis.data.labels.classes import class_of, classes_in_common
 from cutis.data.labels.policies import EVERY_DIAGNOSIS, truth_for
 from cutis.data.labels.taxonomy import TAXONOMY, classify
 from cutis.data.layouts.known import layout_of
 from cutis.data.tables.cells import is_blank, value_key, yes_or_no
 from cutis.data.tables.table import Table
 from cutis.errors import CutisError
+from cutis.evaluation.differential import can_be_summed
 from cutis.progress import log
 
 SCORE = ("score", "probability", "prob", "p", "prediction", "pred", "y_score", "y_prob")
@@ -22,16 +26,20 @@ CALL = (
 SYNONYMS = {"melanoma": ("MEL",)}
 FEWEST_CLASSES = 3
 """Of a file with a column for every diagnosis, as ISIC's challenges take."""
-ROUNDING = 0.02
+DIFFERENTIAL_FORM = "d_{}"
+"""As `screen --differential` writes it."""
 
 
 def label_scores(table: Table, dataset: Dataset) -> pd.DataFrame:
     """Read the file's scores, with a column for each label that it scores."""
+    if dataset.policy == EVERY_DIAGNOSIS and dataset.job.labels_from_diagnosis:
+        return _differential(table, dataset)
     classes = _class_columns(table) if dataset.job.labels_from_diagnosis else {}
     columns = _label_columns(table, dataset)
     is_by_class = len(classes) >= FEWEST_CLASSES and set(columns.values()) <= set(classes)
-    if is_by_class or dataset.policy == EVERY_DIAGNOSIS:
-        return _from_classes(table, classes, dataset)
+    if is_by_class:
+        _check_covered(table, set(classes.values()), dataset)
+        return _combined(table, classes, dataset)
     if not columns:
         raise CutisError(
             f"{table.name} needs a column such as p_{dataset.labels[0]}, or --target to match its "
@@ -86,10 +94,24 @@ def _is_benign_call(cell: str) -> bool:
     return not TAXONOMY[diagnosis].referable if diagnosis else yes_or_no(cell) is False
 
 
-def _class_columns(table: Table) -> dict[str, str]:
-    """Find the columns that are named after a diagnosis. Bare names are tried last here too."""
+def _differential(table: Table, dataset: Dataset) -> pd.DataFrame:
+    """Read a score for each diagnosis. One that the truth lacks stays, as it can be likeliest."""
+    classes = _class_columns(table, (DIFFERENTIAL_FORM, *SCORE_FORMS), dataset.labels)
+    labels = classes_in_common(list(classes.values()), dataset.labels)
+    if lacking := [name for name in dataset.labels if class_of(name, labels) is None]:
+        raise _lacking(table, lacking)
+    return _combined(table, classes, dataset.with_labels(labels, EVERY_DIAGNOSIS))
+
+
+def _class_columns(
+    table: Table, forms: Sequence[str] = SCORE_FORMS, coarse: Collection[str] = ()
+) -> dict[str, str]:
+    """Find the columns that are named after a diagnosis. Bare names are tried last here too.
+
+    A coarse diagnosis counts only if it is among `coarse`.
+    """
     meanings = layout_of(table).meanings
-    for form in (*SCORE_FORMS, "{}"):
+    for form in (*forms, "{}"):
         start, end = form.split("{}")
         names = {
             column: value_key(column).removeprefix(start).removesuffix(end)
@@ -100,18 +122,17 @@ def _class_columns(table: Table) -> dict[str, str]:
             column: diagnosis
             for column, name in names.items()
             if (diagnosis := meanings.get(name) or classify(name))
-            and not TAXONOMY[diagnosis].coarse
+            and (diagnosis in coarse or not TAXONOMY[diagnosis].coarse)
         }
         if classes or (names and start == "p_"):
             return classes
     return {}
 
 
-def _from_classes(table: Table, classes: dict[str, str], dataset: Dataset) -> pd.DataFrame:
+def _combined(table: Table, classes: dict[str, str], dataset: Dataset) -> pd.DataFrame:
     """Score each label by the sum of its classes, or their highest if they are no distribution."""
-    _check_covered(table, set(classes.values()), dataset)
     scores = _numbers(table, list(classes))
-    is_distribution = not (scores < 0).any(axis=None) and scores.sum(axis=1).max() <= 1 + ROUNDING
+    is_distribution = can_be_summed(scores.to_numpy())
     named = pd.DataFrame({"diagnosis": classes, "written": {name: name for name in classes}})
     members = truth_for(named, dataset.labels, dataset.policy) == 1
     combined, readings = {}, []

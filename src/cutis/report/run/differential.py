@@ -1,0 +1,164 @@
+"""The report's part on one distribution over diagnoses, for either job."""
+
+from collections.abc import Iterator
+from itertools import compress
+from math import isnan
+
+from cutis.data.labels.policies import refers_on
+from cutis.evaluation.differential import TOP, DifferentialResult
+from cutis.evaluation.results import Evaluation, Result
+from cutis.progress import counted
+from cutis.report.pages import number
+from cutis.report.run.curves import Curve, Plot, label_plots, learning_plot
+from cutis.report.run.paper import BRACKETS, PaperTable
+from cutis.report.run.summary import opening
+
+
+def findings(evaluation: Evaluation) -> list[str]:
+    """Write a paragraph on each trial's method of the highest balanced accuracy."""
+    paragraphs = []
+    for trial in evaluation.main_trials:
+        results = [result for result in evaluation.results if result.trial == trial]
+        best = max(results, key=_merit)
+        paragraphs.append(f"{opening(evaluation, best)} {finding(best)}")
+    return paragraphs
+
+
+def _merit(result: Result) -> float:
+    figures = _figures(result)
+    values = figures.balanced_accuracy_equal_priors.value, figures.balanced_accuracy.value
+    return next((value for value in values if not isnan(value)), 0)
+
+
+def _figures(result: Result) -> DifferentialResult:
+    assert result.differential
+    return result.differential
+
+
+def finding(result: Result) -> str:
+    """Say how often the likeliest diagnosis was right."""
+    figures = _figures(result)
+    if isnan(figures.balanced_accuracy.value):
+        return "Too few cases have an exact diagnosis to score its differential."
+    said = f"Its likeliest diagnosis was right in {number(figures.accuracy, '.0%')}"
+    if len(figures.classes) > TOP:
+        said += f", and one of its first three in {number(figures.top3_accuracy, '.0%')}"
+    said += f". Balanced accuracy was {number(figures.balanced_accuracy)}"
+    if not isnan(figures.balanced_accuracy_equal_priors.value):
+        said += f", or {number(figures.balanced_accuracy_equal_priors)} at equal priors"
+    present = sum(scores.positives > 0 for scores in result.labels.values())
+    said += f"; chance is {1 / present:.2f}."
+    if figures.outside:
+        said += f" That leaves out {counted(figures.outside, 'case')} of diagnoses that it lacks."
+    return said
+
+
+def referral_opening(evaluation: Evaluation, result: Result) -> str:
+    """Say what the label `referable` is made of."""
+    dataset = evaluation.dataset
+    classes = "; ".join(compress(dataset.labels, refers_on(dataset.labels, dataset.policy)))
+    where = f"{result.trial}. " if result.trial else ""
+    who = f" of “{result.method}”" if len(evaluation.methods) > 1 else ""
+    return f"{where}For referral, the probabilities{who} are summed over: {classes or 'nothing'}."
+
+
+def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
+    """Tabulate the figures over all diagnoses, those of each, and each confusion matrix."""
+    yield overall_table(evaluation)
+    if evaluation.differential_differences:
+        yield differences_table(evaluation)
+    yield class_table(evaluation)
+    yield from map(confusion_table, evaluation.main_results)
+
+
+def overall_table(evaluation: Evaluation) -> PaperTable:
+    def row(result: Result, unit: str, figures: DifferentialResult) -> dict[str, str]:
+        estimates = {
+            "Balanced accuracy": figures.balanced_accuracy,
+            "At equal priors": figures.balanced_accuracy_equal_priors,
+            "Macro F1": figures.macro_f1,
+            "Accuracy": figures.accuracy,
+            **({"Top-3 accuracy": figures.top3_accuracy} if len(figures.classes) > TOP else {}),
+            "Log loss": figures.log_loss,
+        }
+        cells = {name: "" if isnan(one.value) else number(one) for name, one in estimates.items()}
+        return {"Set": result.trial, "Method": result.method, "Per": unit} | cells
+
+    rows = [
+        row(result, unit, figures)
+        for result in evaluation.main_results
+        for unit, figures in (
+            (evaluation.dataset.unit, result.differential),
+            ("lesion", result.differential_per_lesion),
+        )
+        if figures
+    ]
+    return PaperTable.of(f"The differential, over all diagnoses. {BRACKETS}", rows)
+
+
+def differences_table(evaluation: Evaluation) -> PaperTable:
+    rows = [
+        {"Set": d.trial, "Comparison": f"{d.method} − {d.other}"}
+        | {"Balanced accuracy": number(d.balanced_accuracy, "+.3f")}
+        | {"At equal priors": "" if isnan(equal.value) else number(equal, "+.3f")}
+        for d in evaluation.differential_differences
+        for equal in [d.balanced_accuracy_equal_priors]
+        if d.trial in evaluation.main_trials
+    ]
+    return PaperTable.of(f"Paired differences in balanced accuracy. {BRACKETS}", rows)
+
+
+def class_table(evaluation: Evaluation) -> PaperTable:
+    def row(result: Result, k: int, name: str) -> dict[str, str]:
+        figures, scores = _figures(result), result.labels[name]
+        has_priors = not isnan(figures.balanced_accuracy_equal_priors.value)
+        return {
+            "Set": result.trial,
+            "Method": result.method if len(evaluation.methods) > 1 else "",
+            "Diagnosis": name,
+            "Cases": f"{scores.positives:,}",
+            "AUC": number(scores.auc),
+            "Recall": number(figures.recall[k], ".0%"),
+            "At equal priors": number(figures.recall_equal_priors[k], ".0%") if has_priors else "",
+            "Precision": number(figures.precision[k], ".0%"),
+        }
+
+    rows = [
+        row(result, k, name)
+        for result in evaluation.main_results
+        for k, name in enumerate(result.labels)
+        if result.labels[name].positives
+    ]
+    return PaperTable.of(f"Each diagnosis against the rest. {BRACKETS}", rows)
+
+
+def confusion_table(result: Result) -> PaperTable:
+    figures = _figures(result)
+    rows = [
+        {"True diagnosis": name}
+        | {likeliest: f"{count:,}" for likeliest, count in zip(figures.classes, row, strict=True)}
+        | {"No answer": f"{unanswered:,}" if any(figures.unanswered) else ""}
+        for name, row, unanswered in zip(
+            figures.classes, figures.confusion, figures.unanswered, strict=True
+        )
+    ]
+    where = f" on {result.trial}" if result.trial else ""
+    return PaperTable.of(
+        f"Confusion matrix of “{result.method}”{where}, with a column per likeliest diagnosis.",
+        rows,
+    )
+
+
+def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
+    """Overlay the diagnoses' curves for each method."""
+    dataset = evaluation.dataset
+    for own in evaluation.predictions:
+        if own.trial in evaluation.main_trials:
+            curves = [Curve.of(name, dataset.y, own, k) for k, name in enumerate(dataset.labels)]
+            yield f"{own.method} {own.trial}".strip() + ", by diagnosis", label_plots(curves)
+
+
+def learning_plots(evaluation: Evaluation) -> Iterator[Plot]:
+    """Plot the balanced accuracy."""
+    figures = [_figures(result).balanced_accuracy_equal_priors for result in evaluation.results]
+    yield learning_plot(evaluation, "Balanced accuracy", figures, "At equal priors")
