@@ -35,12 +35,25 @@ def plot_uri(axes: Axes) -> str:
 
 def picture_uri(picture: Image.Image, longest_side: int = 800) -> str:
     """A JPEG data URI of the pixels alone, with none of the source file's tags."""
-    picture = picture.convert("RGB")
+    picture = shrunk(picture.convert("RGB"), longest_side)
     picture.info = {}
-    picture.thumbnail((longest_side, longest_side))
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=85)
     return _uri("image/jpeg", buffer)
+
+
+def png_uri(picture: Image.Image) -> str:
+    """A PNG data URI, for a drawing with transparent parts."""
+    buffer = io.BytesIO()
+    picture.save(buffer, "PNG")
+    return _uri("image/png", buffer)
+
+
+def shrunk(picture: Image.Image, longest_side: int) -> Image.Image:
+    """A copy that is no longer than this. Pillow's `thumbnail` can leave a strip with no pixels."""
+    ratio = min(longest_side / max(picture.size), 1)
+    width, height = (max(round(side * ratio), 1) for side in picture.size)
+    return picture.resize((width, height), reducing_gap=2)
 
 
 def _uri(kind: str, buffer: io.BytesIO) -> str:

@@ -21,6 +21,7 @@ class Access:
     names: frozenset[str] = frozenset()
     """The names, other than loopback's, by which the server may be reached."""
     token: str = field(default="", repr=False)
+    """What every route needs, if there is one."""
 
     @classmethod
     def of(cls, host: str, names: Iterable[str] = (), token: str = "") -> Self:
@@ -38,9 +39,14 @@ class Access:
         return is_loopback(name) or name in self.names or bool(self.names and _address(name))
 
     def accepts(self, authorization: str) -> bool:
-        scheme, _, given = authorization.partition(" ")
-        matches = secrets.compare_digest(given.encode(), self.token.encode())
-        return not self.token or (scheme.lower() == "bearer" and matches)
+        return not self.token or bears(authorization, self.token)
+
+
+def bears(authorization: str, token: str) -> bool:
+    """Whether the Authorization header carries this token. None carries an empty one."""
+    scheme, _, given = authorization.partition(" ")
+    matches = secrets.compare_digest(given.encode(), token.encode())
+    return bool(token) and scheme.lower() == "bearer" and matches
 
 
 def is_own_origin(origin: str | None, host: str) -> bool:

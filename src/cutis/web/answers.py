@@ -1,6 +1,9 @@
 """One upload's answer and its explanation, from the code that scores and explains a file."""
 
 from contextlib import suppress
+from dataclasses import asdict
+from itertools import compress
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -13,16 +16,16 @@ from cutis.data.labels.terms import SEPARATOR
 from cutis.errors import CutisError, UnreadableImage, UnusableImage, check_choice
 from cutis.model.annotation import check_section
 from cutis.model.heat_maps import features_and_heat
-from cutis.model.prediction import FAILED, score_each
+from cutis.model.prediction import FAILED, Score, score_each
 from cutis.model.screening import decision, note, score_photo
 from cutis.model.trained import Model
 from cutis.parallel.threads import in_parallel
 from cutis.report.explain.evidence import Evidence
 from cutis.report.explain.evidence_pages import MOST_OVERLAYS, draw_overlay
 from cutis.report.explain.heat_maps import draw_heat
-from cutis.report.figures import picture_uri
+from cutis.report.figures import picture_uri, shrunk
 from cutis.report.regions import SIDE
-from cutis.web.schema import Annotation, Explanation, Screened, Served
+from cutis.web.schema import Annotation, CardResult, CardSections, Explanation, Screened, Served
 
 THUMBNAIL = 160
 ASK_HERE = "Give its microns per pixel (mpp), and score it again."
@@ -53,6 +56,11 @@ def ready(model: Model) -> Model:
     return model
 
 
+def is_named(model: Model, name: str) -> bool:
+    """Whether this is its name, with or without the `@hash`."""
+    return name in (model.name, model.name.rsplit("@", 1)[0])
+
+
 def described(model: Model) -> Served:
     thresholds = np.broadcast_to(model.learner.thresholds, len(model.labels))
     return Served(
@@ -62,14 +70,38 @@ def described(model: Model) -> Served:
         thresholds=dict(zip(model.labels, thresholds, strict=True)),
         mpp=getattr(model.extractor, "working_mpp", 0) or None,
         card=model.card.text(),
+        sections=_sections(model),
+    )
+
+
+def _sections(model: Model) -> CardSections:
+    card = model.card
+    referring = refers_on(model.labels, card.policy) if model.job.decides else []
+    return CardSections(
+        refers_on=list(compress(model.labels, referring)),
+        cautions=list(card.cautions),
+        training=card.training(),
+        results=[CardResult(**asdict(result)) for result in card.results],
+        credit=card.credit,
     )
 
 
 def screened(model: Model, upload: bytes, thumbnail: bool) -> Screened:
     """`Model.screen` less its data frame, whose cost would show beside one photo's."""
+    answer = as_screened(model, photo_score(model, upload))
+    answer.thumbnail = _thumbnail(upload) if thumbnail else None
+    return answer
+
+
+def photo_score(model: Model, upload: Path | bytes) -> Score:
+    """A photo that is too poor to score gets a problem, and an unreadable one is refused."""
     (score,) = score_each(model, [Input("", upload)], lambda _, photo: score_photo(model, photo))
     if isinstance(score.problem, UnreadableImage):
         raise UnreadableImage(str(score.problem))
+    return score
+
+
+def as_screened(model: Model, score: Score) -> Screened:
     referring = np.array(refers_on(model.labels, model.card.policy))
     return Screened(
         model=model.name,
@@ -79,11 +111,10 @@ def screened(model: Model, upload: bytes, thumbnail: bool) -> Screened:
         reasons=np.array(model.labels)[referring & score.called].tolist(),
         urgency=score.probabilities[referring].sum() / max(referring.sum(), 1),
         note=note(model, score),
-        thumbnail=_thumbnail(upload) if thumbnail else None,
     )
 
 
-def annotated(model: Model, upload: bytes, mpp: float | None, thumbnail: bool) -> Annotation:
+def annotated(model: Model, upload: Path | bytes, mpp: float | None, thumbnail: bool) -> Annotation:
     (row,) = model.annotate(upload, mpp=mpp).to_dict("records")
     if row["note"].startswith(FAILED):
         raise UnreadableImage(row["note"].removeprefix(FAILED).replace(ASK, ASK_HERE))
@@ -107,7 +138,7 @@ def _listed(cell: str) -> list[str]:
     return cell.split(SEPARATOR) if cell else []
 
 
-def _thumbnail(upload: bytes) -> str:
+def _thumbnail(upload: Path | bytes) -> str:
     return picture_uri(read_image(upload, THUMBNAIL), THUMBNAIL)
 
 
@@ -116,8 +147,7 @@ def explained(model: Model, upload: bytes, mpp: float | None, labels: list[str])
         check_choice("label", label, model.labels)
     labels = labels or model.labels[:MOST_OVERLAYS]
     columns = list(map(model.labels.index, labels))
-    shown = read_image(upload, SIDE)
-    shown.thumbnail((SIDE, SIDE))
+    shown = shrunk(read_image(upload, SIDE), SIDE)
     try:
         if model.job.decides:
             drawn, note = _heat_maps(model, upload, shown, columns), HEAT

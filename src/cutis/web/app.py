@@ -1,8 +1,9 @@
-"""The routes."""
+"""The application, and the scoring routes, which keep nothing."""
 
 import mimetypes
+import sqlite3
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from xstatic.pkg import leaflet
 
 from cutis import __version__
 from cutis.data.images.decoding import MOST_PIXELS
@@ -23,8 +25,15 @@ from cutis.report.explain.evidence_pages import MOST_OVERLAYS
 from cutis.web import answers, csv_export, schema
 from cutis.web.access import Access
 from cutis.web.answers import explained
-from cutis.web.middleware import Gate, Limits
+from cutis.web.csv_export import CsvResponse
+from cutis.web.middleware import WORKSPACE, Gate, Limits
 from cutis.web.pool import Pool
+from cutis.web.routes import cases, overviews, pictures
+from cutis.web.routes.desk import open_desk
+from cutis.web.schema import UPLOAD
+from cutis.web.workspace.records import Conflict
+from cutis.web.workspace.slide_folder import SlideFolder
+from cutis.web.workspace.store import NoSuchCase, Workspace
 
 STATIC = Path(__file__).parent / "static"
 REFUSALS = {
@@ -38,8 +47,6 @@ REFUSALS = {
     422: "The image is unreadable or over the pixel limit, or a value is wrong.",
     429: "The queue is full. See Retry-After.",
 }
-BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-UPLOAD = {"requestBody": {"required": True, "description": "One image file.", "content": BINARY}}
 
 Name = Annotated[str, Query(description="A served model; by default the first that suits.")]
 Thumbnail = Annotated[bool, Query(description="Whether to send a small picture too.")]
@@ -60,13 +67,17 @@ api = APIRouter(
 )
 
 
-class CsvResponse(Response):
-    media_type = "text/csv"
-
-
 def create_app(
-    models: Sequence[Model], access: Access | None = None, limits: Limits | None = None
+    models: Sequence[Model],
+    access: Access | None = None,
+    limits: Limits | None = None,
+    workspace: Workspace | None = None,
+    slides: SlideFolder | None = None,
 ) -> FastAPI:
+    """The page and the API. Without a workspace, it stores nothing.
+
+    The workspace's routes need `access.token`, or if there is none `workspace.token`.
+    """
     access, limits = access or Access(), limits or Limits()
     app = FastAPI(
         title="cutis",
@@ -76,18 +87,34 @@ def create_app(
         docs_url=None,  # These two pages load scripts from the network.
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={CutisError: _refused, RequestValidationError: _invalid},
+        exception_handlers={
+            CutisError: _refused,
+            RequestValidationError: _invalid,
+            OSError: _unwritable,
+            sqlite3.OperationalError: _unwritable,
+        },
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.models, app.state.limits = list(map(answers.ready, models)), limits
+    app.state.workspace, app.state.slides = workspace, slides
     # The gate checks the token; this dependency only puts it in the schema.
-    bearer = [Depends(HTTPBearer(auto_error=False))] if access.token else []
-    app.include_router(api, dependencies=bearer)
+    bearer = [Depends(HTTPBearer(auto_error=False))]
+    app.include_router(api, dependencies=bearer if access.token else [])
+    for router in (overviews.router, cases.router, pictures.router) if workspace else ():
+        app.include_router(router, prefix=WORKSPACE, dependencies=bearer)
+    app.add_api_route("/health", health)
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text.
+    app.mount("/static/leaflet", StaticFiles(directory=leaflet.BASE_DIR))
     app.mount("/static", StaticFiles(directory=STATIC))
-    app.add_middleware(Gate, access=access, limits=limits)
+    token = access.token or (workspace.token if workspace else "")
+    app.add_middleware(Gate, access=access, limits=limits, token=token)
     return app
+
+
+async def health() -> dict[str, str]:
+    """Answers as long as the server does. It needs no token."""
+    return {"status": "ok"}
 
 
 @api.get("/models")
@@ -146,7 +173,9 @@ async def corrections(request: Request, reviews: schema.Reviews) -> str:
 
 @asynccontextmanager
 async def _workers(app: FastAPI) -> AsyncIterator[None]:
-    with one_blas_thread, closing(Pool()) as app.state.pool:
+    state = app.state
+    desk = open_desk(state.workspace, state.slides, state.models) if state.workspace else None
+    with one_blas_thread, closing(Pool()) as state.pool, desk or nullcontext() as state.desk:
         yield
 
 
@@ -159,7 +188,7 @@ def _chosen(request: Request, name: str, job: Job | None = None) -> Model:
     if not suited:
         raise HTTPException(404, f"no {job} model is served. Give cutis serve one with --model.")
     for model in suited:
-        if name in ("", model.name, model.name.rpartition("@")[0]):
+        if not name or answers.is_named(model, name):
             return model
     served = ", ".join(model.name for model in suited)
     raise HTTPException(404, f'the model "{name}" is not served. Choose from: {served}.')
@@ -172,7 +201,13 @@ async def _upload(request: Request) -> bytes:
 
 
 async def _refused(request: Request, error: CutisError) -> Response:
-    return JSONResponse({"detail": str(error)}, 422)
+    statuses = {NoSuchCase: 404, Conflict: 409}
+    return JSONResponse({"detail": str(error)}, statuses.get(type(error), 422))
+
+
+async def _unwritable(request: Request, error: OSError | sqlite3.OperationalError) -> Response:
+    cause = getattr(error, "strerror", None) or error
+    return JSONResponse({"detail": f"the server could not use its disk: {cause}."}, 507)
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:

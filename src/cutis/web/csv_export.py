@@ -3,11 +3,16 @@
 from collections.abc import Iterable
 
 import pandas as pd
+from fastapi import Response
 
 from cutis.data.labels.terms import MOST_TERMS, SEPARATOR
 from cutis.data.tables.writing import FORMULA, to_csv
 from cutis.errors import CutisError
 from cutis.web.schema import Case, Review
+
+
+class CsvResponse(Response):
+    media_type = "text/csv"
 
 
 def worklist_csv(cases: list[Case]) -> str:

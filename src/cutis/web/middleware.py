@@ -10,12 +10,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cutis.web.access import Access, is_own_origin
+from cutis.web.access import Access, bears, is_own_origin
 
 MEGABYTE = 1 << 20
+WORKSPACE = "/api/workspace"
+OPEN_PATHS = ("/", "/health")
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'"
     ),
@@ -38,8 +40,9 @@ class Limits:
 class Gate:
     """Holds a body in memory only, and only once its request has a place in the queue."""
 
-    def __init__(self, app: ASGIApp, access: Access, limits: Limits) -> None:
-        self.app, self.access, self.limits = app, access, limits
+    def __init__(self, app: ASGIApp, access: Access, limits: Limits, token: str) -> None:
+        """`token` is the one that the workspace's routes need, even where the others need none."""
+        self.app, self.access, self.limits, self.token = app, access, limits, token
         self.admitted = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -48,7 +51,7 @@ class Gate:
         request, send = Request(scope, receive), partial(_with_headers, send)
         try:
             self._check_sender(request)
-            if request.method == "POST":
+            if request.method in ("POST", "PUT"):
                 await self._queue(request, send)
             else:
                 await self.app(scope, receive, send)
@@ -65,13 +68,18 @@ class Gate:
         if not is_own_origin(request.headers.get("origin"), host):
             raise HTTPException(403, "pages of other sites may not use this server.")
         # The page's own files hold no data, and are what asks a person for the token.
-        is_page = request.method == "GET" and (path == "/" or path.startswith("/static/"))
-        if not is_page and not self.access.accepts(request.headers.get("authorization", "")):
+        if request.method == "GET" and (path in OPEN_PATHS or path.startswith("/static/")):
+            return
+        given = request.headers.get("authorization", "")
+        # Anywhere in the path, as the app may be mounted under a prefix.
+        is_stored = self.token and WORKSPACE in path
+        if not (bears(given, self.token) if is_stored else self.access.accepts(given)):
             advice = 'send the token that cutis serve printed, as "Authorization: Bearer TOKEN".'
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 
     async def _queue(self, request: Request, send: Send) -> None:
-        is_table = request.scope["path"].startswith("/api/tables/")
+        path = request.scope["path"]
+        is_table = request.method == "POST" and path.startswith(("/api/tables/", WORKSPACE))
         megabytes = self.limits.table_mb if is_table else self.limits.upload_mb
         _check_size(int(request.headers.get("content-length", 0)), megabytes)
         if self.admitted >= self.limits.queue:

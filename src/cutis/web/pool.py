@@ -26,7 +26,7 @@ class Pool:
         finally:
             self._running -= 1
         if isinstance(outcome, CutisError):
-            raise CutisError(str(outcome))
+            raise type(outcome)(str(outcome))
         return outcome
 
     def close(self) -> None:
@@ -39,4 +39,4 @@ def _tried(work: Callable[..., Result], *arguments: Any) -> Result | CutisError:
     try:
         return work(*arguments)
     except CutisError as error:
-        return CutisError(str(error))
+        return type(error)(str(error))

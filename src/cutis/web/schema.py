@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 MOST_ROWS = 20_000
+BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+UPLOAD = {"requestBody": {"required": True, "description": "One image file.", "content": BINARY}}
 
 Decision = Literal["refer", "routine", "retake", "error"]
 Text = Annotated[str, Field(max_length=4096)]
@@ -20,6 +22,23 @@ class Refusal(Message):
     """What is wrong, and what to do."""
 
 
+class CardResult(Message):
+    trial: str
+    """How the images were held out."""
+    subset: str
+    figures: list[tuple[str, str]]
+    """Each figure's name and its value, as text."""
+
+
+class CardSections(Message):
+    refers_on: list[str]
+    """The labels that lead to referral."""
+    cautions: list[str]
+    training: list[str]
+    results: list[CardResult]
+    credit: str
+
+
 class Served(Message):
     name: str
     """The model's file name and the start of that file's SHA-256."""
@@ -32,6 +51,8 @@ class Served(Message):
     """The microns per pixel at which it works. If it has one, it needs each image's own."""
     card: list[str]
     """The model card, as paragraphs of plain text."""
+    sections: CardSections
+    """The same card, in parts."""
 
 
 class Service(Message):

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from cutis.data.evidence_maps import Heat
 from cutis.progress import decimal
 from cutis.report.explain.folder import PageFolder
-from cutis.report.figures import picture_uri
+from cutis.report.figures import picture_uri, shrunk
 from cutis.report.pages import render
 
 SHOWN_SIDE = 600
@@ -22,37 +22,49 @@ TINTS = np.uint8(np.hstack([WARM + _SHARES * (HOT - WARM), 255 * 0.7 * np.sqrt(_
 
 
 def draw_heat(photo: Image.Image, heat: Heat, label: int) -> Image.Image:
-    """Tint the cells that raise the score more than the average cell, the strongest in yellow."""
-    cells, box = heat.cells[..., label], heat.box_in(photo.size)
-    excess = np.maximum(cells - cells.mean(), 0)
-    levels = Image.fromarray(np.uint8(255 * excess / (excess.max() or 1)))
-    tint = levels.resize((box[2] - box[0], box[3] - box[1]), Image.Resampling.BICUBIC)
-    tint.putpalette(TINTS, "RGBA")
-    drawn, tint = photo.copy(), tint.convert("RGBA")
+    """Draw a label's heat map on the photo."""
+    drawn, box = photo.copy(), heat.box_in(photo.size)
+    tint = heat_tint(heat, label, (box[2] - box[0], box[3] - box[1]))
     drawn.paste(tint, box, tint)
     return drawn
 
 
+def heat_tint(heat: Heat, label: int, size: tuple[int, int]) -> Image.Image:
+    """Tint the cells that raise the score more than the average cell, the strongest in yellow."""
+    cells = heat.cells[..., label]
+    excess = np.maximum(cells - cells.mean(), 0)
+    levels = Image.fromarray(np.uint8(255 * excess / (excess.max() or 1)))
+    tint = levels.resize(size, Image.Resampling.BICUBIC)
+    tint.putpalette(TINTS, "RGBA")
+    return tint.convert("RGBA")
+
+
 def draw_outline(photo: Image.Image, heat: Heat) -> Image.Image:
     """Frame the close look, and trace the lesion within it."""
-    assert heat.outline is not None
     drawn, box = photo.copy(), heat.box_in(photo.size)
     pen, width = ImageDraw.Draw(drawn), max(min(photo.size) // 250, 1)
     pen.rectangle(box, outline="white", width=width)
-    rows, columns = heat.outline.shape
+    for line in outline_lines(heat, photo.size):
+        pen.line(line.ravel().tolist(), tuple(WARM), width, "curve")
+    return drawn
+
+
+def outline_lines(heat: Heat, size: tuple[int, int]) -> list[np.ndarray]:
+    """The lesion's edge as (points, 2) lines on a photo of this size, if the model gives it."""
+    if heat.outline is None:
+        return []
+    box, (rows, columns) = heat.box_in(size), heat.outline.shape
     across = box[0] + (np.arange(columns) + 0.5) * (box[2] - box[0]) / columns
     down = box[1] + (np.arange(rows) + 0.5) * (box[3] - box[1]) / rows
-    for line in contourpy.contour_generator(across, down, heat.outline).lines(0.5):
-        pen.line(np.asarray(line).ravel().tolist(), tuple(WARM), width, "curve")
-    return drawn
+    lines = contourpy.contour_generator(across, down, heat.outline).lines(0.5)
+    return [np.asarray(line) for line in lines]
 
 
 class HeatFolder(PageFolder):
     def write_heat(
         self, row: int, photo: Image.Image, heat: Heat, labels: Sequence[str], result: pd.Series
     ) -> None:
-        shown = photo.copy()
-        shown.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
+        shown = shrunk(photo, SHOWN_SIDE)
         captioned = [(shown, "The photo")]
         if heat.outline is not None:
             captioned += [(draw_outline(shown, heat), "Where the model looked, and its outline")]

@@ -1,0 +1,40 @@
+// Keeping the page up with the scoring and with other people's work.
+
+import { reporting } from "../parts/dialogs.js";
+import { read } from "./api.js";
+
+const EVERY_MS = 1500;
+const listeners = new Set();
+let seen = null;
+let restarted;
+
+/** Calls `refresh` now, and after each change until the view is left. Calls never overlap. */
+export function onChange(signal, refresh) {
+  let last = Promise.resolve();
+  const inTurn = () => (last = last.catch(() => {}).then(() => signal.aborted || refresh()));
+  listeners.add(inTurn);
+  signal.addEventListener("abort", () => listeners.delete(inTurn));
+  return inTurn();
+}
+
+export const refreshView = () => Promise.all([...listeners].map((listener) => reporting(listener)()));
+
+export async function lookForChanges() {
+  const version = await read("version").catch((error) => {
+    if (error.status === 404) return "no workspace";
+    throw error;
+  });
+  if (version === seen) return;
+  const isRestart = seen && version.split("-")[0] !== seen.split("-")[0];
+  seen = version;
+  if (isRestart) await restarted();
+  await refreshView();
+}
+
+export async function watchForChanges({ onRestart }) {
+  restarted = onRestart;
+  for (;;) {
+    if (!document.hidden) await reporting(lookForChanges)();
+    await new Promise((go) => setTimeout(go, EVERY_MS));
+  }
+}

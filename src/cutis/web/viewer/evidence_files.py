@@ -1,0 +1,29 @@
+"""A biopsy image's evidence as a file, since a slide takes minutes to read again."""
+
+import io
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from cutis.report.explain.evidence import Evidence
+
+
+def packed(evidence: Evidence, model: str) -> bytes:
+    """NumPy's .npz, with the name of the model and an array for each of the evidence's fields."""
+    arrays = {name: value for name, value in asdict(evidence).items() if value is not None}
+    arrays["scores"] = np.asarray(evidence.scores, dtype=np.float32)
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, model=model, **arrays)
+    return buffer.getvalue()
+
+
+def unpacked(path: Path, model: str) -> Evidence | None:
+    """None if there is no such file, or if it holds another model's evidence."""
+    if not path.exists():
+        return None
+    with np.load(path) as file:
+        arrays = dict(file)
+    if arrays.pop("model") != model:
+        return None
+    return Evidence(labels=arrays.pop("labels").tolist(), **arrays)
