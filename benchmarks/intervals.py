@@ -11,13 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.integrate import quad
+from scipy.special import expit, logit
 from scipy.stats import norm
 
 from cutis.evaluation import intervals
+from cutis.evaluation.clinical.calibration import calibration_line
+from cutis.evaluation.clinical.gaps import gap
 from cutis.evaluation.intervals import Bootstrap
 from cutis.evaluation.scorer import LabelScores, macro, paired_gap
 
 FOLDS = 3
+CLINIC = 0.05
+"""The prevalence for predictive values."""
 RIVAL_SHIFT = 0.8
 """A second method separates the classes by this share of the first's distance."""
 
@@ -39,6 +45,28 @@ STUDIES = (
 )
 
 
+def clinical_cases(ours: LabelScores, study: Study, shift: float) -> dict[str, tuple]:
+    """Pair each figure beyond the AUC with its true value."""
+    rate, (ppv, npv) = norm.cdf(shift / 2), ours.outcomes.predictive_values(CLINIC)
+    caught, alarms = CLINIC * rate, (1 - CLINIC) * (1 - rate)
+    area = quad(lambda sensitivity: norm.cdf(shift - norm.ppf(sensitivity)), 0.8, 1)[0]
+    calibrated = expit(logit(study.prevalence) + shift * (ours.p - shift / 2))
+    slope, intercept = calibration_line(ours.truth, calibrated, ours.bootstrap.groups)
+    # Two subgroups that are served alike, and that divide most patients' images.
+    frame = pd.DataFrame({"truth": ours.truth, "p": ours.p, "called": ours.called})
+    frame = frame.assign(fold=0, retake=False)
+    halves = gap(*(LabelScores(frame, ours.rows[k::2], ours.bootstrap).rates for k in (0, 1)))
+    return {
+        "partial AUC": (ours.partial_auc(), area),
+        "PPV": (ppv, caught / (caught + alarms)),
+        "NPV": (npv, (1 - CLINIC) * rate / (1 - caught - alarms)),
+        "slope": (slope, 1),
+        "intercept": (intercept, 0),
+        "AUC gap": (halves.auc, 0),
+        "sensitivity gap": (halves.sensitivity, 0),
+    }
+
+
 def covered(study: Study, seed: int) -> dict[str, bool]:
     rng = np.random.default_rng([seed, study.patients])
     patient = np.repeat(np.arange(study.patients), rng.geometric(1 / 3, study.patients))
@@ -51,19 +79,20 @@ def covered(study: Study, seed: int) -> dict[str, bool]:
 
     def scores(p: np.ndarray, bootstrap: Bootstrap) -> LabelScores:
         columns = {"truth": truth, "p": p, "called": p > shift / 2, "fold": patient % FOLDS}
-        return LabelScores(pd.DataFrame(columns), rows, bootstrap)
+        return LabelScores(pd.DataFrame(columns | {"retake": False}), rows, bootstrap)
 
     error, by_patient = noise(), Bootstrap(patient, seed)
     ours = scores(shift * truth + error, by_patient)
     rival = scores(RIVAL_SHIFT * shift * truth + 0.8 * error + 0.6 * noise(), by_patient)
-    result, (gap, _, _) = ours.discrimination(), paired_gap(macro([ours]), macro([rival]))
+    result, (paired, _, _) = ours.discrimination(), paired_gap(macro([ours]), macro([rival]))
     cases = {
         "AUC": (result.auc, study.auc),
         "fold mean": (result.auc_mean_per_fold, study.auc),
         "sensitivity": (result.sensitivity, norm.cdf(shift / 2)),
         "specificity": (result.specificity, norm.cdf(shift / 2)),
-        "difference": (gap, study.auc - norm.cdf(RIVAL_SHIFT * shift / np.sqrt(2))),
+        "difference": (paired, study.auc - norm.cdf(RIVAL_SHIFT * shift / np.sqrt(2))),
     }
+    cases |= clinical_cases(ours, study, shift)
     hits = {name: found.low <= true <= found.high for name, (found, true) in cases.items()}
     low, high = np.nanpercentile(ours.pooled[1:], [2.5, 97.5])
     return hits | {"peer's AUC": low <= study.auc <= high}

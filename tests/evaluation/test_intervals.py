@@ -13,6 +13,7 @@ from cutis.evaluation.scorer import LabelScores
 
 def scores(truth, p, groups, fold=0, seed=0):
     frame = pd.DataFrame({"truth": truth, "p": p, "called": np.asarray(p) > 0.5, "fold": fold})
+    frame["retake"] = False
     return LabelScores(frame, np.arange(len(frame)), Bootstrap(np.asarray(groups), seed))
 
 

@@ -50,6 +50,14 @@ def test_what_cannot_be_estimated_is_nan():
     assert metrics.auc(np.array([0, 1, np.nan, 0]), np.array([0, 1, 2, np.nan])) == 1
 
 
-def test_predictive_values_count_as_in_a_table():
-    # Of 1,000 people 100 are ill; 90 of them and 180 others test positive.
-    assert metrics.predictive_values(0.9, 0.8, 0.1) == pytest.approx((90 / 270, 720 / 730))
+@pytest.mark.parametrize("seed", range(8))
+def test_the_partial_auc_is_that_of_isic_2024(seed):
+    """The challenge swaps the classes, and takes the area up to a false-positive rate of 0.2."""
+    rng = np.random.default_rng(seed)
+    truth = (np.arange(90) % 4 == 0).astype(float)
+    scores = (rng.normal(size=90) + truth).round(seed % 3)  # With many, some or few ties.
+    weights = rng.integers(3, size=(4, 90)).astype(float)
+    rescaled = [sk.roc_auc_score(1 - truth, -scores, sample_weight=w, max_fpr=0.2) for w in weights]
+    areas = 0.02 + (2 * np.array(rescaled) - 1) * 0.18  # Undoes McClish's rescaling.
+    for given in (scores, metrics.coarse_ranks(truth, scores)):
+        assert metrics.weighted_partial_auc(truth, given, weights) == pytest.approx(areas)

@@ -10,7 +10,7 @@ from cutis.errors import CutisError
 def safe_text(run):
     """All the words in the files that are called safe to send."""
     paths = (run / "report.html", run / "metrics.json", *(run / "paper").iterdir())
-    text = " ".join(path.read_text(encoding="utf-8") for path in paths)
+    text = " ".join(path.read_text("utf-8", "replace") for path in paths)
     return re.sub(r"data:image/[^\"]+", "", text).lower()
 
 

@@ -39,7 +39,7 @@ def test_the_shareable_files_hold_no_photo_path_id_or_report(screening, annotati
     private = ["image/jpeg", ".jpg", "img-0", "person-", "synthetic-0", str(screening.parents[1])]
     for run in (screening, annotation):
         for path in (run / "report.html", run / "metrics.json", *(run / "paper").iterdir()):
-            text = path.read_text()
+            text = path.read_text(errors="replace")
             assert not [secret for secret in (*private, *reports) if secret in text], path.name
         assert not re.search(r"(src|href)=\"(?!data:)", (run / "report.html").read_text())
     assert "image/jpeg" in (screening / "cases.html").read_text()

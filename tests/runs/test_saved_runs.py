@@ -126,14 +126,14 @@ def test_a_run_is_replaced_only_by_force_and_keeps_the_users_files(
 ):
     out = shutil.copytree(saved, tmp_path / "run")
     (out / "notes.txt").write_text("mine")
-    (out / "paper/table-9.csv").write_text("stale")
+    (out / "paper/table-99.csv").write_text("stale")
     refused = cli("evaluate", clinic, *tiny, "--out", out)
     assert (refused.status, refused.stdout, "--force" in refused.stderr) == (2, "", True)
     done = cli("evaluate", clinic, *tiny, "--out", out, "--force")
     assert (done.status, done.stdout[:13]) == (0, "method,label,")
     assert pd.read_csv(out / "predictions.csv")["fold"].max() == 5
     assert (out / "notes.txt").read_text() == "mine"
-    assert not (out / "paper/table-9.csv").exists()
+    assert not (out / "paper/table-99.csv").exists()
 
     assert "not a run folder" in cli("evaluate", clinic, "--out", clinic.parent, "--force").stderr
     own = ["--predictions", out / "predictions.csv"]

@@ -1,13 +1,13 @@
 """95% intervals from resampling whole groups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf, nan, sqrt
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from cutis.evaluation.metrics import weighted_mean
+from cutis.evaluation.metrics import LEAST_SENSITIVITY, weighted_mean
 
 DRAWS = 1000
 Z = 1.959964
@@ -23,6 +23,24 @@ class Estimate:
     value: float = nan
     low: float = nan
     high: float = nan
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """An estimate with the draws behind it, from which to combine it with another."""
+
+    estimate: Estimate
+    draws: np.ndarray
+    groups: float
+
+    @property
+    def value(self) -> float:
+        return self.estimate.value
+
+    def times(self, factor: float) -> "Drawn":
+        ends = (factor * self.estimate.low, factor * self.estimate.high)
+        scaled = Estimate(factor * self.value, min(ends), max(ends))
+        return Drawn(scaled, factor * self.draws, self.groups)
 
 
 def draws_for(images: int) -> int:
@@ -72,10 +90,25 @@ class Bootstrap:
         return self.draws(weighted_mean, rows, values.astype(float))
 
     def proportion(self, outcomes: np.ndarray, rows: np.ndarray) -> Estimate:
-        draws, groups = self.mean(outcomes, rows), self.count_groups(rows)
-        if groups == len(rows) and not np.isnan(draws[0]):  # Independent, so exactly binomial.
-            return _wilson(float(draws[0]), groups, Z)
-        return share_estimate(draws, groups, most=len(rows))
+        return self.proportions([outcomes], rows)[0].estimate
+
+    def proportions(self, outcomes: Sequence[np.ndarray], rows: np.ndarray) -> list[Drawn]:
+        """Estimate the share of these rows that has each outcome, all in one pass."""
+        groups = self.count_groups(rows)
+        if groups < 2:
+            return [Drawn(Estimate(), self.nothing(), groups)] * len(outcomes)
+
+        def means(*columns: np.ndarray) -> np.ndarray:
+            *own, weights = columns
+            return np.column_stack([weighted_mean(values, weights) for values in own])
+
+        def estimate(draws: np.ndarray) -> Estimate:
+            if groups == len(rows) and not np.isnan(draws[0]):  # Independent, so exactly binomial.
+                return _wilson(float(draws[0]), groups, Z)
+            return share_estimate(draws, groups, most=len(rows))
+
+        drawn = self.draws(means, rows, *(outcome.astype(float) for outcome in outcomes))
+        return [Drawn(estimate(draws), draws, groups) for draws in drawn.T]
 
 
 def share_estimate(draws: np.ndarray, groups: float, most: float = inf) -> Estimate:
@@ -86,7 +119,7 @@ def share_estimate(draws: np.ndarray, groups: float, most: float = inf) -> Estim
     """
     if np.isnan(draws[0]):
         return Estimate()
-    return _wilson(float(draws[0]), min(_cases(draws, groups), most), _student(groups))
+    return _wilson(float(draws[0]), min(_cases(draws, groups), most), student(groups))
 
 
 def auc_estimate(draws: np.ndarray, groups: float) -> Estimate:
@@ -99,7 +132,22 @@ def auc_estimate(draws: np.ndarray, groups: float) -> Estimate:
         return Estimate()
     p = float(draws[0])
     guarded = _cases(draws, groups, UNSEEN * ((p - 0.5) / groups) ** 2)
-    return _wilson(p, max(guarded, min(_cases(draws, groups), groups)), _student(groups))
+    return _wilson(p, max(guarded, min(_cases(draws, groups), groups)), student(groups))
+
+
+def partial_auc_estimate(draws: np.ndarray, groups: float) -> Estimate:
+    """Give a partial AUC's interval. `groups` counts the rarer class.
+
+    Over its largest value, it is the AUC of the hardest fifth of the positives. So it is guarded
+    as an AUC is, against hard cases that the sample lacks.
+    """
+    most = 1 - LEAST_SENSITIVITY
+    share = draws / most
+    if np.isnan(share[0]):
+        return Estimate()
+    unseen = UNSEEN * (share[0] / (most * groups)) ** 2
+    scaled = _wilson(float(share[0]), _cases(share, most * groups, unseen), student(groups))
+    return Drawn(scaled, share, groups).times(most).estimate
 
 
 def plain_estimate(
@@ -109,7 +157,7 @@ def plain_estimate(
     value = float(draws[0])
     if np.isnan(value) or _variance(draws) < TINY:
         return Estimate(value)
-    reach = _student(groups) * sqrt(_variance(draws))
+    reach = student(groups) * sqrt(_variance(draws))
     return Estimate(value, max(value - reach, least), min(value + reach, most))
 
 
@@ -133,7 +181,8 @@ def _cases(draws: np.ndarray, groups: float, more_variance: float = 0) -> float:
     )
 
 
-def _student(groups: float) -> float:
+def student(groups: float) -> float:
+    """Give how many standard errors a 95% interval reaches, when it rests on so many groups."""
     return float(stdtrit(groups - 1, 0.975))
 
 

@@ -6,12 +6,12 @@ The weighted forms take (draws, rows) weights and give one value per draw, so th
 scores many resamples at once.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 RATES = np.linspace(0, 1, 101)
 """The false-positive rates at which ROC curves are averaged."""
+LEAST_SENSITIVITY = 0.8
+"""The partial AUC of the ISIC 2024 challenge counts only the area above this."""
 
 
 def auc(truth: np.ndarray, scores: np.ndarray) -> float:
@@ -32,6 +32,17 @@ def coarse_ranks(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
 def weighted_auc(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     hits, alarms = _counts_by_threshold(truth, scores, weights)
     area = (np.diff(alarms) * (hits[:, 1:] + hits[:, :-1])).sum(axis=1) / 2
+    return ratio(area, hits[:, -1] * alarms[:, -1])
+
+
+def weighted_partial_auc(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Area under the ROC curve and above LEAST_SENSITIVITY: at most 0.2, and 0.02 by chance."""
+    hits, alarms = _counts_by_threshold(truth, scores, weights)
+    above = np.maximum(hits - LEAST_SENSITIVITY * hits[:, -1:], 0)
+    # The share of each step that lies above the line; all of it, where the step is level.
+    rise = np.diff(hits)
+    inside = np.divide(np.diff(above), rise, out=np.ones_like(rise), where=rise > 0)
+    area = (np.diff(alarms) * inside * (above[:, 1:] + above[:, :-1])).sum(axis=1) / 2
     return ratio(area, hits[:, -1] * alarms[:, -1])
 
 
@@ -73,23 +84,6 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 def mean_of_known(values: np.ndarray) -> np.ndarray:
     """Average over the first axis, passing over NaN."""
     return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
-
-
-def predictive_values(
-    sensitivity: float,
-    specificity: float,
-    prevalence: float,
-    retaken: Sequence[float] = (0, 0),
-) -> tuple[float, float]:
-    """Positive and negative predictive value, by Bayes' rule.
-
-    `retaken` is the shares of the positives and of the negatives that get neither answer.
-    """
-    missed, alarms = 1 - np.array([sensitivity, specificity]) - retaken
-    right = np.array([sensitivity * prevalence, specificity * (1 - prevalence)])
-    wrong = np.maximum([alarms * (1 - prevalence), missed * prevalence], 0)
-    positive, negative = ratio(right, right + wrong)
-    return float(positive), float(negative)
 
 
 def roc_curve(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -6,14 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutis.data.dataset import Dataset
+from cutis.evaluation.clinical.gaps import Gap
+from cutis.evaluation.clinical.operating_points import TradeOff
 from cutis.evaluation.differential import DifferentialResult
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.localisation import Localisation
-from cutis.evaluation.protocols import Trial, tested_rows
+from cutis.evaluation.protocols import Trial, tested_rows, trained_rows
 from cutis.evaluation.seals import Ledger
 
 FITTED, SAVED, SUBMITTED = "fitted here", "saved model", "file of predictions"
 """Where a method's probabilities come from."""
+TRAINED, CROSS_VALIDATED, TESTED, UNUSED = "training", "cross-validation", "test", "not used"
+"""What a case is used for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +80,9 @@ class PredictiveValues:
     prevalence: float
     positive: float
     negative: float
+    ppv: Estimate
+    """`positive` with its interval, as `npv` is `negative`."""
+    npv: Estimate
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,10 @@ class LabelResult(Discrimination):
     threshold: float
     """Mean over folds."""
     average_precision: Estimate
+    partial_auc: Estimate
+    """Above 80% sensitivity, as in ISIC 2024. Like the next two, only estimated in screening."""
+    calibration_slope: Estimate
+    calibration_intercept: Estimate
     brier: float
     accuracy: Estimate
     f1: Estimate
@@ -129,7 +140,13 @@ class Subgroup:
     labels: dict[str, Discrimination]
     macro_auc: Estimate
     macro_auc_mean_per_fold: Estimate
+    macro_sensitivity: Estimate
+    macro_specificity: Estimate
     retakes: int
+    reference: str
+    """The column's largest subgroup. It has no gaps of its own."""
+    gaps: dict[str, Gap]
+    """By label or, where labels are averaged, for "macro average"."""
 
 
 @dataclass(frozen=True)
@@ -149,6 +166,8 @@ class Result:
     unranked: int
     """Images with no true or no false term, which the ranking losses skip."""
     subgroups: list[Subgroup]
+    trade_offs: list[TradeOff]
+    """Screening only: one for each label and prevalence."""
     differential: DifferentialResult | None = None
     """Only where the labels are one distribution. Each is then called where it is likeliest."""
     differential_per_lesion: DifferentialResult | None = None
@@ -197,6 +216,8 @@ class MethodDescription:
     notes: list[str]
     settings: dict[str, object]
     origin: str = FITTED
+    training: str = ""
+    """For a saved model, the sentences that name it and say what it learnt from."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,6 +251,22 @@ class Evaluation:
     @property
     def tested(self) -> np.ndarray:
         return tested_rows(self.trials)
+
+    @property
+    def uses(self) -> dict[str, np.ndarray]:
+        """The rows of each use that occurs. Cross-validation both trains and tests on its rows."""
+        trained, tested = trained_rows(self.trials), self.tested
+        uses = {
+            TRAINED: np.setdiff1d(trained, tested),
+            CROSS_VALIDATED if np.isin(tested, trained).any() else TESTED: tested,
+            UNUSED: np.setdiff1d(np.arange(len(self.dataset)), np.r_[trained, tested]),
+        }
+        return {use: rows for use, rows in uses.items() if len(rows)}
+
+    @property
+    def compared_labels(self) -> list[str]:
+        """The labels on which methods and subgroups are compared. "" stands for their average."""
+        return [""] if self.dataset.job.averages_labels else self.dataset.labels
 
     @property
     def is_learning_curve(self) -> bool:

@@ -13,12 +13,23 @@ from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.labels.policies import EVERY_DIAGNOSIS, refers_on, truth_for
 from cutis.data.visits import visits_of
 from cutis.evaluation import metrics
+from cutis.evaluation.clinical.calibration import calibration_line
+from cutis.evaluation.clinical.gaps import Gap, Rates, gap, mean_gap, mean_rates
+from cutis.evaluation.clinical.operating_points import (
+    USUAL_PREVALENCE,
+    Answers,
+    Outcomes,
+    TradeOff,
+    trade_offs,
+)
 from cutis.evaluation.differential import DifferentialResult, DifferentialScores, score_differential
 from cutis.evaluation.intervals import (
     Bootstrap,
+    Drawn,
     Estimate,
     auc_estimate,
     p_value,
+    partial_auc_estimate,
     plain_estimate,
     share_estimate,
 )
@@ -36,6 +47,7 @@ from cutis.evaluation.results import (
     Subgroup,
     Tally,
 )
+from cutis.evaluation.subgroups import NOT_GIVEN
 
 PREVALENCES = (0.01, 0.05, 0.2)
 MACRO = "macro average"
@@ -99,6 +111,27 @@ class LabelScores:
     ) -> Estimate:
         return share_estimate(self.draws(metric, of, rows), self.groups)
 
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        marks = [self.called, self.cleared]
+        ill, well = (self.bootstrap.proportions(marks, r) for r in (self.positives, self.negatives))
+        return Outcomes(*ill, *well)
+
+    @property
+    def rates(self) -> Rates:
+        auc = Drawn(auc_estimate(self.pooled, self.groups), self.pooled, self.groups)
+        return Rates(auc, self.outcomes.caught, self.outcomes.cleared)
+
+    def partial_auc(self) -> Estimate:
+        draws = self.draws(metrics.weighted_partial_auc, self.ranks, self.rows)
+        return partial_auc_estimate(draws, self.groups)
+
+    def calibration(self) -> tuple[Estimate, Estimate]:
+        """Estimate the calibration slope and intercept."""
+        return calibration_line(
+            *(a[self.rows] for a in (self.truth, self.p, self.bootstrap.groups))
+        )
+
     def discrimination(self) -> Discrimination:
         return Discrimination(
             positives=len(self.positives),
@@ -106,8 +139,8 @@ class LabelScores:
             auc=auc_estimate(self.pooled, self.groups),
             auc_mean_per_fold=auc_estimate(self.fold_mean, self.groups),
             auc_per_fold=self.by_fold[:, 0].tolist(),
-            sensitivity=self.bootstrap.proportion(self.called, self.positives),
-            specificity=self.bootstrap.proportion(self.cleared, self.negatives),
+            sensitivity=self.outcomes.caught.estimate,
+            specificity=self.outcomes.cleared.estimate,
         )
 
 
@@ -146,9 +179,7 @@ class Scorer:
             trial=self.predictions.trial,
             images=len(self.y),
             groups=self.bootstrap.count_groups(np.arange(len(self.y))),
-            labels={
-                name: self._label(name, prevalences if job.decides else ()) for name in self.labels
-            },
+            labels={name: self._label(name, prevalences or PREVALENCES) for name in self.labels},
             macro_auc=auc_estimate(pooled, groups),
             macro_auc_mean_per_fold=auc_estimate(fold_mean, groups),
             referral=self._referral() if job.decides else None,
@@ -157,6 +188,7 @@ class Scorer:
             subgroups=[
                 s for name, cells in subgroups.items() for s in self._subgroups(name, cells)
             ],
+            trade_offs=self._trade_offs(prevalences or [USUAL_PREVALENCE]),
             differential=self.differential.result() if self.differential else None,
             differential_per_lesion=self._lesion_differential(),
         )
@@ -221,8 +253,8 @@ class Scorer:
         basics, rows = scores.discrimination(), scores.answered
         right = np.where(scores.truth == 1, scores.called, scores.cleared)
         share = _share(scores.truth[rows])
-        rates = basics.sensitivity.value, basics.specificity.value
-        retaken = [_share(self.retaken[own]) for own in (scores.positives, scores.negatives)]
+        decides = self.dataset.job.decides
+        slope, intercept = scores.calibration() if decides else (Estimate(), Estimate())
         threshold = self.predictions.thresholds[:, self.dataset.labels.index(name)].mean()
         return LabelResult(
             **vars(basics),
@@ -230,6 +262,9 @@ class Scorer:
             average_precision=scores.share(
                 metrics.weighted_average_precision, scores.ranks, scores.rows
             ),
+            partial_auc=scores.partial_auc() if decides else Estimate(),
+            calibration_slope=slope,
+            calibration_intercept=intercept,
             brier=metrics.brier(scores.truth[scores.rows], scores.p[scores.rows]),
             accuracy=self.bootstrap.proportion(right, rows),
             f1=scores.share(metrics.weighted_f1, scores.called, rows),
@@ -237,8 +272,9 @@ class Scorer:
             always_absent_accuracy=1 - share,
             majority_accuracy=max(share, 1 - share),
             predictive_values=[
-                PredictiveValues(p, *metrics.predictive_values(*rates, p, retaken))
-                for p in prevalences
+                PredictiveValues(p, ppv.value, npv.value, ppv, npv)
+                for p in (prevalences if decides else ())
+                for ppv, npv in [scores.outcomes.predictive_values(p)]
             ],
             per_lesion=self._per_lesion.get(name),
         )
@@ -289,21 +325,52 @@ class Scorer:
             negatives=tally(harmless),
         )
 
-    def _subgroups(self, column: str, cells: pd.Series) -> list[Subgroup]:
-        found, codes = [], cells.cat.codes.to_numpy()[self.predictions.rows]
-        for code, value in enumerate(cells.cat.categories):
-            rows = np.flatnonzero(codes == code)
-            if len(rows):
-                scores = self._on(rows)
-                *draws, rarer = macro(scores.values())
-                auc, per_fold = (auc_estimate(one, rarer) for one in draws)
-                labels = {name: s.discrimination() for name, s in scores.items()}
-                groups = self.bootstrap.count_groups(rows)
-                retakes = int(self.retaken[rows].sum())
-                found.append(
-                    Subgroup(column, value, len(rows), groups, labels, auc, per_fold, retakes)
-                )
+    def _trade_offs(self, prevalences: Sequence[float]) -> list[TradeOff]:
+        """Weigh each label's thresholds, unless the labels are diagnoses, which refer jointly."""
+        if not self.dataset.job.decides or self.dataset.policy == EVERY_DIAGNOSIS:
+            return []
+        found = []
+        for name, scores in self.labels.items():
+            answers = Answers.of(scores.truth, scores.p, self.predictions.decisions)
+            found += trade_offs(name, answers, self.bootstrap, prevalences)
         return found
+
+    def _subgroups(self, column: str, cells: pd.Series) -> list[Subgroup]:
+        codes = cells.cat.codes.to_numpy()[self.predictions.rows]
+        rows = {value: np.flatnonzero(codes == k) for k, value in enumerate(cells.cat.categories)}
+        parts = {value: self._on(own) for value, own in rows.items() if len(own)}
+        rates = {value: {n: s.rates for n, s in part.items()} for value, part in parts.items()}
+        # The largest, but one with an AUC if there is any, and "not given" only as a last resort.
+        reference = max(
+            parts,
+            key=lambda v: (v != NOT_GIVEN, macro(parts[v].values()).groups > 0, len(rows[v])),
+            default="",
+        )
+
+        def gaps(own: dict[str, Rates]) -> dict[str, Gap]:
+            if self.dataset.job.averages_labels:
+                return {MACRO: mean_gap(own, rates[reference])}
+            return {name: gap(own[name], rates[reference][name]) for name in own}
+
+        def subgroup(value: str) -> Subgroup:
+            pooled, fold_mean, rarer = macro(parts[value].values())
+            means = mean_rates(list(rates[value].values()))
+            return Subgroup(
+                column,
+                value,
+                images=len(rows[value]),
+                groups=self.bootstrap.count_groups(rows[value]),
+                labels={name: scores.discrimination() for name, scores in parts[value].items()},
+                macro_auc=auc_estimate(pooled, rarer),
+                macro_auc_mean_per_fold=auc_estimate(fold_mean, rarer),
+                macro_sensitivity=means.sensitivity.estimate,
+                macro_specificity=means.specificity.estimate,
+                retakes=int(self.retaken[rows[value]].sum()),
+                reference=reference,
+                gaps={} if value == reference else gaps(rates[value]),
+            )
+
+        return list(map(subgroup, parts))
 
 
 def _share(marks: np.ndarray) -> float:
@@ -320,8 +387,8 @@ def differences(scorers: Sequence[Scorer]) -> list[Difference]:
             if (scorer.retaken != other.retaken).any():
                 both = np.flatnonzero(~scorer.retaken & ~other.retaken)
             for label in [MACRO] if scorer.dataset.job.averages_labels else scorer.dataset.labels:
-                gap = paired_gap(scorer.auc_draws(label, both), other.auc_draws(label, both))
-                found.append(Difference(mine.trial, mine.method, theirs.method, label, *gap))
+                paired = paired_gap(scorer.auc_draws(label, both), other.auc_draws(label, both))
+                found.append(Difference(mine.trial, mine.method, theirs.method, label, *paired))
     return found
 
 

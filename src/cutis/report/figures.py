@@ -2,7 +2,9 @@
 
 import base64
 import io
+from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
@@ -10,27 +12,41 @@ from PIL import Image
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
 GREY = "#8a919c"
+STYLE: dict[Any, Any] = {
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titley": 1.0,
+    "grid.color": "#eceef1",
+    "svg.fonttype": "none",  # Text stays text, which a journal can restyle.
+    "svg.hashsalt": "cutis",
+    "xtick.labelsize": 9,
+    "ytick.labelsize": 9,
+}
 
 
 def new_axes(x_label: str, y_label: str, size: tuple[float, float] = (3.9, 3.6)) -> Axes:
     figure = Figure(figsize=size)
-    figure.subplots_adjust(left=0.66 / size[0], bottom=0.52 / size[1], right=0.97, top=0.97)
-    axes = figure.subplots()
+    left, bottom = 0.66 / size[0], 0.52 / size[1]
+    with rc_context(STYLE):
+        axes = figure.add_axes((left, bottom, 0.97 - left, 0.97 - bottom))
     axes.set(xlabel=x_label, ylabel=y_label)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="#eceef1")
-    axes.set_axisbelow(True)
-    axes.tick_params(labelsize=9)
+    # Left to place these itself, Matplotlib would measure every tick anew for each file.
+    axes.xaxis.set_label_coords(0.5, -0.29 / (size[1] * (0.97 - bottom)))
+    axes.yaxis.set_label_coords(-0.48 / (size[0] * (0.97 - left)), 0.5)
     return axes
 
 
-def plot_uri(axes: Axes) -> str:
-    """The axes' figure as an SVG data URI."""
-    buffer = io.BytesIO()
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return _uri("image/svg+xml", buffer)
+def vector_files(figure: Figure) -> dict[str, bytes]:
+    """Save a figure as SVG and PDF, by suffix. The same figure gives the same bytes."""
+    files = {}
+    with rc_context(STYLE):
+        for suffix, dated in (("svg", "Date"), ("pdf", "CreationDate")):
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=suffix, metadata={dated: None, "Creator": None})
+            files[suffix] = buffer.getvalue()
+    return files
 
 
 def picture_uri(picture: Image.Image, longest_side: int = 800) -> str:
@@ -39,14 +55,14 @@ def picture_uri(picture: Image.Image, longest_side: int = 800) -> str:
     picture.info = {}
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=85)
-    return _uri("image/jpeg", buffer)
+    return data_uri("image/jpeg", buffer.getvalue())
 
 
 def png_uri(picture: Image.Image) -> str:
     """A PNG data URI, for a drawing with transparent parts."""
     buffer = io.BytesIO()
     picture.save(buffer, "PNG")
-    return _uri("image/png", buffer)
+    return data_uri("image/png", buffer.getvalue())
 
 
 def shrunk(picture: Image.Image, longest_side: int) -> Image.Image:
@@ -56,5 +72,5 @@ def shrunk(picture: Image.Image, longest_side: int) -> Image.Image:
     return picture.resize((width, height), reducing_gap=2)
 
 
-def _uri(kind: str, buffer: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+def data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

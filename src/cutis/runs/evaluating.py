@@ -12,7 +12,7 @@ from cutis.data.dataset import Dataset
 from cutis.evaluation.audit.summary import audit_of
 from cutis.evaluation.protocols import tested_rows
 from cutis.evaluation.results import Evaluation
-from cutis.evaluation.scorer import PREVALENCES, Scorer, differences, differential_differences
+from cutis.evaluation.scorer import Scorer, differences, differential_differences
 from cutis.evaluation.seals import enter, find_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.methods import build_pipelines
@@ -113,7 +113,7 @@ def _evaluation(experiment: Experiment, request: Request, audit: list[str]) -> E
         methods=experiment.methods,
         predictions=predictions,
         fits=experiment.fits,
-        results=[s.result(subgroups, listed(request.prevalence) or PREVALENCES) for s in scorers],
+        results=[s.result(subgroups, listed(request.prevalence)) for s in scorers],
         differences=differences(scorers),
         audit=audit,
         evidence=experiment.evidence,

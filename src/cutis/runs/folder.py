@@ -1,5 +1,6 @@
 """The files of a run folder, and when they may be replaced."""
 
+import re
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -34,18 +35,30 @@ def check_run_destination(
     check_writable(folder)
 
 
-def write_run(folder: Path, texts: Mapping[str, str]) -> None:
+def write_run(folder: Path, contents: Mapping[str, str | bytes]) -> None:
     """Write all of a run's files or none. Whatever else the user keeps in the folder stays."""
     with replacing(folder) as scratch:
         if folder.exists():
             _copy(folder, scratch)
-        for stale in (scratch / SUPERSEDED, *scratch.glob(f"{PAPER}/table-[0-9]*.csv")):
+        tables = scratch.glob(f"{PAPER}/table-[0-9]*.csv")
+        for stale in (scratch / SUPERSEDED, *tables, *_listed_figures(scratch / PAPER)):
             stale.unlink(missing_ok=True)
-        for name, text in texts.items():
+        for name, content in contents.items():
             path = scratch / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)  # A link is replaced, not written through.
-            path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+            if isinstance(content, str):
+                content = content.encode(errors="backslashreplace")
+            path.write_bytes(content)
+
+
+def _listed_figures(paper: Path) -> list[Path]:
+    """Find the figures that an earlier run wrote. The user's own may have names like theirs."""
+    if not (paper / "figures.md").is_file():
+        return []
+    text = (paper / "figures.md").read_text("utf-8", "replace")
+    stems = re.findall(r"^!\[\]\((figure-[\w-]+)\.svg\)$", text, re.MULTILINE)
+    return [paper / f"{stem}.{suffix}" for stem in stems for suffix in ("svg", "pdf")]
 
 
 def _copy(folder: Path, scratch: Path) -> None:

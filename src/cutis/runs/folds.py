@@ -28,7 +28,7 @@ from cutis.model.trained import Model
 from cutis.model.training import fitting, learnable
 from cutis.parallel.cluster import anywhere
 from cutis.parallel.threads import core_count, in_parallel, one_blas_thread
-from cutis.progress import log, track
+from cutis.progress import counted, log, track
 from cutis.report.explain.evidence import Example, explained_examples
 from cutis.runs.custom_method import OwnPipeline
 from cutis.runs.decisions import FoldScreening, TriageData, with_decisions
@@ -229,9 +229,20 @@ def _describe(candidate: Candidate) -> MethodDescription:
     if isinstance(candidate.extractor, StoredFeatures):
         steps = []  # The method's diagram begins with pictures.
     if isinstance(candidate, Model):
-        # The file's digest without its name, which is part of a path.
-        return MethodDescription(steps, notes, {"model": candidate.name.rpartition("@")[2]}, SAVED)
+        # The digest alone is the setting, so that a renamed file is the same model to `rerun`.
+        settings: dict[str, object] = {"model": candidate.name.rpartition("@")[2]}
+        return MethodDescription(steps, notes, settings, SAVED, _origin_of(candidate))
     return MethodDescription(steps, notes, candidate.settings)
+
+
+def _origin_of(model: Model) -> str:
+    """Name a saved model, and say what it learnt from."""
+    card, (name, _, digest) = model.card, model.name.rpartition("@")
+    named = f"The saved model “{name}” (SHA-256 {digest}…)" if name else "An unsaved model"
+    return (
+        f"{named} had been trained with cutis {card.version} on {counted(card.images, 'image')} "
+        f"in {counted(card.groups, 'group')}. {card.credit}"
+    ).strip()
 
 
 def _pixel_aucs(

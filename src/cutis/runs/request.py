@@ -90,7 +90,7 @@ class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
     ).field(None)
     supersedes: FilePath | None = one(Path, "RUN", "Mark an earlier run as corrected by this one.")
     prevalence: float | Sequence[float] = several(
-        float, "P", "For predictive values (0.01, 0.05, 0.2)."
+        float, "P", "Your clinic's, for predictive values and operating points."
     )
     mask_values: Mapping[int | str, str] | None = pairs(
         "--mask-value", "N=TERM", "What a mask's value marks; repeatable."

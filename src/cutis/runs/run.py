@@ -19,7 +19,6 @@ from cutis.evaluation.results import Evaluation, Predictions
 from cutis.evaluation.seals import now
 from cutis.report.explain.evidence import Example
 from cutis.report.pages import render
-from cutis.report.run.paper import paper_files
 from cutis.report.run.summary import cautions, checks, shareable_reason
 from cutis.runs import folder as files
 from cutis.runs.request import Request
@@ -66,6 +65,10 @@ class Run:
                 "auc_mean_per_fold": scores.auc_mean_per_fold.value,
                 "sensitivity": scores.sensitivity.value,
                 "specificity": scores.specificity.value,
+                "sensitivity_low": scores.sensitivity.low,
+                "sensitivity_high": scores.sensitivity.high,
+                "specificity_low": scores.specificity.low,
+                "specificity_high": scores.specificity.high,
             }
             for result in self.evaluation.results
             for label, scores in result.labels.items()
@@ -102,13 +105,14 @@ class Run:
 
     def save(self, folder: str | PathLike[str], force: bool = False) -> None:
         """Write the run folder. `force` replaces an earlier run's."""
-        from cutis.report.run.pages import parts_of, report_page
+        from cutis.report.run.pages import contents_of, parts_of, report_page
 
         files.check_run_destination(Path(folder), force)
         evaluation, own = self.evaluation, parts_of(self.evaluation.dataset.job)
-        paper = paper_files(evaluation, self.record["versions"], own.tables(evaluation))
-        texts = {
-            files.REPORT: report_page(evaluation, self.record),
+        contents = contents_of(evaluation)
+        paper = contents.files(self.record["versions"])
+        texts: dict[str, str | bytes] = {
+            files.REPORT: report_page(contents, self.record),
             files.CASES: own.cases_page(evaluation, self.examples),
             files.PREDICTIONS: to_csv(self.predictions),
             files.METRICS: to_json(self.metrics),

@@ -14,7 +14,7 @@ from cutis.report.figures import COLOURS
 from cutis.report.pages import LOSS_NAMES, number, render
 from cutis.report.run.biopsy_cases import anatomy, samples
 from cutis.report.run.curves import Curve, Plot, against_fractions, label_plots, learning_plot
-from cutis.report.run.paper import BRACKETS, PaperTable
+from cutis.report.run.paper import BRACKETS, PaperTable, naming
 from cutis.report.run.summary import opening
 from cutis.report.run.tiles import SHOWN, Tile, tile_of
 
@@ -88,6 +88,15 @@ def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
     yield PaperTable.of(
         "Accuracy / AUC / F1 per term, beside the accuracy of always answering absent.", rows
     )
+    rates = [
+        naming(evaluation, result)
+        | {"Term": term, "Pooled AUC": number(scores.auc)}
+        | {"Sensitivity": number(scores.sensitivity, ".1%")}
+        | {"Specificity": number(scores.specificity, ".1%")}
+        for result in results
+        for term, scores in result.labels.items()
+    ]
+    yield PaperTable.of(f"AUC, sensitivity and specificity per term. {BRACKETS}", rates)
 
 
 def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:

@@ -1,16 +1,17 @@
 """The plots of a report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from cutis.evaluation import metrics
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.results import Evaluation, Predictions
-from cutis.report.figures import COLOURS, GREY, new_axes, plot_uri
+from cutis.report.figures import COLOURS, GREY, data_uri, new_axes, vector_files
 
 MOST_POINTS = 300
 RARE = 0.05
@@ -21,6 +22,15 @@ RARE = 0.05
 class Plot:
     caption: str
     uri: str
+    name: str = ""
+    """What kind of plot it is, for the names of its files."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """As SVG and PDF, by suffix."""
+
+    @classmethod
+    def of(cls, figure: Figure, caption: str, name: str) -> "Plot":
+        files = vector_files(figure)
+        return cls(caption, data_uri("image/svg+xml", files["svg"]), name, files)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +76,7 @@ def _roc(curves: Sequence[Curve]) -> Plot:
         point = [curve.called[curve.truth == value].mean() for value in (0, 1)]
         axes.plot(*point, "o", color=colour, markeredgecolor="white", markersize=7)
     kind = "ROC, averaged over folds" if len(per_fold) > 1 else "ROC"
-    return _finish(axes, f"{kind}. The dot is the label's threshold.", "lower right")
+    return with_legend(axes, f"{kind}. The dot is the label's threshold.", "lower right", "roc")
 
 
 def _precision_recall(curves: Sequence[Curve]) -> Plot:
@@ -77,7 +87,9 @@ def _precision_recall(curves: Sequence[Curve]) -> Plot:
         axes.step([0, *recall[shown]], precision[[0, *shown]], color=colour, label=curve.name)
         axes.axhline(curve.truth.mean(), linestyle=":", color=colour, linewidth=0.9)
     corner = "upper right" if curves[0].truth.mean() < RARE else "lower left"
-    return _finish(axes, "Precision and recall. The dotted line is the prevalence.", corner)
+    return with_legend(
+        axes, "Precision and recall. The dotted line is the prevalence.", corner, "precision-recall"
+    )
 
 
 def _calibration(curves: Sequence[Curve]) -> Plot:
@@ -90,7 +102,12 @@ def _calibration(curves: Sequence[Curve]) -> Plot:
         span = 1.1 * max(np.max(own) for own in points) * np.array([-0.02, 1])
         axes.set(xlim=span, ylim=span)
         axes.locator_params(nbins=4)
-    return _finish(axes, "Calibration, in bins of equal size. The diagonal is ideal.", "upper left")
+    return with_legend(
+        axes,
+        "Calibration, in bins of equal size. The diagonal is ideal.",
+        "upper left",
+        "calibration",
+    )
 
 
 def learning_plot(
@@ -110,7 +127,7 @@ def against_fractions(
     axes = new_axes("Training fraction", name, (3.9, 3.0))
     for (method, values), colour in zip(lines.items(), cycle(COLOURS)):
         axes.plot(fractions, values, "o-", color=colour, markersize=4, label=method)
-    return _finish(axes, caption, "best")
+    return with_legend(axes, caption, "best", "learning-curve")
 
 
 def _unit_axes(x_label: str, y_label: str) -> Axes:
@@ -119,8 +136,10 @@ def _unit_axes(x_label: str, y_label: str) -> Axes:
     return axes
 
 
-def _finish(axes: Axes, caption: str, corner: str) -> Plot:
+def with_legend(axes: Axes, caption: str, corner: str, name: str) -> Plot:
+    """Add the legend, and make the plot."""
     legend = axes.legend(loc=corner, fontsize=8.5, edgecolor="none")  # type: ignore[call-overload]
     for text in legend.get_texts():
         text.set_parse_math(False)  # A dollar sign in a term's name is no formula.
-    return Plot(caption, plot_uri(axes))
+    assert isinstance(axes.figure, Figure)
+    return Plot.of(axes.figure, caption, name)

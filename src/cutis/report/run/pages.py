@@ -14,7 +14,10 @@ from cutis.report.explain.evidence import Example
 from cutis.report.pages import LOSS_NAMES, render
 from cutis.report.run import differential
 from cutis.report.run.curves import Plot
-from cutis.report.run.paper import PaperTable, auc_tables, methods_paragraph
+from cutis.report.run.journal import tables
+from cutis.report.run.journal.contents import Contents
+from cutis.report.run.journal.methods import methods_paragraph
+from cutis.report.run.paper import PaperTable, auc_tables
 from cutis.report.run.summary import cautions, checks
 
 
@@ -37,11 +40,19 @@ def parts_of(job: Job) -> JobParts:
     return import_module(f"cutis.report.run.{job.name}")
 
 
-def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
-    """Write report.html: one self-contained file with no photo, path, id or report text."""
+def contents_of(evaluation: Evaluation) -> Contents:
+    """Draw a run's figures and fill its tables."""
     own = parts_of(evaluation.dataset.job)
+    return Contents.of(
+        evaluation, own.tables(evaluation), own.plots(evaluation), own.learning_plots(evaluation)
+    )
+
+
+def report_page(contents: Contents, record: dict[str, Any]) -> str:
+    """Write report.html: one self-contained file with no photo, path, id or report text."""
+    own = parts_of(contents.evaluation.dataset.job)
     # Of a distribution over diagnoses, all but its own part of the page is about referral.
-    whole, evaluation = evaluation, evaluation.for_referral
+    whole, evaluation = contents.evaluation, contents.evaluation.for_referral
     trials, results = evaluation.main_trials, evaluation.main_results
     return render(
         f"{evaluation.dataset.job}.html",
@@ -59,8 +70,8 @@ def report_page(evaluation: Evaluation, record: dict[str, Any]) -> str:
         cautions=cautions(whole),
         subgroups=evaluation.subgroups_by_column,
         auc_tables=auc_tables(evaluation) if len(evaluation.results) > 1 else [],
-        plots={title: plots for title, plots in own.plots(whole) if plots},
-        learning_plots=list(own.learning_plots(whole)) if evaluation.is_learning_curve else [],
+        contents=contents,
+        tables=tables,
         fit_notes=_fit_notes(evaluation),
         loss_names=LOSS_NAMES,
         paragraph=methods_paragraph(whole, record["versions"]),

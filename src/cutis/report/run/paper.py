@@ -1,19 +1,14 @@
-"""The tables and the methods paragraph that a run writes for a paper."""
+"""A table for a paper in its formats, and the tables of AUCs that every run has."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from cutis.data.tables.writing import to_csv
-from cutis.evaluation.intervals import draws_for
-from cutis.evaluation.results import FITTED, SAVED, Evaluation, MethodDescription, Result, Subgroup
-from cutis.progress import counted
+from cutis.evaluation.results import Evaluation, Result, Subgroup
 from cutis.report.pages import number, p_text
-from cutis.report.run.summary import left_out
 
 Parts = Sequence[tuple[Result, Result | Subgroup]]
 BRACKETS = "In brackets, 95% intervals."
@@ -37,11 +32,9 @@ class PaperTable:
         return cls(caption, cells.loc[:, (cells != "").any()])
 
     def markdown(self) -> str:
-        def escaped(text: str) -> str:
-            return re.sub(r"([\\`*_\[\]<>|&$])", r"\\\1", " ".join(text.split()))
-
-        head, *body = (f"| {' | '.join(map(escaped, row))} |" for row in self._rows)
-        return "\n".join([escaped(self.caption), "", head, "|-" * self.cells.shape[1] + "|", *body])
+        head, *body = (f"| {' | '.join(map(markdown_text, row))} |" for row in self._rows)
+        rule = "|-" * self.cells.shape[1] + "|"
+        return "\n".join([markdown_text(self.caption), "", head, rule, *body])
 
     def latex(self) -> str:
         """Write the table in LaTeX, for the booktabs package."""
@@ -64,52 +57,72 @@ class PaperTable:
         return [list(self.cells.columns), *self.cells.to_numpy().tolist()]
 
 
-def paper_files(
-    evaluation: Evaluation, versions: dict[str, str], own: Iterable[PaperTable]
-) -> dict[str, str]:
-    """Write the methods paragraph and the tables, with the job's `own`, as text by file name."""
-    tables = [t for t in (*auc_tables(evaluation), *own, _differences(evaluation)) if len(t.cells)]
+def markdown_text(text: str) -> str:
+    """Escape text, so that Markdown shows it as it is."""
+    return re.sub(r"([\\`*_\[\]<>|&$])", r"\\\1", " ".join(text.split()))
+
+
+def naming(evaluation: Evaluation, result: Result) -> dict[str, str]:
+    """Give the cells that tell a result from the run's others. They are empty if it has none."""
     return {
-        "methods.md": methods_paragraph(evaluation, versions) + "\n",
-        "tables.md": "\n\n".join(
-            f"**Table {k}.** {table.markdown()}" for k, table in enumerate(tables, start=1)
-        )
-        + "\n",
-        "tables.tex": "\n\n".join(table.latex() for table in tables) + "\n",
-    } | {f"table-{k}.csv": to_csv(table.cells) for k, table in enumerate(tables, start=1)}
+        "Set": result.trial if len(evaluation.main_trials) > 1 else "",
+        "Method": result.method if len(evaluation.methods) > 1 else "",
+    }
 
 
 def auc_tables(evaluation: Evaluation) -> list[PaperTable]:
-    """Tabulate each method's AUC: overall, as in Fornaciali et al.'s Table II, then by subgroup."""
-    what = "Mean AUC per fold" if len(evaluation.trials[0].folds) > 1 else "AUC"
-    what += ", averaged over terms" if evaluation.dataset.job.averages_labels else ""
+    """Tabulate each method's AUC: overall, as in Fornaciali et al.'s Table II, then by subgroup.
+
+    A subgroup's AUC is pooled, as many a fold holds none of its positives.
+    """
+    folded = len(evaluation.trials[0].folds) > 1
+    averaged = ", averaged over terms" if evaluation.dataset.job.averages_labels else ""
+    captions = {"": f"{'Mean AUC per fold' if folded else 'AUC'}{averaged}"}
+    what = f"{'Pooled AUC' if folded else 'AUC'} under the method's name"
+    what += ", sensitivity and specificity" if len(evaluation.methods) == 1 else ""
+    captions |= {
+        column: f"{what}{averaged}, by {column}" for column in evaluation.subgroups_by_column
+    }
     parts: dict[str, Parts] = {"": [(result, result) for result in evaluation.results]}
     parts |= evaluation.subgroups_by_column
     return [
-        PaperTable.of(
-            f"{what}{column and f', by {column}'}. {BRACKETS}", _auc_rows(evaluation, own)
-        )
+        PaperTable.of(f"{captions[column]}. {BRACKETS}", _auc_rows(evaluation, own))
         for column, own in parts.items()
     ]
 
 
 def _auc_rows(evaluation: Evaluation, parts: Parts) -> list[dict[str, str]]:
     rows: dict[tuple, dict[str, str]] = {}
-    for label in [""] if evaluation.dataset.job.averages_labels else evaluation.dataset.labels:
+    for label in evaluation.compared_labels:
         for result, part in parts:
             start = {
                 "Label": label,
                 "Set": result.trial,
                 "Subgroup": part.value if isinstance(part, Subgroup) else "",
-                "Images": f"{part.images:,}",
+                f"{evaluation.dataset.unit.capitalize()}s": f"{part.images:,}",
                 "Positive": label and f"{part.labels[label].positives:,}",
             }
-            auc = part.labels[label].auc_mean_per_fold if label else part.macro_auc_mean_per_fold
-            rows.setdefault(tuple(start.values()), start)[result.method] = number(auc)
+            row = rows.setdefault(tuple(start.values()), start)
+            if isinstance(part, Subgroup):
+                row[result.method] = number(part.labels[label].auc if label else part.macro_auc)
+                row |= subgroup_rates(part, label) if len(evaluation.methods) == 1 else {}
+            else:
+                mean = (
+                    part.labels[label].auc_mean_per_fold if label else part.macro_auc_mean_per_fold
+                )
+                row[result.method] = number(mean)
     return list(rows.values())
 
 
-def _differences(evaluation: Evaluation) -> PaperTable:
+def subgroup_rates(subgroup: Subgroup, label: str) -> dict[str, str]:
+    """Give the cells of a label's sensitivity and specificity or, for "", of their means."""
+    rates = subgroup.macro_sensitivity, subgroup.macro_specificity
+    if label:
+        rates = subgroup.labels[label].sensitivity, subgroup.labels[label].specificity
+    return {"Sensitivity": number(rates[0], ".1%"), "Specificity": number(rates[1], ".1%")}
+
+
+def differences_table(evaluation: Evaluation) -> PaperTable:
     rows = [
         {"Label": d.label, "Set": d.trial, "Comparison": f"{d.method} − {d.other}"}
         | {"Difference in pooled AUC": number(d.auc, "+.3f"), "p": p_text(d.p_value)}
@@ -117,68 +130,3 @@ def _differences(evaluation: Evaluation) -> PaperTable:
         if d.trial in evaluation.main_trials
     ]
     return PaperTable.of(f"Paired differences, not adjusted for their number. {BRACKETS}", rows)
-
-
-def methods_paragraph(evaluation: Evaluation, versions: dict[str, str]) -> str:
-    sentences = [
-        *_data(evaluation),
-        *(_method(name, about) for name, about in evaluation.methods.items()),
-        *_protocol(evaluation),
-        f"The 95% intervals come from {draws_for(len(evaluation.tested)):,} bootstrap resamples of "
-        "whole groups: Wilson intervals on the effective number of cases for AUCs and proportions, "
-        "and Student intervals for differences, which are paired.",
-        f"The analysis used cutis {versions['cutis']} on Python {versions['python']}.",
-    ]
-    return " ".join(sentences)
-
-
-def _data(evaluation: Evaluation) -> list[str]:
-    dataset = evaluation.dataset
-    counts = [f"{label} in {(truth == 1).sum():,}" for label, truth in dataset.truth.items()]
-    labels = " and ".join(counts) if len(counts) <= 2 else counted(len(counts), "label")
-    kinds = {kind for links in dataset.cases["links"] for kind in links}
-    ids = " or ".join(kind for kind in ("patient", "lesion") if kind in kinds) or "case"
-    ties = [f"shared a {ids} identifier"] if kinds - {"file", "image"} else []
-    ties += ["were copies of one another"] if "file" in kinds else []
-    groups = counted(len(np.unique(dataset.groups)), "group")
-    cases = counted(len(dataset), dataset.unit)
-    return [
-        f"We used {cases} from {dataset.name.replace(' + ', ' and ')}, with {labels}.",
-        f"Images that {' or '.join(ties)} formed one group, giving {groups}."
-        if ties
-        else "Each image was taken as independent.",
-        *([f"We left out {'; '.join(left_out(dataset))}."] if dataset.left_out else []),
-    ]
-
-
-def _method(name: str, about: MethodDescription) -> str:
-    steps = [f"The method “{name}” ran these steps: {'; '.join(about.steps)}."]
-    return " ".join([*(steps if about.steps else []), *about.notes]) or f"We tested “{name}”."
-
-
-def _protocol(evaluation: Evaluation) -> list[str]:
-    trials = [trial for trial in evaluation.trials if trial.name in evaluation.main_trials]
-    said = [
-        f"Evaluation{f' on {trial.name}' if len(trials) > 1 else ''} used {trial.description}."
-        for trial in trials
-    ]
-    if evaluation.is_learning_curve:
-        said.append("Smaller, nested training sets gave the learning curve.")
-    if evaluation.origin == FITTED:
-        said.append(
-            "No group was in both training and test, and every fitted step, calibration included, "
-            "saw training images only."
-        )
-        aims = {about.settings.get("sensitivity") for about in evaluation.methods.values()}
-        if evaluation.dataset.job.decides and len(aims) == 1 and None not in aims:
-            said.append(
-                f"Thresholds were set for {aims.pop():.0%} sensitivity on out-of-fold scores "
-                "within the training data."
-            )
-    if evaluation.origin == SAVED:
-        said.append("Copies of the model's training images were excluded, with their groups.")
-    return said + [
-        f"The test set {ledger.name} was sealed on {ledger.sealed_on}, and this was evaluation "
-        f"number {len(ledger.entries)} against it."
-        for ledger in evaluation.ledgers
-    ]

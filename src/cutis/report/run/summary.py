@@ -11,6 +11,8 @@ from cutis.progress import counted
 
 SMALL_STUDY = 1000
 """Fornaciali et al. distrust results on fewer images."""
+NEARLY_ALL = 0.75
+"""From this share of the harmless lesions referred, a threshold saves a clinic little."""
 
 
 def cautions(evaluation: Evaluation) -> list[str]:
@@ -38,7 +40,24 @@ def cautions(evaluation: Evaluation) -> list[str]:
         said.append("Only melanoma was looked for. Other skin cancers count as negative.")
     if lacking := [name for name, scores in result.labels.items() if isnan(scores.auc.value)]:
         said.append(f"Too few positives or negatives for an AUC: {', '.join(lacking)}.")
-    return said
+    return _referring_nearly_all(evaluation.for_referral) + said
+
+
+def _referring_nearly_all(evaluation: Evaluation) -> list[str]:
+    """Warn, in one sentence, of the decisions that spare few harmless lesions a referral."""
+    shares = {
+        " on ".join(filter(None, [f"“{result.method}”", result.trial])): tally.refer / total
+        for result in evaluation.main_results
+        if (tally := result.referral and result.referral.negatives)
+        and (total := tally.refer + tally.routine + tally.retake)
+    }
+    if not (high := {name: share for name, share in shares.items() if share >= NEARLY_ALL}):
+        return []
+    each = (f"{share:.0%}" + f" by {name}" * (len(shares) > 1) for name, share in high.items())
+    return [
+        f"The threshold refers nearly everyone: of the negatives, {', '.join(each)}. "
+        "See “Choosing an operating point”."
+    ]
 
 
 def opening(evaluation: Evaluation, result: Result) -> str:
