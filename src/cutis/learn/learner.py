@@ -55,6 +55,8 @@ class Learner(Estimator):
     """Whether `fit` takes each image's diagnosis too."""
     learns_distribution: ClassVar[bool] = False
     """Whether it heeds `distribution`, so that its probabilities then sum to 1."""
+    learns_from_masks: ClassVar[bool] = False
+    """Whether `fit` takes `lessons` too."""
     takes_vectors: ClassVar[bool] = False
     """Whether an image is one vector, so that `X` can be an ordinary table."""
     small_fit: ClassVar[int] = 0
@@ -149,6 +151,10 @@ class Learner(Estimator):
     def evidence_cuts(self) -> np.ndarray | None:
         """If `explain` gives log odds, those at which an instance alone would call each label."""
         return None
+
+    def withheld_maps(self) -> dict[int, str]:
+        """For each label whose probability does not rest on what `explain` marks, the reason."""
+        return {}
 
     def notes(self) -> list[str]:
         """Sentences about this fit that belong in a report, such as a grid-edge optimum."""

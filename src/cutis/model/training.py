@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from cutis.data.labels.taxonomy import TAXONOMY
 from cutis.data.loading import as_dataset
 from cutis.data.tables.free_text import names_a_class, remarks_in_target, without_remarks
 from cutis.errors import CutisError
+from cutis.evaluation.mask_key import MaskKey
+from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.learn.distribution import Distribution, class_shares
@@ -20,6 +22,7 @@ from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, build_pipelines
 from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
 from cutis.model.card import ModelCard
+from cutis.model.drawn_regions import check_can_learn_from_masks, lessons_from
 from cutis.model.preparation import prepare
 from cutis.model.trained import Model
 from cutis.model.training_request import TrainRequest
@@ -46,16 +49,20 @@ def train(request: TrainRequest) -> Model:
     names = [request.method] if request.method else []
     (pipeline,) = build_pipelines(names, dataset, request.method_settings, request.seed)
     pipeline.check_size(len(dataset))
+    _check_mask_options(request, dataset, pipeline)
+    vetted = cache(partial(_vetted_masks, request, given.labels))
     with on_cluster(request.scheduler):
         images, cases, (features,), _ = prepare(
-            dataset, [pipeline.extractor], request.skip_unreadable
+            dataset, [pipeline.extractor], request.skip_unreadable, vet=vetted
         )
 
     log.info("Fitting %s", pipeline.method.name)
     dataset = with_learnable_labels(images)
-    learner = fitting(pipeline, features, cases.only(dataset.labels))()
+    learner = fitting(pipeline, features, cases.only(dataset.labels), vetted(cases))()
     for note in learner.notes():
         log.info("%s", note)
+    for label, why in learner.withheld_maps().items():
+        log.info("No map will be drawn for %s: %s.", dataset.labels[label], why)
     model = assembled(pipeline, learner, dataset)
     if not dataset.job.labels_from_diagnosis:
         model.unlearnt = tuple(label for label in given.labels if label not in model.labels)
@@ -78,12 +85,16 @@ def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
     )
 
 
-def fitting(pipeline: Pipeline, X: Sequence, dataset: Dataset) -> Callable[[], Learner]:
+def fitting(
+    pipeline: Pipeline, X: Sequence, dataset: Dataset, masks: MaskKey | None = None
+) -> Callable[[], Learner]:
     """Set up a fit, to be called later. It holds no id or report, so it can go to a cluster."""
     learner = deepcopy(pipeline.learner)
     if dataset.exclusive and learner.learns_distribution:
         learner.distribution = _distribution_of(dataset)
-    more = {"diagnoses": fine_diagnoses(dataset)} if learner.learns_diagnoses else {}
+    more: dict = {"diagnoses": fine_diagnoses(dataset)} if learner.learns_diagnoses else {}
+    if masks and learner.learns_from_masks:
+        more["lessons"] = lessons_from(masks, dataset, X)
     return partial(learner.fit, X, dataset.y, dataset.groups, **more)
 
 
@@ -137,6 +148,26 @@ def with_learnable_labels(dataset: Dataset) -> Dataset:
             f"Each needs {dataset.job.fewest_positives} or more patients or lesions."
         )
     return dataset.only(labels)
+
+
+def _check_mask_options(request: TrainRequest, dataset: Dataset, pipeline: Pipeline) -> None:
+    if request.learn_from_masks:
+        check_can_learn_from_masks([pipeline.learner])
+    elif request.mask_values:
+        raise CutisError("in train, --mask-value goes with --learn-from-masks.")
+    elif masks := dataset.cases["mask"].count():
+        log.warning(
+            "Not learning from %s. To do so, add --learn-from-masks.", counted(masks, "mask")
+        )
+
+
+def _vetted_masks(request: TrainRequest, labels: list[str], cases: Dataset) -> MaskKey | None:
+    """Refuse sealed cases, and read the masks if they are to be learnt from."""
+    refuse_sealed(cases)
+    if not request.learn_from_masks:
+        return None
+    images = (cases.images or cases).with_labels(labels, cases.policy)
+    return MaskKey.of(images, request.mask_values, needed=True)
 
 
 def _check_target_can_be_stored(dataset: Dataset) -> None:

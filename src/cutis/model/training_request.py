@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cutis.data.options import DATA, DataOptions
-from cutis.options import FilePath, Flag, Options, Scheduled, Seeded, Skipping, one, pairs
+from cutis.options import FilePath, Flag, Options, Scheduled, Seeded, Skipping, one, pairs, switch
 
 if TYPE_CHECKING:
     from cutis.data.dataset import Dataset
@@ -30,6 +30,10 @@ class MethodOptions(Options):
     sensitivity: float | None = one(float, "FRACTION", "What thresholds aim at (0.95).")
     settings: Mapping[str, Any] | None = pairs(
         "--set", "NAME=VALUE", "A method's setting; repeatable."
+    )
+    learn_from_masks: bool = switch("Also train on the regions in the mask column.")
+    mask_values: Mapping[int | str, str] | None = pairs(
+        "--mask-value", "VALUE=TERM", "What a mask's number or class marks; repeatable."
     )
 
     @property

@@ -12,7 +12,7 @@ from cutis.data.tables.cells import is_blank
 from cutis.data.tables.free_text import without_remarks
 from cutis.errors import CutisError
 from cutis.evaluation import atlas
-from cutis.evaluation.localisation import MaskKey
+from cutis.evaluation.mask_key import MaskKey
 from cutis.evaluation.protocols import (
     Fold,
     Trial,
@@ -25,6 +25,7 @@ from cutis.evaluation.protocols import (
 from cutis.evaluation.seals import refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.methods import Pipeline
+from cutis.model.drawn_regions import check_can_learn_from_masks
 from cutis.model.trained import Model
 from cutis.options import listed
 from cutis.progress import counted
@@ -81,7 +82,8 @@ def plan_trials(request: Request, candidates: Sequence[Candidate], cases: Datase
         refuse_sealed(cases.take(trained_rows(trials)), request.data_paths)
     check_trials(cases, trials, candidates)
     subgroup_columns(cases.take(tested_rows(trials)), request.subgroups)
-    return Plan(trials, MaskKey.of(cases.images or cases, request.mask_values))
+    masks = MaskKey.of(cases.images or cases, request.mask_values, request.learn_from_masks)
+    return Plan(trials, masks, request.learn_from_masks)
 
 
 def _trials_of(dataset: Dataset, request: Request) -> list[Trial]:
@@ -104,6 +106,8 @@ def refuse_early(dataset: Dataset, request: Request, candidates: Sequence[Candid
     for column in request.subgroups:
         dataset.column(column)
     pipelines = [candidate for candidate in candidates if isinstance(candidate, Pipeline)]
+    if request.learn_from_masks:
+        check_can_learn_from_masks([pipeline.learner for pipeline in pipelines])
     limited = [p for p in pipelines if p.limit is not None and p.limit < len(dataset)]
     if limited and not request.skip_unreadable:  # Count only rows that reading cannot remove.
         main = (dataset.cases["role"] == MAIN).to_numpy()

@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutis.data.bags import PlacedBag, Subset
+from cutis.data.bags import Subset
 from cutis.data.dataset import Dataset
 from cutis.data.labels.modalities import stated_modality
-from cutis.data.specimens import images_of
 from cutis.errors import CutisError
-from cutis.evaluation.localisation import Localisation, MaskKey
+from cutis.evaluation.localisation import Localisation, localisations, pixel_aucs
+from cutis.evaluation.mask_key import MaskKey
 from cutis.evaluation.protocols import Fold, Trial
 from cutis.evaluation.results import SAVED, Fit, MethodDescription, Predictions
 from cutis.features.photos.quality import Measured, unusable_rows
 from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.learn.learner import Learner
 from cutis.methods import METHODS, Pipeline
+from cutis.model.drawn_regions import masked_images
 from cutis.model.prediction import Score, differentials
 from cutis.model.preparation import Prepared
 from cutis.model.trained import Model
@@ -44,6 +45,7 @@ class Plan(NamedTuple):
 
     trials: list[Trial]
     masks: MaskKey | None
+    learns_from_masks: bool = False
 
 
 class Tested(NamedTuple):
@@ -86,7 +88,7 @@ def check_trials(
 
 def run_trials(prepared: Prepared, plan: Plan, candidates: Sequence[Candidate]) -> Experiment:
     """Fit and test each candidate in each fold. A cluster takes all those folds at once."""
-    dataset, (trials, masks) = prepared.cases, plan
+    dataset, (trials, masks, learns_from_masks) = prepared.cases, plan
     features = [
         c.features(prepared, measured)
         if isinstance(c, OwnPipeline) and c.function is not None
@@ -103,7 +105,7 @@ def run_trials(prepared: Prepared, plan: Plan, candidates: Sequence[Candidate]) 
     jobs = (
         partial(
             _test,
-            _learning(dataset, fold, candidate, own),
+            _learning(dataset, fold, candidate, own, masks if learns_from_masks else None),
             Subset(own, fold.test),
             _screening(dataset, fold, candidate, measured) if measured else None,
         )
@@ -136,12 +138,12 @@ def _less_unusable(
 
 
 def _learning(
-    dataset: Dataset, fold: Fold, candidate: Candidate, features: Sequence
+    dataset: Dataset, fold: Fold, candidate: Candidate, features: Sequence, masks: MaskKey | None
 ) -> Callable[[], Learner]:
     if isinstance(candidate, Model):
         learner = candidate.learner
         return lambda: learner
-    return fitting(candidate, Subset(features, fold.train), dataset.take(fold.train))
+    return fitting(candidate, Subset(features, fold.train), dataset.take(fold.train), masks)
 
 
 def _screening(
@@ -180,7 +182,7 @@ def _collect(
 ) -> None:
     """Add one method's results in one trial, taking its folds from `tested` as they finish."""
     dataset = experiment.dataset
-    answers, scores, examples, pixel_aucs, shares = [], [], [], [], []
+    answers, scores, examples, aucs, withheld, shares = [], [], [], [], [], []
     task = f"{method} {trial.name}".strip() + " folds"
     for number, fold in enumerate(track(trial.folds, task, len(trial.folds))):
         learner, probabilities, called, judged, seconds = next(tested)
@@ -199,10 +201,11 @@ def _collect(
         if number == 0 and dataset.job.reads_tissue:
             examples = explained_examples(dataset, fold.test, method, learner, features)
         if masks and examples:  # With none, the learner gives no evidence.
-            pixel_aucs += _pixel_aucs(dataset, fold, learner, features, masks)
+            aucs += _pixel_aucs(dataset, fold, learner, features, masks)
+            withheld += [*learner.withheld_maps()]
     experiment.examples.extend(examples)
-    if masks and pixel_aucs:
-        experiment.evidence.extend(masks.summed_up(method, trial.name, pixel_aucs))
+    if masks and aucs:
+        experiment.evidence.extend(localisations(masks, method, trial.name, aucs, withheld))
     rows, numbers, probabilities, called, thresholds = map(
         np.concatenate, zip(*answers, strict=True)
     )
@@ -247,14 +250,10 @@ def _origin_of(model: Model) -> str:
 
 def _pixel_aucs(
     dataset: Dataset, fold: Fold, learner: Learner, features: Sequence, masks: MaskKey
-) -> list[list[float]]:
-    files = (dataset.images or dataset).cases["mask"].to_numpy()
-
-    def of_case(row: int) -> list[list[float]]:
-        members = list(dataset.cases["members"][row]) or [row]
-        images = zip(files[members], images_of(features[row]), strict=True)
-        placed = ((mask, bag) for mask, bag in images if mask and isinstance(bag, PlacedBag))
-        return [masks.pixel_aucs(mask, bag, *learner.explain([bag])) for mask, bag in placed]
+) -> list[np.ndarray]:
+    def of_case(row: int) -> list[np.ndarray]:
+        images = masked_images(dataset, row, features)
+        return [pixel_aucs(masks, image, bag, *learner.explain([bag])) for _, image, bag in images]
 
     return [aucs for case in in_parallel(of_case, fold.test) for aucs in case]
 

@@ -20,7 +20,6 @@ from cutis.options import (
     Skipping,
     listed,
     one,
-    pairs,
     several,
     switch,
 )
@@ -92,9 +91,6 @@ class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
     prevalence: float | Sequence[float] = several(
         float, "P", "Your clinic's, for predictive values and operating points."
     )
-    mask_values: Mapping[int | str, str] | None = pairs(
-        "--mask-value", "N=TERM", "What a mask's value marks; repeatable."
-    )
     force: bool = REPLACE_RUN.field(False)
 
     def __post_init__(self) -> None:
@@ -147,6 +143,8 @@ class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
         needless = self._given(*fitting, "also_train", *(["encoder"] if self.predictions else []))
         if self.model and self.target is not None and not _asks_for_diagnoses(self.target):
             needless.append("--target")
+        if self.learn_from_masks:
+            needless.append("--learn-from-masks")
         if needless and (self.model or self.predictions):
             raise CutisError(f"nothing is fitted with {given[0]}. Drop {', '.join(needless)}.")
 

@@ -154,6 +154,8 @@ def explained(model: Model, upload: bytes, mpp: float | None, labels: list[str])
         else:
             evidence = _evidence(model, upload, mpp)
             drawn, note = [draw_overlay(shown, evidence, k) for k in columns], REGIONS
+            for k in sorted(evidence.withheld.keys() & columns):
+                note += f" No map is drawn for {model.labels[k]}: {evidence.withheld[k]}."
     except UnusableImage as problem:
         drawn, note = [], str(problem)
     overlays = dict(zip(labels, map(picture_uri, drawn), strict=False))

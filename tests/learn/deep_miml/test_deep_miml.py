@@ -7,7 +7,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 from cutis.data.bags import CellBag
 from cutis.data.specimens import Specimen
 from cutis.errors import CutisError
-from cutis.learn.deep_miml import pooled_logistic
+from cutis.learn.deep_miml import map_checks, pooled_logistic
+from cutis.learn.deep_miml.drawn_cells import DrawnCells, Lesson
 from cutis.learn.deep_miml.learner import DeepMiml
 from cutis.learn.deep_miml.pooled_logistic import PooledLogistic
 from cutis.learn.deep_miml.term_relations import balanced_threshold, fit_relations
@@ -139,3 +140,38 @@ def test_threshold_has_the_best_macro_f1(seed):
 def test_bad_settings_are_refused():
     with pytest.raises(CutisError, match="sharpness"):
         DeepMiml(sharpness=0).fit(*planted(10))
+
+
+def test_the_drawn_cells_gradient_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    bags = pooled_logistic.Spool([rng.normal(size=(n, 4)).astype(np.float32)] for n in (2, 3))
+    drawn = DrawnCells(rng.normal(size=(7, 4)).astype(np.float32), *rng.random((2, 2, 7)))
+    problem = PooledLogistic(bags, np.eye(2), np.ones((2, 2)), np.eye(4), 2.0, drawn)
+    at = rng.normal(size=12)
+    numeric = approx_fprime(at, lambda flat: problem.loss(flat.reshape(2, 6))[0], 1e-3)
+    assert problem.loss(at.reshape(2, 6))[1].ravel() == pytest.approx(numeric, abs=0.02)
+    bags.close()
+
+
+def test_a_lesson_keeps_a_small_region_and_the_weight_of_a_large_one():
+    inside = (np.arange(20_000) < 5).astype(float)[:, None]
+    lesson = Lesson.of(0, 0, inside, 1 - inside, 1000)
+    assert len(lesson.instances) < 1000
+    assert (lesson.inside.sum(), lesson.outside.sum()) == (5, pytest.approx(20_000, rel=0.15))
+
+
+def test_only_maps_that_carry_their_term_are_drawn():
+    """Term 0 has a place, 1 tints whole bags faintly, 2 is chance, and 3 fills its bags."""
+    rng = np.random.default_rng(0)
+    y = (rng.random((400, 4)) < 0.5).astype(float)
+    bags = rng.normal(size=(400, 32, 10))
+    bags[:, :2, 0] += 7 * y[:, :1]
+    bags[:, :, 1] += y[:, 1:2] + rng.normal(size=(400, 1))
+    bags[:, :, 3] += 4 * y[:, 3:]
+    withheld = DeepMiml().fit(bags, y).withheld_maps()
+    assert withheld == {1: map_checks.DIFFUSE, 2: map_checks.UNTAUGHT}
+
+
+def test_a_map_is_withheld_if_other_terms_decide():
+    truth = np.arange(10.0) % 2
+    assert map_checks.why_withheld(truth, 0.1 * truth, truth, None) == map_checks.BORROWED

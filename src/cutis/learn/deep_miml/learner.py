@@ -1,8 +1,9 @@
 """The `deep-miml` learner: an evidence map per term, from which its probability is computed."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from cutis.data.specimens import images_of
 from cutis.errors import check_at_least
 from cutis.evaluation.splits import Split, inner_splits
 from cutis.learn.calibration import Calibration, sigmoid
+from cutis.learn.deep_miml.drawn_cells import DrawnCells, Lesson
 from cutis.learn.deep_miml.embedding import UnitEmbedding
+from cutis.learn.deep_miml.map_checks import weaker_half, why_withheld
 from cutis.learn.deep_miml.pooled_logistic import PooledLogistic, Spool
 from cutis.learn.deep_miml.term_relations import balanced_threshold, fit_relations, related
 from cutis.learn.learner import Learner, Samples, as_terms
@@ -23,6 +26,17 @@ INNER_FOLDS = 4
 CERTAIN = 25.0
 """Log odds beyond which a rival counts no more, so that its odds swamp no sum."""
 WHOLE = np.zeros(1, dtype=int)
+
+
+class HeldOut(NamedTuple):
+    """The training images' pooled maps, each from the inner fold that did not learn from it."""
+
+    scores: np.ndarray
+    """(images, terms)"""
+    weaker_halves: np.ndarray
+    """The same, with the stronger half of each map deleted."""
+    starts: np.ndarray
+    """Where each bag's images begin."""
 
 
 @dataclass(eq=False)
@@ -42,6 +56,8 @@ class DeepMiml(Learner, kind="DeepMiml"):
     out-of-fold s.
     """
 
+    learns_from_masks: ClassVar[bool] = True
+
     sharpness: float = 2.0
     competition: float = 0.5
     """κ. At 0 terms are independent; at 1, e is a softmax's log odds, so a place has one term."""
@@ -51,36 +67,52 @@ class DeepMiml(Learner, kind="DeepMiml"):
     components: int = 256
     passes: int = 14
     random_state: int = 0
+    mask_worth: float = 10.0
+    """How many bags one image counts for, where its mask shows a term."""
+
+    # A file that was written before these existed has no masks, and draws every map.
+    masks_ = 0
+    withheld_ = ()  # type: Sequence[str]
 
     def check(self) -> None:
         check_at_least(0.01, sharpness=self.sharpness, relation_ridge=self.relation_ridge)
         check_at_least(1e-4, ridge=self.ridge)
         check_at_least(0, invariance=self.invariance, competition=self.competition)
+        check_at_least(0, mask_worth=self.mask_worth)
         check_at_least(1, components=self.components, passes=self.passes)
 
-    def fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+    def fit(
+        self,
+        X: Samples,
+        y: np.ndarray,
+        groups: np.ndarray | None = None,
+        lessons: Sequence[Lesson] = (),
+    ) -> Self:
         import scipy.optimize  # noqa: F401  Its BLAS has to be loaded to be limited.
 
         self.check()
         # The cores are shared out between bags. BLAS's own threads would only spin against them.
         with one_blas_thread:
-            return self._fit(X, as_terms(y), groups)
+            return self._fit(X, as_terms(y), groups, lessons)
 
-    def _fit(self, X: Samples, y: np.ndarray, groups: np.ndarray | None) -> Self:
+    def _fit(
+        self, X: Samples, y: np.ndarray, groups: np.ndarray | None, lessons: Sequence[Lesson]
+    ) -> Self:
         splits = inner_splits(y, groups, INNER_FOLDS, self.random_state)
         self.embedding_, nuisance = UnitEmbedding.fit(X, self.components, self.random_state)
         penalty = self.ridge * np.eye(len(nuisance)) + self.invariance * len(y) * nuisance
         trainings = [*(train for train, _ in splits), np.arange(len(y))]
         weight = np.vstack([_balancing(y, rows) for rows in trainings])
         targets = np.tile(np.nan_to_num(y).T, (len(trainings), 1))
+        self.masks_, drawn = len(lessons), None
+        if lessons:
+            drawn = DrawnCells.of(lessons, X, self.embedding_, trainings, self.mask_worth)
         embedded = in_parallel(lambda row: self._for_training(X[row]), range(len(X)))
         with closing(Spool(embedded)) as bags:
-            fitted = PooledLogistic(bags, targets, weight, penalty, self.sharpness).solve(
-                self.passes
-            )
-            *by_fold, self.weights_ = np.split(fitted, len(trainings))
-            scores, owners = self._image_scores(bags, by_fold)
-        self._fit_decisions(scores, owners, y, splits)
+            problem = PooledLogistic(bags, targets, weight, penalty, self.sharpness, drawn)
+            *by_fold, self.weights_ = np.split(problem.solve(self.passes), len(trainings))
+            held_out = self._held_out(bags, by_fold, splits)
+        self._fit_decisions(held_out, y, splits)
         return self
 
     def predict_proba(self, X: Samples) -> np.ndarray:
@@ -109,7 +141,12 @@ class DeepMiml(Learner, kind="DeepMiml"):
     def notes(self) -> list[str]:
         untaught = int((~self.weights_.any(axis=1)).sum())
         said = "in every training case or in none, and so with no evidence to show"
-        return [f"It has {counted(untaught, 'term')} {said}."] if untaught else []
+        notes = [f"It has {counted(untaught, 'term')} {said}."] if untaught else []
+        masks = f"Its maps also learnt from the masks of {counted(self.masks_, 'training image')}."
+        return [*notes, masks] if self.masks_ else notes
+
+    def withheld_maps(self) -> dict[int, str]:
+        return {term: why for term, why in enumerate(self.withheld_) if why}
 
     def _for_training(self, sample: Any) -> list[np.ndarray]:
         bags = (bag.thinned() if isinstance(bag, CellBag) else bag for bag in images_of(sample))
@@ -118,7 +155,7 @@ class DeepMiml(Learner, kind="DeepMiml"):
     def _read(self, bag: Any) -> tuple[np.ndarray, np.ndarray]:
         """One image's map and its log odds."""
         evidence = self._evidence(self.weights_, self.embedding_(bag))
-        scores = soft_maximum(evidence, WHOLE, self.sharpness)[0][:, 0]
+        scores = self._pooled(evidence)
         slope, intercept = self.calibration_.slope, self.calibration_.intercept
         logits = slope * related(scores, self.relations_) + intercept
         return logits + slope * (evidence.T - scores), logits
@@ -129,32 +166,32 @@ class DeepMiml(Learner, kind="DeepMiml"):
         odds = np.exp(np.minimum(logits, CERTAIN))
         return logits - self.competition * np.log1p(odds.sum(axis=0) - odds)
 
-    def _image_scores(
-        self, bags: Spool, by_fold: list[np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Pool each image's maps into (images, folds, terms), and give each image's bag."""
-        scores, owners = [], []
-        for batch, instances in bags:
-            starts = batch.image_starts
-            maps = (self._evidence(weights, instances) for weights in by_fold)
-            scores.append(np.stack([soft_maximum(e, starts, self.sharpness)[0].T for e in maps], 1))
-            owners.append(batch.rows.start + np.searchsorted(batch.bag_starts, starts, "right") - 1)
-        return np.vstack(scores), np.concatenate(owners)
+    def _held_out(self, bags: Spool, by_fold: list[np.ndarray], splits: list[Split]) -> HeldOut:
+        weights = {row: own for own, (_, test) in zip(by_fold, splits, strict=True) for row in test}
+        scores, halves, owners = [], [], []
+        for owner, instances in bags.images():
+            evidence = self._evidence(weights[owner], instances)
+            scores.append(self._pooled(evidence))
+            halves.append(self._pooled(weaker_half(evidence)))
+            owners.append(owner)
+        return HeldOut(
+            np.array(scores), np.array(halves), np.flatnonzero(np.diff(owners, prepend=-1))
+        )
 
-    def _fit_decisions(
-        self, scores: np.ndarray, owners: np.ndarray, y: np.ndarray, splits: list[Split]
-    ) -> None:
-        """Fit relations, calibration and thresholds on held-out (images, folds, terms) scores."""
-        fold = np.empty(len(y), dtype=int)
-        for number, (_, test) in enumerate(splits):
-            fold[test] = number
-        held_out = scores[np.arange(len(scores)), fold[owners]]
-        starts = np.flatnonzero(np.diff(owners, prepend=-1))
-        own, combined = np.maximum.reduceat(held_out, starts), np.empty(y.shape)
+    def _pooled(self, evidence: np.ndarray) -> np.ndarray:
+        return soft_maximum(evidence, WHOLE, self.sharpness)[0][:, 0]
+
+    def _fit_decisions(self, held_out: HeldOut, y: np.ndarray, splits: list[Split]) -> None:
+        """Fit the relations, calibration and thresholds, and check each map."""
+        scores, starts = held_out.scores, held_out.starts
+        own, combined = np.maximum.reduceat(scores, starts), np.empty(y.shape)
         for train, test in splits:
             relations = fit_relations(own[train], y[train], self.relation_ridge)
-            combined[test] = np.maximum.reduceat(related(held_out, relations), starts)[test]
+            combined[test] = np.maximum.reduceat(related(scores, relations), starts)[test]
         self.relations_ = fit_relations(own, y, self.relation_ridge)
+        lent = sigmoid(own) @ self.relations_
+        weaker = np.maximum.reduceat(held_out.weaker_halves, starts)
+        self.withheld_ = [*map(why_withheld, y.T, own.T, lent.T, weaker.T)]
         platt = Calibration.fit(combined, y)
         cuts = np.array([*map(balanced_threshold, platt(combined).T, y.T)])
         self.calibration_ = Calibration(platt.slope, platt.intercept, cuts)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutis.learn.calibration import sigmoid
+from cutis.learn.deep_miml.drawn_cells import DrawnCells
 from cutis.learn.numerics.pooling import soft_maximum
 from cutis.parallel.threads import in_parallel
 from cutis.storage.cache import cache_section, writing_cache
@@ -58,6 +59,13 @@ class Spool:
             self._file.readinto(instances.data)
             yield batch, instances
 
+    def images(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each image's bag number and its instances."""
+        for batch, instances in self:
+            starts = batch.image_starts
+            owners = batch.rows.start + np.searchsorted(batch.bag_starts, starts, "right") - 1
+            yield from zip(owners.tolist(), np.split(instances, starts[1:]), strict=True)
+
     def close(self) -> None:
         self._file.close()
 
@@ -84,6 +92,8 @@ class PooledLogistic:
     """(columns, bags), like `y`. Zero hides a bag from a column."""
     penalty: np.ndarray
     sharpness: float
+    drawn: DrawnCells | None = None
+    """A further loss on the same w. Its intercept follows b among the parameters."""
 
     def solve(self, passes: int) -> np.ndarray:
         """Minimise the loss by L-BFGS, giving (columns, features + 1) with the intercept last."""
@@ -97,10 +107,11 @@ class PooledLogistic:
 
         start, limits = np.zeros(len(self.y) * len(root)), {"maxiter": passes, "ftol": 1e-5}
         found = minimize(whitened, start, jac=True, method="L-BFGS-B", options=limits)
-        return found.x.reshape(len(self.y), -1) @ root.T
+        return (found.x.reshape(len(self.y), -1) @ root.T)[:, : len(self.penalty) + 1]
 
     def loss(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        weights, intercepts = parameters[:, :-1].astype(np.float32), parameters[:, -1:]
+        width = len(self.penalty)
+        weights, intercepts = parameters[:, :width].astype(np.float32), parameters[:, [width]]
 
         def of_batch(item: tuple[Batch, np.ndarray]) -> tuple[float, np.ndarray]:
             batch, instances = item
@@ -115,11 +126,16 @@ class PooledLogistic:
             value = (weight * (np.logaddexp(0, logits) - y * logits)).sum()
             return value, np.column_stack([shares @ instances, errors.sum(axis=1)])
 
-        gradient = np.pad(parameters[:, :-1] @ self.penalty, ((0, 0), (0, 1)))
+        gradient = np.zeros_like(parameters)
+        gradient[:, :width] = parameters[:, :width] @ self.penalty
         total = (gradient * parameters).sum() / 2
         for value, slope in in_parallel(of_batch, self.bags):
             total += value
-            gradient += slope
+            gradient[:, : width + 1] += slope
+        if self.drawn:
+            value, slope = self.drawn.loss(weights, parameters[:, -1:])
+            total += value
+            gradient[:, np.r_[:width, -1]] += slope
         return total, gradient
 
     def _inverse_root(self) -> np.ndarray:
@@ -129,5 +145,9 @@ class PooledLogistic:
             means = [bag.mean(axis=0) for bag in np.split(instances, batch.bag_starts[1:])]
             design = np.column_stack([means, np.ones(len(means))])
             hessian += CURVATURE * design.T @ design
+        if self.drawn:
+            hessian, own = np.pad(hessian, (0, 1)), np.r_[: len(self.penalty), -1]
+            hessian[np.ix_(own, own)] += CURVATURE * self.drawn.moments()
+            hessian[-1, -1] += 1  # In case no cell has any weight.
         values, vectors = np.linalg.eigh(hessian)
         return vectors / np.sqrt(values)

@@ -1,7 +1,7 @@
 """A few test images of an annotation run, with each method's evidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -26,13 +26,16 @@ class Evidence:
     """(instances, labels)"""
     cuts: np.ndarray | None = None
     """(labels,) if the scores are log odds on a grid of cells: those that call each term."""
+    withheld: dict[int, str] = field(default_factory=dict)
+    """For each label whose map is no evidence and must not be drawn, the reason."""
 
     @classmethod
     def of(cls, learner: Learner, bag: Any, labels: list[str]) -> Self:
         probabilities, (scores,) = learner.predict_proba([bag]), learner.explain([bag])
         regions = bag.regions if isinstance(bag, PlacedBag) else np.empty((0, 0), dtype=int)
         called = learner.decide(probabilities)[0]
-        return cls(labels, probabilities[0], called, regions, scores, learner.evidence_cuts)
+        cuts, withheld = learner.evidence_cuts, learner.withheld_maps()
+        return cls(labels, probabilities[0], called, regions, scores, cuts, withheld)
 
     def area(self, label: int) -> np.ndarray:
         """Mark, like `regions`, the places that reach the term's cut, or else its top instance."""
@@ -45,11 +48,19 @@ class Evidence:
         return np.argsort(-self.probabilities, kind="stable")
 
     @property
+    def terms(self) -> list[str]:
+        """The called labels, likeliest first."""
+        return [self.labels[k] for k in self.ranking if self.called[k]]
+
+    @property
+    def marked(self) -> list[int]:
+        """The numbers of the called labels that have a place to show."""
+        return [k for k in self.ranking if self.called[k] and k not in self.withheld]
+
+    @property
     def places(self) -> dict[str, int]:
-        """Each called term's top-scoring instance."""
-        return {
-            self.labels[k]: int(self.scores[:, k].argmax()) for k in self.ranking if self.called[k]
-        }
+        """Each marked term's top-scoring instance."""
+        return {self.labels[k]: int(self.scores[:, k].argmax()) for k in self.marked}
 
 
 @dataclass(frozen=True, eq=False)

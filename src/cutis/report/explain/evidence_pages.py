@@ -52,6 +52,7 @@ class EvidenceFolder(PageFolder):
         def overlay(term: int) -> str:
             return picture_uri(draw_overlay(picture, evidence, term), OVERLAY_SIDE)
 
+        drawn = [term for term in evidence.ranking if term not in evidence.withheld]
         page = render(
             "evidence.html",
             image=self.images[row],
@@ -62,13 +63,18 @@ class EvidenceFolder(PageFolder):
             shapes=shapes,
             original=picture_uri(picture),
             marked=picture_uri(draw_terms(picture, evidence.regions, evidence.places)),
-            overlays={term: overlay(term) for term in evidence.ranking[:MOST_OVERLAYS]},
+            overlays={term: overlay(term) for term in drawn[:MOST_OVERLAYS]},
         )
         self.add(row, page)
 
 
 def draw_overlay(picture: Image.Image, evidence: Evidence, term: int) -> Image.Image:
-    """Shade a term's evidence: log odds on one scale for every picture, other scores by rank."""
+    """Shade a term's evidence: log odds on one scale for every picture, other scores by rank.
+
+    A withheld map leaves the picture as it is.
+    """
+    if term in evidence.withheld:
+        return Image.fromarray(canvas(picture, evidence.regions)[0])
     scores = evidence.scores[:, term]
     if evidence.cuts is None:
         return draw_evidence(picture, evidence.regions, scores)
@@ -95,8 +101,7 @@ def evidence_geojson(evidence: Evidence, size: tuple[int, int]) -> str:
                 "measurements": {"probability": float(evidence.probabilities[k])},
             },
         }
-        for k in evidence.ranking
-        if evidence.called[k]
+        for k in evidence.marked
     ]
     return json.dumps({"type": "FeatureCollection", "features": features}, allow_nan=False)
 
