@@ -2,7 +2,7 @@
 
     pip install --no-deps --target PEERS torchmil tensordict einops pyvers orjson cloudpickle \\
         importlib_metadata zipp
-    PYTHONPATH=PEERS python benchmarks/deep_miml.py DATA [accuracy] [stains] [attention]
+    PYTHONPATH=PEERS python benchmarks/deep_miml.py DATA [accuracy] [stains] [attention] [masks]
 
 DATA holds `consep` and `wsss4luad`. Features come from the cache, and no timing includes them.
 On a busy machine PyTorch's threads spin: run it with `OMP_NUM_THREADS=1 taskset -c 0`.
@@ -14,16 +14,20 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.special import logsumexp
 from stains import SHIFTS
 
 import cutis
-from cutis.data.bags import Subset
+from cutis.data.bags import Subset, stretch
 from cutis.data.images.reading import read_image
+from cutis.evaluation.localisation import pixel_aucs
+from cutis.evaluation.mask_key import MaskKey
 from cutis.evaluation.metrics import auc
 from cutis.evaluation.protocols import cross_validation
 from cutis.features.extraction import CachedExtractor
 from cutis.features.tiles.extractor import TissueTiles
 from cutis.learn.deep_miml.learner import DeepMiml
+from cutis.model.drawn_regions import lessons_from
 from cutis.model.preparation import checked, extracted
 from cutis.parallel.threads import in_parallel
 
@@ -58,6 +62,45 @@ def stains(arguments):
         pictures = (shift(read_image(path)) for path in dataset.cases["content"])
         scores = held_out(learners, list(in_parallel(extract, pictures)), folds)
         print(f"{name}: {macro_auc(dataset.y, scores, folds)}", flush=True)
+
+
+def masks(arguments):
+    """Each fold learns from the masks of a random tenth of its training images, or from none."""
+    dataset, bags, folds = consep(arguments.data)
+    key, rng = MaskKey.of(dataset, MASK_VALUES["consep"]), np.random.default_rng(0)
+    taught = []
+    for fold in folds:
+        cases, X = dataset.take(fold.train), Subset(bags, fold.train)
+        drawn = rng.permutation(len(cases)) < len(cases) // 10
+        cases = cases.with_fields(mask=np.where(drawn, cases.cases["mask"], None))
+        taught.append(DeepMiml().fit(X, cases.y, cases.groups, lessons_from(key, cases, X)))
+    print("terms:", dataset.labels)
+    for name, learners in (("no masks", fitted(arguments.data)[0]), ("a tenth", taught)):
+        aucs, pooled = np.zeros(dataset.y.shape), np.zeros((3, *dataset.y.shape))
+        for learner, fold in zip(learners, folds, strict=True):
+            for row in fold.test:
+                case, bag = dataset.case(row), bags[row]
+                (evidence,) = learner.explain([bag])
+                aucs[row] = pixel_aucs(key, case, bag, evidence)
+                pooled[:, row] = deletions(evidence, bag, key.marks(case, bag.regions), learner)
+        print(f"{name}: {macro_auc(dataset.y, held_out(learners, bags, folds), folds)}")
+        print(f"  pixel AUC {np.nanmean(aucs, 0).round(3)}, mean {np.nanmean(aucs, 0).mean():.3f}")
+        kept = ("every cell", "none of the term's own cells", "the weaker half")
+        for which, scores in zip(kept, pooled, strict=True):
+            print(f"  AUC from {which}: {np.round([*map(auc, dataset.y.T, scores.T)], 3)}")
+        withheld = [[dataset.labels[k] for k in own.withheld_maps()] for own in learners]
+        print(f"  withheld by fold: {withheld}", flush=True)
+
+
+def deletions(evidence, bag, marks, learner):
+    """Pool a map whole, without the cells that touch each term, and without its stronger half."""
+    cells, apart = stretch(bag.regions, marks.tissue.shape), np.ones(evidence.shape, dtype=bool)
+    for term, pixels in marks.terms.items():
+        apart[cells[pixels], term] = False
+    apart |= ~apart.any(axis=0)
+    r = learner.sharpness / learner.calibration_.slope
+    choices = (np.ones_like(apart), apart, evidence <= np.median(evidence, axis=0))
+    return [logsumexp(r * evidence, axis=0, b=kept / kept.sum(axis=0)) / r for kept in choices]
 
 
 def attention(arguments):
@@ -150,7 +193,7 @@ def now():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, stains, attention)}
+    parts = {part.__name__: part for part in (accuracy, stains, attention, masks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
