@@ -34,7 +34,7 @@ class Drawing:
     def read(cls, path: Path, size: tuple[int, int], shape: tuple[int, int]) -> Self:
         """Read shapes that are in the pixels of an image of this width and height."""
         check_size(path, LARGEST_DRAWING)
-        edges = defaultdict(list)
+        edges: dict[str, list[np.ndarray]] = defaultdict(list)
         try:
             for name, rings in _polygons(json.loads(path.read_bytes()), UNCLASSIFIED):
                 edges[name] += [_edges(ring, hole=k > 0) for k, ring in enumerate(rings)]

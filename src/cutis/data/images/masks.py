@@ -73,7 +73,7 @@ def read_mask(case: Case) -> LabelImage | Drawing:
             f"{named} cannot be laid over features that do not record their slide's size. "
             "Give it as GeoJSON."
         )
-    if abs(np.log(np.divide(*sorted(size)) / np.divide(*sorted(case.size)))) > MOST_STRETCH:
+    if abs(np.log(max(size) / min(size) * min(case.size) / max(case.size))) > MOST_STRETCH:
         raise CutisError(f"{named} has another shape than its image.")
     return LabelImage(values)
 
