@@ -12,7 +12,7 @@ from cutis.data.tables.cells import yes_or_no
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
 from cutis.features.lesion_network.pixels import PhotoPixels, suits_whole_training
-from cutis.features.networks.runtime import has_cuda
+from cutis.features.networks.gpu import has_cuda
 from cutis.features.networks.skin import first_edition, is_bundled
 from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.jobs import ANNOTATION, SCREENING, Job

@@ -5,8 +5,9 @@ import json
 import platform
 import shutil
 import subprocess
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import distribution, version
+from importlib.metadata import PackageNotFoundError, distribution, version
 from pathlib import Path
 
 LIBRARIES = (
@@ -16,7 +17,12 @@ LIBRARIES = (
 
 
 def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in LIBRARIES}
+    """Return the versions of those that are installed: PyTorch and timm are an extra."""
+    installed = {}
+    for name in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            installed[name] = version(name)
+    return installed
 
 
 @cache

@@ -5,6 +5,7 @@ import shutil
 import stat
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -136,6 +137,27 @@ def test_the_limit_spares_another_machines_mark(monkeypatch):
     monkeypatch.setenv("CUTIS_CACHE_GB", "0")
     cache.trim_cache(spare_since=float("inf"))
     assert list(mark.parent.iterdir()) == [mark]
+
+
+def test_a_file_that_windows_holds_open_is_neither_trimmed_nor_replaced(monkeypatch):
+    held, free = (cache.cache_section("features") / cache.settings_key(k) for k in range(2))
+    for entry in (held, free):
+        cache.keep(entry, np.zeros(9))
+
+    def denied(act):
+        def attempt(*paths, **options):
+            if held in map(Path, paths):
+                raise PermissionError(errno.EACCES, "in use", paths[0], None, *paths[1:])
+            return act(*paths, **options)
+
+        return attempt
+
+    for name in ("unlink", "replace"):
+        monkeypatch.setattr(Path, name, denied(getattr(Path, name)))
+    monkeypatch.setenv("CUTIS_CACHE_GB", "0")
+    assert cache.keep(held, np.zeros(9)) == 0
+    cache.trim_cache(spare_since=float("inf"))
+    assert list(held.parent.iterdir()) == [held]
 
 
 def test_a_refused_image_ends_the_work_on_the_others(photos):

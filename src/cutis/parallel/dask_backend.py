@@ -120,7 +120,7 @@ def _marked_cache() -> Iterator[Path]:
 def perform(task: Task) -> bytes:
     """What a worker runs."""
     for name, release in _releases().items():
-        if task.versions.get(name) != release:
+        if task.versions.get(name, release) != release:  # Only one side may have PyTorch.
             raise CutisError(
                 f"a worker has {name} {release}, and this machine {task.versions.get(name)}. Start "
                 "the workers from the same Python environment."

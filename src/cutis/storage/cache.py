@@ -62,10 +62,16 @@ def writing_cache() -> Iterator[None]:
 
 
 def keep(entry: Path, value: Any) -> int:
-    """Store a value with a checksum, and return its size: 0 if another run cleared it away."""
-    with writing_cache(), suppress(FileNotFoundError), replacing(entry, durable=False) as scratch:
-        write_archive(scratch, value, {})
-        return scratch.stat().st_size
+    """Store a value with a checksum, and return its size: 0 if another run got in the way."""
+    with writing_cache(), suppress(FileNotFoundError):
+        try:
+            with replacing(entry, durable=False) as scratch:
+                write_archive(scratch, value, {})
+                return scratch.stat().st_size
+        except PermissionError as error:
+            # Windows replaces no open file. Another run has then stored it, and is reading it.
+            if error.filename2 is None:
+                raise
     return 0
 
 
@@ -130,9 +136,10 @@ def trim_cache(spare_since: float) -> None:
     for written, size, path in sorted(entries):
         if excess <= 0 or written >= spare_since - CLOCK_GRAIN:
             break
-        if size:  # An empty file may be the mark of a run on a cluster.
-            path.unlink(missing_ok=True)
-        excess -= size
+        with suppress(PermissionError):  # Windows keeps a file that another run has open.
+            if size:  # An empty file may be the mark of a run on a cluster.
+                path.unlink(missing_ok=True)
+            excess -= size
 
 
 def clear_cache() -> None:
@@ -161,7 +168,8 @@ def _files(section: str) -> Iterator[tuple[float, int, Path]]:
         # Unlike rglob, os.walk passes over a folder that another run has just removed.
         inside = (Path(folder, name) for folder, _, names in os.walk(entry) for name in names)
         for path in inside if entry.is_dir() else [entry]:
-            with suppress(FileNotFoundError):
+            # Windows denies access to a file whose removal is under way.
+            with suppress(FileNotFoundError, PermissionError):
                 status = path.stat()
                 yield status.st_mtime, status.st_size, path
 

@@ -10,7 +10,7 @@ def test_a_network_that_another_run_made_first_stays_in_place(tmp_path, monkeypa
     """That run may be reading it, and on NFS this one may not even see it yet."""
     monkeypatch.setenv("CUTIS_CACHE", str(tmp_path))
     monkeypatch.setattr(onnx_export, "export", lambda _, __, graph, ___: graph.write_text("graph"))
-    monkeypatch.setattr(runtime, "OnnxNetwork", lambda locate: locate())
+    monkeypatch.setattr(runtime, "OnnxNetwork", lambda _, locate: locate().content)
     folder = tmp_path / "networks" / runtime.settings_key(("raced",), "int8")
 
     def overtaken(scratch):

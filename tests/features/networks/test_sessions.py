@@ -6,9 +6,10 @@ import torch
 
 from cutis.features.networks import runtime
 from cutis.features.networks.onnx_export import export
-from cutis.features.networks.runtime import OnnxNetwork
+from cutis.features.networks.runtime import Graph, OnnxNetwork
 from cutis.parallel.threads import in_parallel
 
+KEY = "0" * 24
 ONE = np.random.default_rng(0).normal(size=(300, 64)).astype(np.float32)
 
 
@@ -22,17 +23,18 @@ def exported(tmp_path_factory):
 @pytest.fixture
 def locate(exported, tmp_path, monkeypatch):
     monkeypatch.setattr(runtime, "core_count", lambda: 3)
-    return lambda: (
+    monkeypatch.setenv("CUTIS_CACHE", str(tmp_path / "cache"))
+    return lambda: Graph(
         shutil.copytree(exported[0].parent, tmp_path / "own", dirs_exist_ok=True) / exported[0].name
     )
 
 
 def test_a_lone_input_has_several_threads_and_a_workers_answer(locate, exported):
-    network = OnnxNetwork(locate)
+    network = OnnxNetwork(KEY, locate)
     (shared,) = in_parallel(network, [ONE])
     np.testing.assert_array_equal(network(ONE), shared)
     np.testing.assert_allclose(shared, exported[1], atol=1e-5)
-    later = OnnxNetwork(locate)
+    later = OnnxNetwork(KEY, locate)
     later(ONE)
     assert list(later._sessions) == [3]
 
@@ -40,10 +42,10 @@ def test_a_lone_input_has_several_threads_and_a_workers_answer(locate, exported)
 def test_threads_that_change_a_bit_are_not_used(locate, monkeypatch):
     monkeypatch.setattr(OnnxNetwork, "_run", lambda _, threads, one: one + 1e-6 * (threads - 1))
     for _ in range(2):
-        np.testing.assert_array_equal(OnnxNetwork(locate)(ONE), ONE)
+        np.testing.assert_array_equal(OnnxNetwork(KEY, locate)(ONE), ONE)
 
 
 def test_a_graph_that_was_cleared_away_is_made_again(locate, exported, tmp_path):
-    network = OnnxNetwork(locate)
+    network = OnnxNetwork(KEY, locate)
     shutil.rmtree(tmp_path / "own")
     np.testing.assert_allclose(network(ONE), exported[1], atol=1e-5)

@@ -21,7 +21,9 @@ from cutis.features.lesion_network.framing import (
     likely_box,
 )
 from cutis.features.lesion_network.weights import LesionWeights
+from cutis.features.networks.dinov2 import ARCHITECTURE
 from cutis.features.networks.runtime import Network, blank_square, decoding_threads, open_network
+from cutis.features.networks.shipped_graphs import Shipped
 
 if TYPE_CHECKING:
     import torch
@@ -138,7 +140,9 @@ class LesionLooks(Extractor, kind="LesionLooks"):
         def opened(side: int) -> Network:
             identity = ("lesion", self.revision, self.weights.digest, side)
             build = partial(_reading, self.weights)
-            return open_network(identity, self.precision, build, blank_square(side))
+            shipped = Shipped(f"lesion-{side}", self.weights.by_name, is_at_hand=True)
+            usable = shipped if self.weights.architecture == ARCHITECTURE else None
+            return open_network(identity, self.precision, build, blank_square(side), usable)
 
         return {side: opened(side) for side in (GLANCE_SIDE, CLOSE_SIDE)}
 

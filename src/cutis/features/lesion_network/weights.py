@@ -8,10 +8,8 @@ from typing import Self
 import numpy as np
 
 from cutis.data.duplicates.training_images import Seen
+from cutis.features.networks.shipped_graphs import LEVELS, NamedWeights, Rounded
 from cutis.storage.archive import Stored
-
-LEVELS = 64
-"""On each side of zero. The int8 graph uses the same seven bits, so it rounds no weight again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +47,11 @@ class LesionWeights(Stored, kind="LesionWeights"):
     def array(self, name: str) -> np.ndarray:
         at = self.names.index(name)
         return self.values[at].astype(np.float32) * self.scales[at]
+
+    def by_name(self) -> NamedWeights:
+        """The weights as they are stored. An int8 graph takes the rounded ones unchanged."""
+        parts = zip(self.names, self.values, self.scales, strict=True)
+        return {n: Rounded(v, s) if v.dtype == np.int8 else v for n, v, s in parts}
 
     def head(self, name: str) -> np.ndarray:
         """(embedding + 1, outputs): a linear head's weights, above its biases."""

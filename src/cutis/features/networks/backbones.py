@@ -26,11 +26,12 @@ class Standardise(torch.nn.Module):
 
     def __init__(self, backbone: torch.nn.Module) -> None:
         super().__init__()
-        self.register_buffer("mean", 255 * torch.tensor(backbone.pretrained_cfg["mean"]))
-        self.register_buffer("deviation", 255 * torch.tensor(backbone.pretrained_cfg["std"]))
+        for name in ("mean", "std"):
+            values = torch.tensor(backbone.pretrained_cfg[name])
+            self.register_buffer(name, 255 * values[:, None, None])
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        return ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        return (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std
 
 
 class Embedding(torch.nn.Module):

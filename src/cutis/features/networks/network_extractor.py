@@ -11,6 +11,7 @@ from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
 from cutis.features.networks import runtime
+from cutis.features.networks.dinov2 import shipped_reading
 from cutis.features.networks.weights import pin_weights
 
 FRAME_ALLOWANCE = 1.25
@@ -57,9 +58,9 @@ class SquareExtractor(Extractor):
             return READERS[reader](load_backbone(self.encoder, self.side), *filter(None, blocks))
 
         identity = (reader, self.revision, self.encoder, self.side, *blocks)
-        return runtime.open_network(
-            identity, self.precision, build, runtime.blank_square(self.side)
-        )
+        shipped = None if any(blocks) else shipped_reading(reader, self.encoder, self.side)
+        example = runtime.blank_square(self.side)
+        return runtime.open_network(identity, self.precision, build, example, shipped)
 
     @cached_property
     def _network(self) -> runtime.Network:

@@ -1,4 +1,4 @@
-"""Turning a PyTorch module into the ONNX graph that the cache keeps."""
+"""Turning a PyTorch module into an ONNX graph."""
 
 import logging
 import tempfile
@@ -24,15 +24,20 @@ def export(module: torch.nn.Module, example: np.ndarray, graph: Path, precision:
             cause = str(error.__cause__ or error).splitlines()[0]
             raise CutisError(f"this network cannot be exported to ONNX: {cause}") from error
         if precision == "int8":
-            # Seven-bit weights keep the sums of CPUs without VNNI from saturating.
-            quantize_dynamic(
-                exact,
-                graph,
-                op_types_to_quantize=["MatMul"],
-                per_channel=True,
-                reduce_range=True,
-                use_external_data_format=True,
-            )
+            quantise(exact, graph)
+
+
+def quantise(exact: Path, graph: Path) -> None:
+    """Write the int8 version of a float32 graph."""
+    with _quietly():
+        quantize_dynamic(
+            exact,
+            graph,
+            op_types_to_quantize=["MatMul"],
+            per_channel=True,
+            reduce_range=True,  # To `shipped_graphs.LEVELS`.
+            use_external_data_format=True,
+        )
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from cutis.errors import CutisError
+from cutis.features.networks.gpu import check_torch
 
 HUB_PREFIXES = ("hf-hub:", "hf_hub:")
 CONFIG, SAFE_WEIGHTS, PICKLED_WEIGHTS = "config.json", "model.safetensors", "pytorch_model.bin"
@@ -63,6 +64,7 @@ class Published:
         """Return a copy with its revision and digest, downloading the weights if need be."""
         if self.digest:
             return self
+        check_torch(f'the encoder "{self}", which is no folder here and not dinov2-small or skin,')
         named = self if self.has_own_config else replace(self, name=_tagged_name(self.name))
         if (known := self.parse(str(named))).digest:
             return known
@@ -105,6 +107,8 @@ class Published:
         """Return its repository on the hub, or None for the few of timm's models that have none."""
         if self.has_own_config:
             return self.name.partition(":")[2]
+        if self.name in KNOWN:
+            return f"timm/{self.name}"
         import timm
 
         return timm.models.get_pretrained_cfg(_tagged_name(self.name)).hf_hub_id

@@ -1,23 +1,32 @@
 """Running a frozen network: through ONNX Runtime on a CPU, through PyTorch on CUDA."""
 
-import ctypes
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cutis.errors import CutisError, check_choice
+from cutis.features.networks.gpu import advising_on_memory, check_torch, has_cuda
+from cutis.features.networks.shipped_graphs import Shipped, filled
 from cutis.parallel.threads import core_count, is_worker
 from cutis.progress import log
 from cutis.storage.atomic import replacing
-from cutis.storage.cache import cache_section, checksum_mark, discard, settings_key, writing_cache
+from cutis.storage.cache import (
+    cache_section,
+    checksum_mark,
+    discard,
+    keep,
+    recall,
+    settings_key,
+    writing_cache,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -26,6 +35,7 @@ HALF = "float16"
 PRECISIONS = ("int8", HALF, "float32")
 GPU_BATCH = 16
 GRAPH = "network.onnx"
+SMALLER = "choose a smaller --encoder"
 
 Builder = Callable[[], "torch.nn.Module"]
 Network = Callable[[np.ndarray], np.ndarray]
@@ -36,12 +46,28 @@ _OPENING = threading.Lock()
 """One for the process, as PyTorch's exporter does not suit threads."""
 
 
-def open_network(
-    identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray | None = None
-) -> Network:
-    """Open a network on the GPU, or else from its cached ONNX graph.
+@dataclass(frozen=True)
+class Graph:
+    """What ONNX Runtime opens: a file or its bytes, and any tensors that these leave out."""
 
-    `identity` names the weights and the architecture; `build` runs once on a CPU machine.
+    content: Path | bytes
+    tensors: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def is_gone(self) -> bool:
+        return isinstance(self.content, Path) and not self.content.exists()
+
+
+def open_network(
+    identity: tuple[object, ...],
+    precision: str,
+    build: Builder,
+    example: np.ndarray | None = None,
+    shipped: Shipped | None = None,
+) -> Network:
+    """Open a network on the GPU, or else from its `shipped` graph, or else from an export.
+
+    `identity` names the weights and the architecture. On a CPU, `build` runs once, for the export.
 
     Inputs are all shaped like `example`, or else like the module's attribute of that name.
     """
@@ -49,18 +75,32 @@ def open_network(
     if precision != "int8" and has_cuda():
         return in_torch(build(), "cuda", half=precision == HALF)
     precision = "float32" if precision == HALF else precision  # A CPU gains nothing by halves.
-    return OnnxNetwork(partial(_graph, identity, precision, build, example))
+    key = settings_key(identity, precision)
+    if shipped:
+        return OnnxNetwork(key, partial(_filled_graph, key, precision, shipped))
+    return OnnxNetwork(key, partial(_exported_graph, key, precision, build, example))
 
 
-def _graph(
-    identity: tuple[object, ...], precision: str, build: Builder, example: np.ndarray | None
-) -> Path:
-    """Return the cached graph's file, exporting it first if it is absent or damaged."""
-    folder = cache_section("networks") / settings_key(identity, precision)
+def _filled_graph(key: str, precision: str, shipped: Shipped) -> Graph:
+    """Return a shipped graph with its tensors. The cache keeps those that took work to make."""
+    content, slots = shipped.read(precision)
+    if shipped.is_at_hand:
+        tensors = filled(slots, shipped.weights())
+    else:
+        entry = cache_section("networks") / f"{settings_key(key, slots)}.zip"
+        if (tensors := recall(entry)) is None:
+            keep(entry, tensors := filled(slots, shipped.weights()))
+    return Graph(content, {slot.tensor: t for slot, t in zip(slots, tensors, strict=True)})
+
+
+def _exported_graph(key: str, precision: str, build: Builder, example: np.ndarray | None) -> Graph:
+    """Return the cached graph, exporting it first if it is absent or damaged."""
+    folder = cache_section("networks") / key
     if folder.exists():
         if checksum_mark(folder, GRAPH).exists():
-            return folder / GRAPH
+            return Graph(folder / GRAPH)
         discard(folder)
+    check_torch("a network other than skin or dinov2-small, at its usual side and blocks,")
     log.info("Preparing the network at %s for this machine; this happens once.", precision)
     from cutis.features.networks.onnx_export import export
 
@@ -70,7 +110,7 @@ def _graph(
         module = build()
         export(module, module.example if example is None else example, scratch / GRAPH, precision)
         checksum_mark(scratch, GRAPH).touch()
-    return folder / GRAPH
+    return Graph(folder / GRAPH)
 
 
 def blank_square(side: int) -> np.ndarray:
@@ -93,24 +133,14 @@ def decoding_threads(precision: str) -> int | None:
     return core_count() + 2 * GPU_BATCH if precision == HALF and has_cuda() else None
 
 
-@cache
-def has_cuda() -> bool:
-    """Say whether a GPU is usable. A machine without the driver never imports PyTorch."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    import torch
-
-    return torch.cuda.is_available()
-
-
 def in_torch(module: "torch.nn.Module", device: str, half: bool = False) -> Network:
     """Run a module in PyTorch. With `half`, it works in float16 batches and gives float32."""
     import torch
 
-    module = module.eval().to(device)
+    with advising_on_memory(SMALLER):
+        module = module.eval().to(device)
 
+    @advising_on_memory(SMALLER)
     def run(batch: np.ndarray) -> np.ndarray:
         with torch.inference_mode(), torch.autocast(device, torch.float16, enabled=half):
             outputs = module(torch.tensor(batch, device=device)).float()
@@ -154,10 +184,10 @@ class Batched:
 
 
 class OnnxNetwork:
-    """Runs a graph in ONNX Runtime. `locate` gives the graph's file, and makes it if need be."""
+    """Runs a graph in ONNX Runtime. `locate` gives the graph that `key` names, or makes it."""
 
-    def __init__(self, locate: Callable[[], Path]) -> None:
-        self._locate = locate
+    def __init__(self, key: str, locate: Callable[[], Graph]) -> None:
+        self._key, self._locate = key, locate
         self._sessions: dict[int, Any] = {}
         with _OPENING:
             self._graph = locate()
@@ -171,10 +201,11 @@ class OnnxNetwork:
     def _faithful_threads(self, one: np.ndarray) -> int:
         """Choose several threads only if they give the same bits as one: int8 magnifies rounding.
 
-        That depends on the graph's shapes, so it is tried once and noted beside the graph.
+        That depends on the graph's shapes, so it is tried once and noted in the cache.
         """
         threads = min(core_count(), MOST_THREADS)
-        notes = {same: self._graph.with_name(f"{threads}-threads-{same}") for same in (True, False)}
+        entry = cache_section("networks") / self._key
+        notes = {same: entry.with_suffix(f".{threads}_threads_{same}") for same in (True, False)}
         same = next((same for same, note in notes.items() if note.exists()), None)
         if same is None:
             same = np.array_equal(self._run(1, one), self._run(threads, one))
@@ -186,14 +217,15 @@ class OnnxNetwork:
         if threads not in self._sessions:
             with _OPENING:
                 if threads not in self._sessions:
-                    # The cache may have been cleared since.
-                    graph = self._graph if self._graph.exists() else self._locate()
-                    self._sessions[threads] = _session(graph, threads)
+                    if self._graph.is_gone:  # The cache has been cleared.
+                        self._graph = self._locate()
+                    self._sessions[threads] = _session(self._graph, threads)
         session = self._sessions[threads]
         return session.run(None, {session.get_inputs()[0].name: one[None]})[0][0]
 
 
-def _session(graph: Path, threads: int) -> Any:
+def _session(graph: Graph, threads: int) -> Any:
+    """Start a session. It may read the graph's tensors in place, so they must outlive it."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -201,4 +233,7 @@ def _session(graph: Path, threads: int) -> Any:
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, graph.tensors.values()))
+    if values:
+        options.add_external_initializers(list(graph.tensors), values)
+    return onnxruntime.InferenceSession(graph.content, options, providers=["CPUExecutionProvider"])

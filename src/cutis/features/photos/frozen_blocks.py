@@ -12,6 +12,7 @@ from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
 from cutis.features.networks.adaptation import Adaptation
+from cutis.features.networks.dinov2 import shipped_tail
 from cutis.features.networks.network_extractor import SquareExtractor
 from cutis.features.networks.published import Published
 from cutis.features.networks.runtime import Network, open_network
@@ -65,7 +66,7 @@ def open_tail(encoder: str, side: int, adaptation: Adaptation, precision: str) -
         return Tail(encoder, side).adapted(adaptation)
 
     identity = ("tail", str(Published.parse(encoder)), side, adaptation.digest)
-    return open_network(identity, precision, build)
+    return open_network(identity, precision, build, shipped=shipped_tail(encoder, side, adaptation))
 
 
 def varied_view(photo: Image.Image, side: int, rng: np.random.Generator) -> np.ndarray:

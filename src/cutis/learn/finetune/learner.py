@@ -11,12 +11,14 @@ from cutis.data.bags import Subset, TokenViews
 from cutis.errors import CutisError
 from cutis.evaluation.splits import assign_parts, label_strata
 from cutis.features.networks.adaptation import pooled
-from cutis.features.networks.runtime import has_cuda, in_torch
+from cutis.features.networks.gpu import advising_on_memory, check_torch, has_cuda
+from cutis.features.networks.runtime import in_torch
 from cutis.features.photos.frozen_blocks import open_tail
 from cutis.learn.finetune.recipe import Recipe, Tuned
 from cutis.learn.learner import Samples, as_targets
 from cutis.storage.cache import cache_section, keep, recall, settings_key
 
+SMALLER_BATCH = "lower the batch size, as with --set batch_size=8"
 OPENING = threading.Lock()
 TUNING = threading.Lock()
 """PyTorch's random state is the whole process's, and a cluster's worker may have several folds."""
@@ -49,15 +51,15 @@ class Finetune(Recipe, kind="Finetune"):
         diagnoses: np.ndarray | None = None,
     ) -> Self:
         """Adapt the encoder, then calibrate. `diagnoses` are names, blank where unknown."""
+        self.check()
         from cutis.features.networks.last_blocks import Tail
 
-        self.check()
         y = as_targets(y)
         groups = np.arange(len(y)) if groups is None else groups
         diagnoses = np.full(len(y), "") if diagnoses is None else diagnoses
         exclusive = self.distribution is not None
         train, held = split_for_calibration(y, groups, self.holdout, self.random_state, exclusive)
-        with TUNING:
+        with TUNING, advising_on_memory(SMALLER_BATCH):
             self.tuned_ = self.adapt(Subset(X, train), y[train], diagnoses[train])
             tail = Tail(self.encoder, self.side).adapted(self.tuned_.adaptation)
         self._network = in_torch(tail, "cuda" if has_cuda() else "cpu")
@@ -101,6 +103,7 @@ class Finetune(Recipe, kind="Finetune"):
 
 
 def check_training(epochs: int, batch_size: int, learning_rate: float, holdout: float) -> None:
+    check_torch("fine-tuning")
     if min(epochs, batch_size, learning_rate) <= 0:
         raise CutisError("epochs, batch_size and learning_rate must be above zero.")
     if not 0 < holdout < 1:

@@ -9,8 +9,8 @@ import torch
 from torch.nn import functional
 
 from cutis.features.networks.adaptation import Adaptation
+from cutis.features.networks.gpu import has_cuda
 from cutis.features.networks.last_blocks import Tail
-from cutis.features.networks.runtime import has_cuda
 from cutis.learn import checkpoints
 from cutis.learn.finetune.recipe import Recipe, Tuned
 from cutis.learn.learner import Samples

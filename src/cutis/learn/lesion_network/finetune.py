@@ -13,10 +13,15 @@ from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.lesion_network.weights import LesionWeights
-from cutis.features.networks.runtime import has_cuda
+from cutis.features.networks.gpu import advising_on_memory, has_cuda
 from cutis.features.networks.skin import PUBLIC_START, bundled_weights, is_bundled, shares_trunk
 from cutis.learn.calibration import CalibratedLearner
-from cutis.learn.finetune.learner import TUNING, check_training, split_for_calibration
+from cutis.learn.finetune.learner import (
+    SMALLER_BATCH,
+    TUNING,
+    check_training,
+    split_for_calibration,
+)
 from cutis.learn.learner import Learner, Samples, as_targets
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson
 from cutis.learn.lesion_network.heads import LesionHeads
@@ -65,7 +70,7 @@ class LesionFinetune(CalibratedLearner, kind="LesionFinetune"):
         diagnoses = np.full(len(y), "") if diagnoses is None else diagnoses
         train, held = split_for_calibration(y, groups, self.holdout, self.random_state)
         classes, meanings, allowed = classes_of(y[train], diagnoses[train])
-        with TUNING:
+        with TUNING, advising_on_memory(SMALLER_BATCH):
             weights = self._trained(Subset(X, train), classes, allowed, groups[train])
         self.looks_ = LesionLooks.of(weights, self.precision)
         self.heads_ = LesionHeads(self.sensitivity, self.random_state).adopt(weights, meanings)

@@ -12,8 +12,8 @@ from torch.nn import functional
 from cutis.features.lesion_network.answers import USABLE
 from cutis.features.lesion_network.network import Answers, LesionNetwork, network_of, weights_of
 from cutis.features.lesion_network.weights import LesionWeights
+from cutis.features.networks.gpu import has_cuda
 from cutis.features.networks.pretrained import load_pretrained
-from cutis.features.networks.runtime import has_cuda
 from cutis.features.networks.skin import bundled_weights, is_bundled, shares_trunk
 from cutis.learn import checkpoints
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson
