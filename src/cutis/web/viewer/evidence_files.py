@@ -1,17 +1,18 @@
 """A biopsy image's evidence as a file, since a slide takes minutes to read again."""
 
 import io
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 from cutis.report.explain.evidence import Evidence
 
+FIELDS = ("labels", "probabilities", "called", "regions", "scores", "cuts")
+
 
 def packed(evidence: Evidence, model: str) -> bytes:
     """NumPy's .npz, with the name of the model and an array for each of the evidence's fields."""
-    arrays = {name: value for name, value in asdict(evidence).items() if value is not None}
+    arrays = {name: value for name in FIELDS if (value := getattr(evidence, name)) is not None}
     arrays["scores"] = np.asarray(evidence.scores, dtype=np.float32)
     buffer = io.BytesIO()
     np.savez_compressed(buffer, model=model, **arrays)

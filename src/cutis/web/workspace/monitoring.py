@@ -1,6 +1,6 @@
 """How screening is going: rates over time, drift in the scores, and accuracy so far.
 
-Each photo counts with its first score. A later one may come from a model that learnt its outcome.
+Each photo counts for the first model that scored it, as a later one may have learnt its outcome.
 """
 
 import json
@@ -25,10 +25,12 @@ MOST_PERIODS = 36
 FEWEST_FOR_DRIFT = 20
 DRIFT_P = 0.01
 FIRST_SCORES = """
-    SELECT latest.id, added_at, details, histology, first.model, first.verdict, first.urgency
-    FROM latest JOIN scores AS first
-    ON first.id = (SELECT min(id) FROM scores WHERE case_id = latest.id)
-    WHERE job = 'screening' ORDER BY first.id
+    SELECT latest.id, added_at, details, histology, own.model, own.verdict, own.urgency
+    FROM latest JOIN scores AS own ON own.id = (
+        SELECT max(id) FROM scores WHERE case_id = latest.id
+        AND model = (SELECT model FROM scores WHERE case_id = latest.id ORDER BY id LIMIT 1)
+    )
+    WHERE job = 'screening' ORDER BY latest.id
 """
 
 

@@ -17,7 +17,9 @@ from cutis.web.workspace.scores import Result
 def photo_result(model: Model, photo: Path | bytes) -> Result:
     score = answers.photo_score(model, photo)
     names = model.learner.diagnoses if not score.problem else []
+    is_summed = model.learner.distribution and not score.problem
     return Result(
+        referable=model.learner.deciding(score.probabilities[None])[0, 0] if is_summed else None,
         **answers.as_screened(model, score).model_dump(),
         differential=dict(zip(names, np.ravel(score.differential).tolist(), strict=False)),
     )

@@ -24,6 +24,8 @@ class Result(Message):
     reasons: list[str] = []
     urgency: float | None = None
     differential: dict[str, float] = {}
+    referable: float | None = None
+    """If the labels are one distribution: the sum of those that lead to referral, which decides."""
 
     terms: list[str] = []
     mpp: float | None = None
@@ -37,7 +39,10 @@ class Result(Message):
     @property
     def margin(self) -> float | None:
         """The log odds between the closest call and its threshold: the less, the less sure."""
-        pairs = [(p, self.thresholds.get(label)) for label, p in self.probabilities.items()]
+        pairs = [
+            (p if self.referable is None else self.referable, self.thresholds.get(label))
+            for label, p in self.probabilities.items()
+        ]
         known = [pair for pair in pairs if None not in pair]
         odds = logit(np.array(known, dtype=float).reshape(-1, 2).clip(ALMOST, 1 - ALMOST))
         gaps = np.abs(odds[:, 0] - odds[:, 1])

@@ -87,7 +87,7 @@ class Scorer:
             self._busy.add(case["id"])
         try:
             with suppress(NoSuchCase):
-                self._score(case)
+                self._score(case["id"])
         finally:
             with self._news:
                 self._busy.remove(case["id"])
@@ -95,7 +95,7 @@ class Scorer:
     def _next_waiting(self, in_place: bool) -> sqlite3.Row | None:
         """Cases of a job that has no model wait for a server that has one."""
         query = (
-            "SELECT * FROM cases WHERE state = 'waiting' AND job = ? AND in_place = ? "
+            "SELECT id, attempts FROM cases WHERE state = 'waiting' AND job = ? AND in_place = ? "
             "ORDER BY attempts, id LIMIT ?"
         )
         jobs = {model.job.name for model in self.models}
@@ -103,11 +103,12 @@ class Scorer:
         free = [case for cases in found for case in cases if case["id"] not in self._busy]
         return min(free, key=lambda case: (case["attempts"], case["id"]), default=None)
 
-    def _score(self, case: sqlite3.Row) -> None:
-        if case["attempts"] >= MOST_ATTEMPTS:
-            return self._finish(case, None, INTERRUPTED)
+    def _score(self, number: int) -> None:
         with self.workspace.changing() as database:
-            database.execute("UPDATE cases SET attempts = attempts + 1 WHERE id = ?", [case["id"]])
+            database.execute("UPDATE cases SET attempts = attempts + 1 WHERE id = ?", [number])
+            case = self.workspace.case(number)
+        if case["attempts"] > MOST_ATTEMPTS:
+            return self._finish(case, None, INTERRUPTED)
         try:
             result, evidence = self._result(case)
         except CutisError as error:
@@ -131,15 +132,11 @@ class Scorer:
         return result, packed(evidence, model.name) if evidence else b""
 
     def _finish(self, case: sqlite3.Row, result: Result | None, problem: str) -> None:
-        """A case that was asked for with other settings meanwhile stays in the queue."""
+        """A case that was queued again meanwhile has no attempts, and stays in the queue."""
         with self.workspace.changing() as database:
             finished = database.execute(
-                "UPDATE cases SET state = ?, problem = ? "
-                "WHERE id = ? AND wanted_model = ? AND mpp IS ?",
-                [
-                    *("scored" if result else "failed", problem),
-                    *(case["id"], case["wanted_model"], case["mpp"]),
-                ],
+                "UPDATE cases SET state = ?, problem = ? WHERE id = ? AND attempts > 0",
+                ["scored" if result else "failed", problem, case["id"]],
             )
             if result and finished.rowcount:
                 add_score(database, case["id"], result, timestamp())

@@ -1,9 +1,9 @@
 // What the model said of a photo, in plain words and in figures.
 
-import { leadingScores } from "../list/rows.js";
 import { el, panel } from "../parts/dom.js";
 import { scoreBar, verdict } from "../parts/marks.js";
-import { formatted, labelName, percent, sentence } from "../parts/words.js";
+import { decidingScores } from "../parts/scores.js";
+import { formatted, percent, sentence } from "../parts/words.js";
 
 const MOST_SCORES = 12;
 const LIKELIEST = 4;
@@ -29,20 +29,17 @@ export function photoVerdict(result) {
   return verdict(result.decision, title, ...why, sentence(result.note), advice);
 }
 
-function reasonsFor({ decision, reasons, probabilities, thresholds }) {
-  if (decision === "routine") return ["No score that leads to referral reached its threshold."];
-  return reasons.map((label) => {
-    const threshold = thresholds[label] == null ? "" : ` of ${formatted(thresholds[label])}`;
-    return `The score for ${labelName(label)}, ${formatted(probabilities[label])}, reached its threshold${threshold}.`;
-  });
+function reasonsFor(result) {
+  if (result.decision === "routine") return ["No score that leads to referral reached its threshold."];
+  return decidingScores(result, MOST_SCORES).filter(({ isReason }) => isReason).map(({ name, score, threshold }) =>
+    `The score for ${name}, ${formatted(score)}, reached its threshold${threshold == null ? "" : ` of ${formatted(threshold)}`}.`);
 }
 
 export function photoScores(result) {
-  const bars = leadingScores(result, MOST_SCORES).map(([label, score]) => {
-    const threshold = result.thresholds[label];
+  const bars = decidingScores(result, MOST_SCORES).map(({ name, score, threshold, isReason }) => {
     const remark = threshold != null && `threshold ${formatted(threshold)}`;
-    const bar = scoreBar(labelName(label), score, { threshold, remark });
-    bar.classList.toggle("reason", result.reasons.includes(label));
+    const bar = scoreBar(name, score, { threshold, remark });
+    bar.classList.toggle("reason", isReason);
     return bar;
   });
   return bars.length && panel("Scores", bars, differential(result), el("p.faint", {}, MEANING));

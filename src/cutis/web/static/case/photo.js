@@ -1,7 +1,7 @@
 // A lesion photo's case: its picture with outline and heat maps, the result, and the records.
 
-import { leadingScores } from "../list/rows.js";
 import { button, el, fill, panel, press, redrawing } from "../parts/dom.js";
+import { leadingLabels } from "../parts/scores.js";
 import { labelName, sentence } from "../parts/words.js";
 import { read } from "../server/api.js";
 import { colourKey } from "../viewer/colour-key.js";
@@ -38,7 +38,7 @@ export function photoCase(viewer, signal) {
 function layerControls(viewer, id, result, signal) {
   viewer.showTint(null);
   viewer.showOutline([]);
-  const labels = result ? leadingScores(result, MOST_HEAT_MAPS).map(([label]) => label) : [];
+  const labels = result ? leadingLabels(result, MOST_HEAT_MAPS) : [];
   if (!labels.length) return [];
   const controls = el("div", {}, el("p.faint", {}, "Drawing the heat maps…"));
   read(`cases/${id}/heat`, {}, signal).then(

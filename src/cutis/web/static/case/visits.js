@@ -2,8 +2,8 @@
 
 import { el, panel } from "../parts/dom.js";
 import { badge, thumbnail } from "../parts/marks.js";
-import { capitalised, counted, day, formatted, labelName } from "../parts/words.js";
-import { leadingScores } from "../list/rows.js";
+import { decidingScores } from "../parts/scores.js";
+import { capitalised, counted, day, formatted } from "../parts/words.js";
 import { summaryOf } from "./summaries.js";
 
 const ofLesion = (item) => (item.details?.lesion
@@ -32,7 +32,7 @@ function column(title, photos, current) {
 }
 
 function card(photo, current) {
-  const [lead] = photo.result ? leadingScores(photo.result, 2) : [];
+  const [lead] = photo.result ? decidingScores(photo.result, 2) : [];
   return el(
     "a.photo",
     { href: `#screening/${photo.id}`, ariaCurrent: photo.id === current.id ? "true" : null, title: photo.name },
@@ -41,7 +41,7 @@ function card(photo, current) {
       "span.bar",
       {},
       badge(photo.result?.decision ?? photo.state),
-      lead && el("span.faint", {}, `${capitalised(labelName(lead[0]))} `, el("b", {}, formatted(lead[1]))),
+      lead && el("span.faint", {}, `${capitalised(lead.name)} `, el("b", {}, formatted(lead.score))),
     ),
   );
 }

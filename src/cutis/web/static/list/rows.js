@@ -3,19 +3,13 @@
 import { summaryOf } from "../case/summaries.js";
 import { el } from "../parts/dom.js";
 import { badge, thumbnail } from "../parts/marks.js";
-import { capitalised, dotted, formatted, labelName, sentence } from "../parts/words.js";
+import { decidingScores } from "../parts/scores.js";
+import { capitalised, dotted, formatted, sentence } from "../parts/words.js";
 
 const SHOWN_SCORES = 2;
 const UNSCORED = { missing: "The file has not reached the server.", waiting: "" };
 
-/** In the model's order, unless there are many: then the reasons and the highest come first. */
-export function leadingScores({ probabilities, reasons }, most) {
-  const scores = Object.entries(probabilities);
-  const weight = ([label, score]) => score + reasons.includes(label);
-  return (scores.length > most ? scores.sort((a, b) => weight(b) - weight(a)) : scores).slice(0, most);
-}
-
-export function row(item, onTick) {
+function row(item, onTick) {
   const tick = el("input", { type: "checkbox", ariaLabel: `Select ${item.name}`, onchange: onTick });
   const lines = (item.job === "screening" ? photoLines(item) : biopsyLines(item)).filter(Boolean);
   const link = el(
@@ -50,12 +44,8 @@ function biopsyLines(item) {
 
 function figures({ job, result }) {
   if (job !== "screening" || !result) return [];
-  return leadingScores(result, SHOWN_SCORES).map(([label, score]) => el(
-    result.reasons.includes(label) ? "span.reason" : "span",
-    {},
-    `${capitalised(labelName(label))} `,
-    el("b", {}, formatted(score)),
-  ));
+  return decidingScores(result, SHOWN_SCORES).map(({ name, score, isReason }) =>
+    el(isReason ? "span.reason" : "span", {}, `${capitalised(name)} `, el("b", {}, formatted(score))));
 }
 
 /** Keeps the rows that are unchanged and in place, so that focus and a click in progress survive. */

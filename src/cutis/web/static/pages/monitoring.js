@@ -30,7 +30,7 @@ export async function showMonitoring(page, signal) {
     const figures = await read("monitoring", view, signal);
     drawControls(figures.models);
     fill(body, figures.model
-      ? [accuracy(figures.accuracy), rates(figures), el("p.faint", {}, `Each photo counts with the first score that it got. These are the scores of ${figures.model}.`)]
+      ? [accuracy(figures.accuracy), rates(figures), el("p.faint", {}, `Each photo counts for the first model that scored it. These are the figures of ${figures.model}.`)]
       : panel("", el("p", {}, "Nothing has been scored yet. Add lesion photos, and record each decision and histology as it comes.")));
   }
 

@@ -2,10 +2,10 @@
 
 import { JOBS } from "../jobs.js";
 import { dropZone } from "../list/drop-zone.js";
-import { leadingScores } from "../list/rows.js";
 import { settingsFor } from "../list/settings.js";
 import { el, fill, panel, table } from "../parts/dom.js";
 import { badge } from "../parts/marks.js";
+import { leadingLabels } from "../parts/scores.js";
 import { counted, dotted, formatted, labelName, sentence } from "../parts/words.js";
 import { bytesOf, request, withQuery } from "../server/api.js";
 import { hasOldDatabase } from "../server/moving-in.js";
@@ -45,6 +45,6 @@ export async function showUnstored(page, signal, job = JOBS.screening) {
 
 function described(answer) {
   if (!answer.decision) return [answer.terms.join(", ") || "No term", sentence(answer.note)];
-  const scores = leadingScores(answer, 2).map(([label, score]) => `${labelName(label)} ${formatted(score)}`);
+  const scores = leadingLabels(answer, 2).map((label) => `${labelName(label)} ${formatted(answer.probabilities[label])}`);
   return [badge(answer.decision), dotted(...scores, sentence(answer.note))];
 }
