@@ -79,6 +79,7 @@ def _sections(model: Model) -> CardSections:
     referring = refers_on(model.labels, card.policy) if model.job.decides else []
     return CardSections(
         refers_on=list(compress(model.labels, referring)),
+        shares=card.prevalence.tolist(),
         cautions=list(card.cautions),
         training=card.training(),
         results=[CardResult(**asdict(result)) for result in card.results],

@@ -33,6 +33,8 @@ class CardResult(Message):
 class CardSections(Message):
     refers_on: list[str]
     """The labels that lead to referral."""
+    shares: list[float | None]
+    """Of each label, among the training images."""
     cautions: list[str]
     training: list[str]
     results: list[CardResult]

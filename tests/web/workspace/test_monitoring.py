@@ -62,6 +62,7 @@ def test_accuracy_counts_visits_with_their_first_scores(workspace, add):
     report = monitoring(workspace, "", "week")
     accuracy = report.accuracy
     assert report.models == ["a"]
+    assert report.drift.higher is None
     assert counts(accuracy.melanomas_referred) == (8, 9)
     assert counts(accuracy.cancers_referred) == (9, 10)
     assert counts(accuracy.benign_routine) == (1, 3)
@@ -92,7 +93,8 @@ def test_rates_go_by_the_date_of_the_visit_and_by_model(workspace, add):
         ("2026-03-30", (0, 0), (1, 1)),
     ]
     assert rates("month")[0] == ("2026-03-01", (3, 5), (1, 6))
-    assert monitoring(workspace, "", "day").model == "b"
+    add("retake", model="c")
+    assert monitoring(workspace, "", "day").model == "c"
 
 
 def test_drift_is_a_shift_among_patients_and_not_one_patients_many_photos(workspace, add):
@@ -111,3 +113,6 @@ def test_drift_is_a_shift_among_patients_and_not_one_patients_many_photos(worksp
     drifted = month("2026-03-05", 0.25)
     assert drifted.has_drifted
     assert drifted.higher > 0.7
+    add("refer", date="2026-04-01")  # A month that has only begun does not hide it.
+    drifted = monitoring(workspace, "", "month").drift
+    assert (drifted.since, drifted.recent, drifted.has_drifted) == ("2026-03-01", 41, True)

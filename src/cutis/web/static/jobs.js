@@ -8,7 +8,7 @@ export const JOBS = {
     noun: "photo",
     invitation: "Drop photos or a folder here",
     unserved: "No screening model is served, so photos will wait. Start cutis serve without --model to use the starter model.",
-    orders: { urgency: "Most urgent first", unsure: "Closest calls first", newest: "Newest first" },
+    orders: { urgency: "Most urgent", unsure: "Least sure", newest: "Newest" },
   },
   annotation: {
     name: "annotation",
@@ -17,7 +17,7 @@ export const JOBS = {
     noun: "image",
     invitation: "Drop biopsy images or a folder here",
     unserved: "No biopsy model is served, so no terms are suggested. You can still view images and label them. Train a model on your labels with cutis train, and serve it with --model FILE.",
-    orders: { urgency: "To review first", unsure: "Least sure first", newest: "Newest first" },
+    orders: { urgency: "To review", unsure: "Least sure", newest: "Newest" },
   },
 };
 

@@ -37,6 +37,7 @@ async function show() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   fill(byId("page"));
+  scrollTo(0, 0);
   try {
     await viewFor(section, caseId)(byId("page"), signal);
   } catch (error) {

@@ -53,8 +53,9 @@ class Stretch(Message):
 
 
 class Drift(Message):
-    """The last period's scores against all earlier ones, with one mean score per patient."""
+    """The latest periods' scores against all earlier ones, with one mean score per patient."""
 
+    since: str = ""
     recent: int
     earlier: int
     higher: float | None = None
@@ -134,9 +135,10 @@ def _stretch(start: str, photos: pd.DataFrame) -> Stretch:
 
 
 def _drift(photos: pd.DataFrame) -> Drift:
-    """A patient who came in both stretches counts in the recent one alone."""
+    """Recent are the fewest periods with enough patients. One who came earlier too counts once."""
     scored = photos.dropna(subset="urgency")
-    is_recent = scored["start"] == photos["start"].max()
+    since = scored.groupby("group")["start"].max().sort_values().tail(FEWEST_FOR_DRIFT).min()
+    is_recent = scored["start"] >= since
     recent, earlier = (
         scored[rows].groupby("group")["urgency"].mean() for rows in (is_recent, ~is_recent)
     )
@@ -145,6 +147,7 @@ def _drift(photos: pd.DataFrame) -> Drift:
         return Drift(recent=len(recent), earlier=len(earlier))
     test = mannwhitneyu(recent, earlier)
     return Drift(
+        since=str(since),
         recent=len(recent),
         earlier=len(earlier),
         higher=test.statistic / (len(recent) * len(earlier)),

@@ -81,7 +81,6 @@ export async function showCase(page, signal, job, id) {
     ),
   );
   draw();
-  scrollTo(0, 0);
   title.focus({ preventScroll: true });
   addEventListener("keydown", ({ key, target }) => {
     const isTyping = target.matches("input:not([type=checkbox], [type=radio]), select");

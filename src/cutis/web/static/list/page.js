@@ -80,7 +80,7 @@ export async function showList(page, signal, job) {
 
   fill(
     page,
-    el("div.heading", {}, el("div", {}, el("h1", {}, job.title), el("p.faint", {}, job.purpose)), downloads),
+    el("div.heading.of-list", {}, el("div", {}, el("h1", {}, job.title), el("p.faint", {}, job.purpose)), downloads),
     !modelsFor(job).length && el("p.caution", { id: "unserved" }, job.unserved),
     dropZone(job, signal, take, job.name === "annotation" && slideFolderButton(job)),
     work,
@@ -104,7 +104,7 @@ function finders(job, view, change) {
   const hint = "Search file or patient";
   return [
     el("input", { type: "search", value: view.search, placeholder: hint, ariaLabel: hint, autocomplete: "off", oninput }),
-    select(job.orders, view.order, { ariaLabel: "Order", onchange }),
+    select(job.orders, view.order, { ariaLabel: "Order", title: "Which come first", onchange }),
   ];
 }
 

@@ -1,7 +1,7 @@
 // Each served model's card. It leads with how to act on a result, and ends with how it was made.
 
 import { el, fill, panel, table } from "../parts/dom.js";
-import { capitalised, formatted, labelName, listed } from "../parts/words.js";
+import { capitalised, formatted, labelName, listed, percent } from "../parts/words.js";
 import { badge } from "../parts/marks.js";
 import { service } from "../server/service.js";
 
@@ -25,17 +25,21 @@ function card({ name, job, method, thresholds, mpp, sections }) {
   const paragraphs = (texts) => texts.filter(Boolean).map((text) => el("p", {}, text));
   const labels = Object.keys(thresholds);
   const purpose = job === "screening"
-    ? `It sorts photos of skin lesions by how urgently a clinician should see them. It looks for ${listed(sections.refers_on.map(labelName))}, and for nothing else.`
+    ? `It sorts photos of skin lesions by how urgently a clinician should see them. It refers for ${listed(sections.refers_on.map(labelName)) || "no diagnosis"}, and does not look for other diseases.`
     : `It suggests terms for images of stained sections, for a pathologist to check${mpp ? `, and reads them at ${mpp} microns per pixel` : ""}.`;
   const meanings = RESULTS.flatMap(([status, text]) => [el("dt", {}, badge(status)), el("dd", {}, text)]);
-  const marks = labels.map((label) => [capitalised(label), formatted(thresholds[label])]);
+  // A photo's threshold may depend on its kind, so only its case states it.
+  const hasMarks = job === "annotation" && labels.every((label) => thresholds[label] !== null);
+  const headings = ["Label", "Share of training images", ...(hasMarks ? ["Suggested from"] : [])];
+  const rows = labels.map((label, k) =>
+    [capitalised(labelName(label)), percent(sections.shares[k]), formatted(thresholds[label])].slice(0, headings.length));
   const element = panel(
     el("bdi", {}, name),
     section("What it is for", paragraphs([purpose])),
     job === "screening" && section("What to do with a result", el("dl.meanings", {}, meanings)),
     section("Where to be careful", el("ul", {}, [LIMITS[job], ...sections.cautions].map((text) => el("li", {}, text)))),
     section("How well it did", [...Map.groupBy(sections.results, ({ trial }) => trial)].flatMap(resultsTable)),
-    job === "annotation" && section("Its terms", table("Terms", ["Term", "Suggested from"], marks)),
+    section("What it learnt", table("Labels", headings, rows)),
     section("How it was made", paragraphs([`Method: ${method}.`, ...sections.training])),
     section("Credit and licence", paragraphs([sections.credit])),
   );

@@ -90,12 +90,11 @@ function rates({ periods, drift }) {
   );
 }
 
-function driftNotice({ recent, earlier, higher, p_value: p, has_drifted: hasDrifted }) {
-  const last = `the last ${view.period}`;
+function driftNotice({ since, recent, earlier, higher, p_value: p, has_drifted: hasDrifted }) {
   if (higher === null) {
-    return el("p.faint", { id: "drift" }, `Drift is judged from ${FEWEST_FOR_DRIFT} patients in ${last} and ${FEWEST_FOR_DRIFT} before it. There are ${number(recent)} and ${number(earlier)}.`);
+    return el("p.faint", { id: "drift" }, `Drift is judged from ${FEWEST_FOR_DRIFT} recent patients, and ${FEWEST_FOR_DRIFT} of an earlier ${view.period}. So far there are ${number(recent)} and ${number(earlier)}.`);
   }
-  const detail = `A patient of ${last} scores above an earlier one ${percent(higher)} of the time, where 50% is no change (${p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`}).`;
+  const detail = `The ${number(recent)} patients since ${day(since)} score above an earlier one ${percent(higher)} of the time, where 50% is no change (${p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`}).`;
   return hasDrifted
     ? el("p.caution", { id: "drift" }, el("strong", {}, `The scores have drifted ${higher > 0.5 ? "up" : "down"}. `), `${detail} Look for a change of camera, lighting or patients.`)
     : el("p", { id: "drift" }, el("strong", {}, "No clear drift in the scores. "), detail);

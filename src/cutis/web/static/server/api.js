@@ -4,11 +4,10 @@
 import { byId } from "../parts/dom.js";
 import { currentToken, replaceToken } from "./token.js";
 
-const PROXY_FAILURES = [502, 503, 504];
 const TRY_AGAIN = [408, 429];
 const PAUSE_MS = 1000;
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(detail, status) {
     super(detail);
     this.status = status;
@@ -26,7 +25,7 @@ export async function request(path, { method = "GET", json, body, signal, patien
     const options = { method, headers, signal, cache: "no-store", body: body ?? JSON.stringify(json) };
     const answer = await fetch(path, options).then(whole).catch(() => null);
     signal?.throwIfAborted();
-    const isDown = !answer || PROXY_FAILURES.includes(answer.status);
+    const isDown = !answer || isFromProxy(answer);
     byId("unreachable").hidden = !isDown;
     if (isDown && !patient) throw new Refusal("the server is not answering. Try again when it is back");
     if (isDown || TRY_AGAIN.includes(answer.status)) await new Promise((go) => setTimeout(go, PAUSE_MS));
@@ -35,6 +34,10 @@ export async function request(path, { method = "GET", json, body, signal, patien
     else throw new Refusal(answer.content?.detail ?? `the server failed (${answer.status})`, answer.status);
   }
 }
+
+/** A proxy whose server is down says so in its own words, and some say 404. */
+const isFromProxy = ({ status, content }) =>
+  [502, 503, 504].includes(status) || (!content?.detail && (status === 404 || status > 500));
 
 /** The body is read here too, since the server can stop half way through it. */
 async function whole(response) {
