@@ -1,7 +1,9 @@
 import math
 
 import numpy as np
+import pytest
 
+import cutis
 from cutis.web.workspace import scoring
 
 
@@ -26,6 +28,17 @@ def test_the_starter_gives_a_differential_and_an_outline(working, tiny_starter, 
     assert list(heat["tints"]) == tiny_starter.labels
     points = np.concatenate(heat["outline"])
     assert ((points >= 0) & (points <= (image["width"], image["height"]))).all()
+
+
+def test_a_model_of_diagnoses_says_which_sum_decided(working, lesions, photos, tiny_starter):
+    model = cutis.train(lesions, target="diagnosis")
+    with working([model]) as team:
+        results = [team.case(case)["result"] for case in team.add(photos[:6])]
+    for result in filter(lambda result: result["decision"] != "retake", results):
+        assert result["differential"] == result["probabilities"]
+        assert result["referable"] == pytest.approx(result["probabilities"]["melanoma"])
+        assert bool(result["reasons"]) == (result["referable"] >= result["thresholds"]["melanoma"])
+    assert any(result["referable"] for result in results)
 
 
 def test_waiting_cases_are_scored_after_a_restart_with_another_model(working, models, photos):

@@ -8,6 +8,7 @@ from PIL import Image
 
 import cutis
 from cutis.report.explain.evidence import Evidence
+from cutis.web.viewer.evidence_files import packed, unpacked
 from cutis.web.viewer.overlays import term_layer, top_boxes
 from cutis.web.viewer.tiles import Zoomable
 from cutis.web.workspace.slide_folder import SlideFolder
@@ -97,3 +98,15 @@ def test_evidence_lies_on_its_own_cells():
     Image.new("RGB", (1600, 800)).save(file := io.BytesIO(), "PNG")
     rings = term_layer(evidence, 0, Zoomable(file.getvalue())).outline
     assert sorted(np.ptp(ring, axis=0)[0] / 2 + min(ring)[0] for ring in rings) == [500, 1300]
+
+
+def test_a_withheld_map_stays_withheld_and_another_models_is_not_shown(tmp_path):
+    arrays = np.ones(2), np.ones(2, bool), np.zeros((1, 1), int), np.zeros((1, 2))
+    (file := tmp_path / "1.npz").write_bytes(
+        packed(Evidence(["x", "y"], *arrays, withheld={1: "it rests on x"}), "ours")
+    )
+    assert unpacked(file, "another") is None
+    image = Zoomable(Image.new("RGB", (64, 64)))
+    assert term_layer(unpacked(file, "ours"), 0, image).top_tiles
+    with pytest.raises(cutis.CutisError, match="for y: it rests on x"):
+        term_layer(unpacked(file, "ours"), 1, image)

@@ -14,6 +14,7 @@ def packed(evidence: Evidence, model: str) -> bytes:
     """NumPy's .npz, with the name of the model and an array for each of the evidence's fields."""
     arrays = {name: value for name in FIELDS if (value := getattr(evidence, name)) is not None}
     arrays["scores"] = np.asarray(evidence.scores, dtype=np.float32)
+    arrays["withheld"] = [evidence.withheld.get(k, "") for k in range(len(evidence.labels))]
     buffer = io.BytesIO()
     np.savez_compressed(buffer, model=model, **arrays)
     return buffer.getvalue()
@@ -27,4 +28,5 @@ def unpacked(path: Path, model: str) -> Evidence | None:
         arrays = dict(file)
     if arrays.pop("model") != model:
         return None
-    return Evidence(labels=arrays.pop("labels").tolist(), **arrays)
+    withheld = {k: str(why) for k, why in enumerate(arrays.pop("withheld", ())) if why}
+    return Evidence(labels=arrays.pop("labels").tolist(), withheld=withheld, **arrays)

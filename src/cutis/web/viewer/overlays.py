@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from cutis.data.slides.reader import Box
+from cutis.errors import CutisError
 from cutis.learn.calibration import sigmoid
 from cutis.model.screening import score_photo
 from cutis.model.trained import Model
@@ -65,6 +66,8 @@ def heat_layers(model: Model, photo: Path | bytes, size: tuple[int, int]) -> Hea
 
 
 def term_layer(evidence: Evidence, term: int, image: Zoomable) -> TermLayer:
+    if why := evidence.withheld.get(term):
+        raise CutisError(f"no map is drawn for {evidence.labels[term]}: {why}")
     scores = evidence.scores[:, term]
     if evidence.cuts is None:
         shades = (scores - scores.min()) / (np.ptp(scores) or 1)
