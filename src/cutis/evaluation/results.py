@@ -144,7 +144,7 @@ class Subgroup:
     macro_specificity: Estimate
     retakes: int
     reference: str
-    """The column's largest subgroup. It has no gaps of its own."""
+    """The column's largest subgroup that has an AUC. It has no gaps of its own."""
     gaps: dict[str, Gap]
     """By label or, where labels are averaged, for "macro average"."""
 

@@ -1,6 +1,7 @@
 """Scoring held-out predictions against a dataset's truth."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
@@ -336,41 +337,51 @@ class Scorer:
         return found
 
     def _subgroups(self, column: str, cells: pd.Series) -> list[Subgroup]:
+        """Score each subgroup of a column, and compare it with the reference."""
         codes = cells.cat.codes.to_numpy()[self.predictions.rows]
-        rows = {value: np.flatnonzero(codes == k) for k, value in enumerate(cells.cat.categories)}
-        parts = {value: self._on(own) for value, own in rows.items() if len(own)}
-        rates = {value: {n: s.rates for n, s in part.items()} for value, part in parts.items()}
-        # The largest, but one with an AUC if there is any, and "not given" only as a last resort.
-        reference = max(
-            parts,
-            key=lambda v: (v != NOT_GIVEN, macro(parts[v].values()).groups > 0, len(rows[v])),
-            default="",
-        )
+        scored = [
+            self._subgroup(column, cells.cat.categories[code], np.flatnonzero(codes == code))
+            for code in np.unique(codes)
+        ]
+
+        def merit(part: Subgroup) -> tuple[bool, bool, int]:
+            return part.value != NOT_GIVEN, not np.isnan(part.macro_auc.value), part.images
+
+        reference, theirs = max(scored, key=lambda pair: merit(pair[0]))
 
         def gaps(own: dict[str, Rates]) -> dict[str, Gap]:
             if self.dataset.job.averages_labels:
-                return {MACRO: mean_gap(own, rates[reference])}
-            return {name: gap(own[name], rates[reference][name]) for name in own}
+                return {MACRO: mean_gap(own, theirs)}
+            return {name: gap(own[name], theirs[name]) for name in own}
 
-        def subgroup(value: str) -> Subgroup:
-            pooled, fold_mean, rarer = macro(parts[value].values())
-            means = mean_rates(list(rates[value].values()))
-            return Subgroup(
-                column,
-                value,
-                images=len(rows[value]),
-                groups=self.bootstrap.count_groups(rows[value]),
-                labels={name: scores.discrimination() for name, scores in parts[value].items()},
-                macro_auc=auc_estimate(pooled, rarer),
-                macro_auc_mean_per_fold=auc_estimate(fold_mean, rarer),
-                macro_sensitivity=means.sensitivity.estimate,
-                macro_specificity=means.specificity.estimate,
-                retakes=int(self.retaken[rows[value]].sum()),
-                reference=reference,
-                gaps={} if value == reference else gaps(rates[value]),
-            )
+        return [
+            replace(part, reference=reference.value, gaps={} if part is reference else gaps(own))
+            for part, own in scored
+        ]
 
-        return list(map(subgroup, parts))
+    def _subgroup(
+        self, column: str, value: str, rows: np.ndarray
+    ) -> tuple[Subgroup, dict[str, Rates]]:
+        """Give a subgroup's own figures, and each label's rates, from which its gaps will come."""
+        scores = self._on(rows)
+        pooled, fold_mean, rarer = macro(scores.values())
+        rates = {name: own.rates for name, own in scores.items()}
+        means = mean_rates(list(rates.values()))
+        subgroup = Subgroup(
+            column,
+            value,
+            images=len(rows),
+            groups=self.bootstrap.count_groups(rows),
+            labels={name: own.discrimination() for name, own in scores.items()},
+            macro_auc=auc_estimate(pooled, rarer),
+            macro_auc_mean_per_fold=auc_estimate(fold_mean, rarer),
+            macro_sensitivity=means.sensitivity.estimate,
+            macro_specificity=means.specificity.estimate,
+            retakes=int(self.retaken[rows].sum()),
+            reference=value,
+            gaps={},
+        )
+        return subgroup, rates
 
 
 def _share(marks: np.ndarray) -> float:
