@@ -199,3 +199,10 @@ def test_a_closed_pipe_is_quiet(screener, photos):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
+
+
+def test_a_stray_id_is_refused_by_the_tables_name(screener, photos, tmp_path):
+    rows = {"image": photos[:4], "lesion_id": 1, "MRN": ["A-1001", "A-1001", "B-2002", "B-2002"]}
+    pd.DataFrame(rows).to_csv(tmp_path / "monday.csv", index=False)
+    with pytest.raises(cutis.CutisError, match=r'^monday\.csv: column "MRN"'):
+        cutis.load_model(screener).screen(tmp_path / "monday.csv", per_lesion=True)

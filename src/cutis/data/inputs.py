@@ -75,7 +75,9 @@ def gather(inputs: Inputs, options: DataOptions) -> list[Input]:
 
 def table_of(inputs: Sequence[Input]) -> Table:
     """Tabulate the inputs' other cells, blank where an input's table lacks the column."""
-    return Table(Path("the input"), pd.DataFrame([item.columns for item in inputs]).fillna(""))
+    files = dict.fromkeys(Path(item.origin).name for item in inputs if item.origin)
+    name = ", ".join(files) or "the input"
+    return Table(Path(name), pd.DataFrame([item.columns for item in inputs]).fillna(""))
 
 
 def joined(rows: Sequence[Input]) -> Input:

@@ -242,6 +242,14 @@ def test_a_release_loads_with_no_options(tmp_path, release, given):
     assert list(dataset.groups) == ([0, 1, 2, 3] if release in WITHOUT_IDS else [0, 0, 1, 2])
 
 
+@pytest.mark.parametrize(("tested", "split"), [(0, ["test", "test", "valid", "train"]), (3, None)])
+def test_derm7pt_has_its_official_split_if_the_lists_fit_the_table(tmp_path, tested, split):
+    parts = {"train": 2, "valid": 1, "test": tested}
+    lists = {f"release_v0/meta/{p}_indexes.csv": f"indexes\n{row}\n" for p, row in parts.items()}
+    dataset = load_dataset(write(tmp_path, RELEASES["derm7pt"] | lists) / "release_v0")
+    assert dataset.table.to_dict("list").get("split") == split
+
+
 def test_unreadable_metadata_does_not_silently_lose_the_groups(tmp_path):
     write(tmp_path, RELEASES["ISIC 2019"] | {"ISIC_2019_Training_Metadata.csv": 'image\n"a\nb'})
     with pytest.raises(CutisError, match="Metadata"):

@@ -11,6 +11,7 @@ from cutis.data.labels.taxonomy import classify
 from cutis.data.layouts import known
 from cutis.data.layouts.class_folders import read_class_folders
 from cutis.data.layouts.known import PLAIN, Layout, layout_of
+from cutis.data.layouts.official_split import with_official_split
 from cutis.data.layouts.truth_table import Shelf
 from cutis.data.options import DataOptions
 from cutis.data.tables.table import Table
@@ -56,7 +57,7 @@ def _completed(table: Table, shelf: Shelf, given: Iterable[Table] = ()) -> Sheet
     for other in chain(given, _metadata(table, layout, shelf)) if layout.join else ():
         if wider := _joined(table, other, layout.join):
             table, joined = wider, (*joined, other.path)
-    table = _one_row_per_view(table, layout)
+    table = _one_row_per_view(with_official_split(table, layout), layout)
     return Sheet(table, layout, root, _twins(layout, shelf), joined)
 
 

@@ -57,6 +57,8 @@ class Layout:
     """Where a row has several images: each column, and its modality."""
     aliases: dict[str, str] = field(default_factory=dict)
     """Plainer names for some columns."""
+    split_lists: dict[str, str] = field(default_factory=dict)
+    """For each part of its official split, the file that lists those rows, counted from 0."""
 
 
 DERM12345 = {
@@ -130,6 +132,7 @@ LAYOUTS = (
         meanings={"miscellaneous": "non-melanoma"},
         views={"derm": "dermoscopic", "clinic": "clinical"},
         aliases={"level_of_diagnostic_difficulty": "difficulty", "case_num": "lesion_id"},
+        split_lists={part: f"{part}_indexes.csv" for part in ("train", "valid", "test")},
     ),
     Layout("PH2", ("image_name", "common_nevus", "atypical_nevus", "melanoma")),
     Layout("BCN20000", ("bcn_filename", "diagnosis")),
