@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from cutis.data.loading import load_dataset
     from cutis.errors import CutisError
     from cutis.learn.sklearn_classifier import SklearnClassifier
-    from cutis.model.recalibration import recalibrate
+    from cutis.model.recalibration.recalibrating import recalibrate
     from cutis.model.trained import Model, load_model
     from cutis.model.training import train
     from cutis.runs.auditing import audit
@@ -50,7 +50,7 @@ _HOMES = {
     "evaluate": "runs.evaluating",
     "load_dataset": "data.loading",
     "load_model": "model.trained",
-    "recalibrate": "model.recalibration",
+    "recalibrate": "model.recalibration.recalibrating",
     "rerun": "runs.rerunning",
     "seal": "runs.sealing",
     "terms": "runs.terms",

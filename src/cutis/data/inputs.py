@@ -86,7 +86,7 @@ def joined(rows: Sequence[Input]) -> Input:
         name: ";".join(dict.fromkeys(filter(None, (row.columns[name] for row in rows))))
         for name in rows[0].columns
     }
-    return Input(";".join(row.name for row in rows), rows[0].source, columns)
+    return Input(";".join(row.name for row in rows if row.name), rows[0].source, columns)
 
 
 def _in_folder(folder: Path) -> list[Input]:

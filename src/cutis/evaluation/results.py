@@ -1,7 +1,7 @@
 """What an evaluation finds. `metrics.json` is these records."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,6 +21,16 @@ TRAINED, CROSS_VALIDATED, TESTED, UNUSED = "training", "cross-validation", "test
 
 
 @dataclass(frozen=True, eq=False)
+class PartAnswers:
+    """What one part of each lesion's record says alone, such as its clinical photos."""
+
+    probabilities: np.ndarray
+    """Those that meet the thresholds; NaN for a lesion that lacks the part."""
+    thresholds: np.ndarray
+    decisions: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class LesionAnswers:
     """What `screen --per-lesion` says: a row for each lesion and visit, in order of first photo."""
 
@@ -29,6 +39,10 @@ class LesionAnswers:
     probabilities: np.ndarray
     called: np.ndarray
     decisions: np.ndarray | None
+    notes: Sequence[str] = ()
+    thresholds: np.ndarray | float = np.nan
+    """Each label's mean over the lesions."""
+    parts: dict[str, PartAnswers] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +66,10 @@ class Predictions:
     """The reason for a retake, or for a referral that the probabilities do not explain."""
     per_lesion: LesionAnswers | None = None
     """None unless some photos share a lesion and a visit."""
+    modality_thresholds: dict[str, np.ndarray] = field(default_factory=dict)
+    """Where each modality has its own: each label's mean over the photos."""
+    parts: dict[str, PartAnswers] = field(default_factory=dict)
+    """Only where the rows are lesions."""
     differentials: np.ndarray | None = None
     """(rows, diagnoses), from a saved model that gives them beside its labels."""
     shares: np.ndarray | None = None
@@ -168,6 +186,8 @@ class Result:
     subgroups: list[Subgroup]
     trade_offs: list[TradeOff]
     """Screening only: one for each label and prevalence."""
+    modality_thresholds: dict[str, dict[str, float]]
+    """By modality and label, where each modality has its own."""
     differential: DifferentialResult | None = None
     """Only where the labels are one distribution. Each is then called where it is likeliest."""
     differential_per_lesion: DifferentialResult | None = None
@@ -196,6 +216,24 @@ class DifferentialDifference:
     other: str
     balanced_accuracy: Estimate
     balanced_accuracy_equal_priors: Estimate
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """How one part of a lesion's record does alone, on the lesions that have it."""
+
+    method: str
+    trial: str
+    label: str
+    part: str
+    positives: int
+    negatives: int
+    auc: Estimate
+    gain: Estimate
+    """The whole record's AUC minus this, on the same lesions."""
+    threshold: float
+    sensitivity: Estimate
+    specificity: Estimate
 
 
 @dataclass(frozen=True)
@@ -235,6 +273,7 @@ class Evaluation:
     audit: list[str]
     """What the audit found, in sentences that name no case."""
     evidence: Sequence[Localisation] = ()
+    contributions: Sequence[Contribution] = ()
     differential_differences: Sequence[DifferentialDifference] = ()
     referable: "Evaluation | None" = None
     """Where lesions' labels are one distribution, the same run on the one label `referable`."""

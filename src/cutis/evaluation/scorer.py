@@ -190,6 +190,11 @@ class Scorer:
                 s for name, cells in subgroups.items() for s in self._subgroups(name, cells)
             ],
             trade_offs=self._trade_offs(prevalences or [USUAL_PREVALENCE]),
+            modality_thresholds={
+                modality: dict(zip(self.labels, own.tolist(), strict=False))
+                for modality, own in self.predictions.modality_thresholds.items()
+                if not self.dataset.exclusive
+            },
             differential=self.differential.result() if self.differential else None,
             differential_per_lesion=self._lesion_differential(),
         )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.data.groups import holds_ids
+from cutis.data.labels.modalities import COLUMNS, MODALITIES, has_both_modalities, stated_modalities
 from cutis.data.tables.cells import column_key, is_blank
 from cutis.errors import CutisError
 
@@ -19,9 +20,15 @@ PERSONAL = re.compile("dob|dateofbirth|birthdate|mask")
 
 
 def subgroup_columns(tested: Dataset, by: Sequence[str]) -> dict[str, pd.Series]:
-    """Sort the cases into subgroups by each column, and first by source if there are several."""
+    """Sort the cases into subgroups by each column, and by source and modality if they vary."""
     columns = ["source", *by] if tested.cases["source"].nunique() > 1 else by
-    return {str(cells.name): cells for cells in (subgroups_of(tested, c) for c in columns)}
+    found = {str(cells.name): cells for cells in (subgroups_of(tested, c) for c in columns)}
+    modalities = stated_modalities(tested.table)
+    unasked = COLUMNS.isdisjoint(map(column_key, found))
+    if unasked and tested.images is None and has_both_modalities(modalities):
+        named = pd.Series(modalities, name="modality").replace("", NOT_GIVEN)
+        found["modality"] = named.astype(pd.CategoricalDtype([*MODALITIES, NOT_GIVEN]))
+    return found
 
 
 def identifies(dataset: Dataset, column: str) -> bool:

@@ -104,6 +104,29 @@ class CalibratedLearner(Learner):
             threshold = threshold_for(sums[positive], self.sensitivity, confidence, cases)
             self.calibration_.thresholds[:] = threshold
 
+    def shift_odds(self, shifts: np.ndarray) -> None:
+        """Add to the log odds that meet each threshold, and to it, as for another prevalence."""
+        own, factors = self.calibration_, np.exp(shifts)
+
+        def shifted(p: np.ndarray) -> np.ndarray:
+            return p * factors / (p * factors + 1 - p)
+
+        if isinstance(own, Calibration):
+            self.calibration_ = Calibration(
+                own.slope, own.intercept + shifts, shifted(own.thresholds)
+            )
+            self._held_out = shifted(self._held_out)
+            return
+        assert self.distribution
+        assert self.distribution.referable is not None
+        bias = np.where(self.distribution.referable, shifts, 0)
+        self.calibration_ = SoftmaxCalibration(
+            own.weights, own.bias + bias, shifted(own.thresholds)
+        )
+        self._held_out = self._held_out * np.exp(bias) / (self._held_out @ np.exp(bias))[:, None]
+        shares = self.distribution.shares * np.exp(bias)
+        self.distribution = replace(self.distribution, shares=shares / shares.sum())
+
     @property
     def held_out(self) -> np.ndarray:
         """The training images' out-of-fold probabilities, or NaN. They are never saved."""
@@ -173,13 +196,17 @@ def threshold_for(
     if not len(positive_scores):
         return 0.5
     n = cases or len(positive_scores)
-    if confidence is None:
-        k = int((1 - sensitivity) * (n + 1) + 1e-9)
-    else:
-        from scipy.stats import binom
+    k = threshold_rank(n, sensitivity, confidence)
+    return float(np.sort(positive_scores)[(k - 1) * len(positive_scores) // n])
 
-        k = int((binom.sf(np.arange(n), n, 1 - sensitivity) >= confidence).sum())
-    return float(np.sort(positive_scores)[(max(k, 1) - 1) * len(positive_scores) // n])
+
+def threshold_rank(n: int, sensitivity: float, confidence: float | None) -> int:
+    """Give the k of `threshold_for`: which of n positives, counted from the lowest, sets it."""
+    if confidence is None:
+        return max(int((1 - sensitivity) * (n + 1) + 1e-9), 1)
+    from scipy.stats import binom
+
+    return max(int((binom.sf(np.arange(n), n, 1 - sensitivity) >= confidence).sum()), 1)
 
 
 def cases_needed(sensitivity: float, confidence: float) -> int:

@@ -76,11 +76,12 @@ class ModelCard(Stored, kind="ModelCard"):
             *self.notes,
         ]
 
-    def recalibrated_on(self, dataset: Dataset) -> Self:
+    def recalibrated_on(self, dataset: Dataset, outcome: str) -> Self:
         note = (
             f"Recalibrated on {len(dataset):,} local images, with these shares of positives: "
             f"{_shares(self.labels, dataset.truth.mean().to_numpy())}. Its probabilities and "
-            "thresholds now follow those cases, and not what the other paragraphs describe."
+            "thresholds now follow those cases, and not what the other paragraphs describe. "
+            f"{outcome}"
         )
         seen = self.seen.joined(Seen.of(dataset))
         return replace(self, seen=seen, cautions=(note, *self.cautions))

@@ -20,6 +20,7 @@ from cutis.features.extraction import CachedExtractor, UncachedExtractor, Wanted
 from cutis.features.extractor import Extractor
 from cutis.learn.learner import Learner
 from cutis.model.fitted import FittedModel
+from cutis.model.lesions.stage import Sighting
 from cutis.parallel.cluster import on_cluster
 from cutis.parallel.threads import in_parallel, one_blas_thread
 from cutis.progress import track
@@ -45,10 +46,21 @@ class Score:
     """(diagnoses,) probabilities, from a learner that gives them."""
     deciding: np.ndarray | None = None
     """What met each label's threshold, if not its own probability. See `Learner.deciding`."""
+    modality: str = ""
+    """The photo's, where that chose its thresholds."""
+    sighting: Sighting | None = None
+    """What a model of whole lesions needs, to score this photo together with others."""
+    lacking: Sequence[str] = ()
+    """The model's covariates that it was scored without."""
 
     @classmethod
     def failed(cls, problem: UnreadableImage | UnusableImage, labels: int) -> Self:
         return cls(np.full(labels, np.nan), np.zeros(labels, dtype=bool), problem)
+
+    @property
+    def met(self) -> np.ndarray:
+        """What met each label's threshold."""
+        return self.probabilities if self.deciding is None else self.deciding
 
     @property
     def note(self) -> str:

@@ -1,6 +1,6 @@
 """From photos to decisions: one for each photo, or one for a lesion at one visit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,10 +21,12 @@ from cutis.features.photos.frozen_blocks import TURNS, turned
 from cutis.features.photos.quality import Quality
 from cutis.model.fitted import FittedModel
 from cutis.model.heat_maps import HeatMaps, features_and_heat
-from cutis.model.judging import decide, judge
+from cutis.model.judging import decide, judge, together
+from cutis.model.lesions.covariates import encoded
 from cutis.model.prediction import Score, differentials, likeliest, results_frame, score_each
 from cutis.model.scoring_request import ScreenRequest
 
+LACKING = "scored without {} (missing, or no value that the model learnt)"
 MELANOMA_ONLY = "this model looks for melanoma only, not for other skin cancers"
 NO_CANCER = "this model knows harmless diagnoses only, and looks for no cancer"
 
@@ -39,18 +41,17 @@ def screen(
     maps = HeatMaps(model, Path(request.explain), inputs) if request.explain else None
 
     def score(row: int, source: Source) -> Score:
-        return score_photo(
-            model, source, request.turns, bool(maps), stated_modality(inputs[row].columns)
-        )
+        return score_photo(model, source, request.turns, bool(maps), inputs[row].columns)
 
     scores = score_each(model, inputs, score)
     if maps:
         maps.write(scores, _results(model, inputs, scores))
     if lesions:
         referring = refers_on(model.labels, model.card.policy)
+        taken = [_taken(model, inputs, rows) for rows in lesions]
         scores = [
             pooled([inputs[row].name for row in rows], [scores[row] for row in rows], referring)
-            for rows in lesions
+            for rows in taken
         ]
         inputs = [joined([inputs[row] for row in rows]) for rows in lesions]
     return _results(model, inputs, scores, request.differential)
@@ -84,14 +85,23 @@ def submission(model: FittedModel, inputs: Sequence[Input], request: ScreenReque
     return challenge.table(ids, learner.diagnoses, p, learner.diagnosis_shares)
 
 
+def _taken(model: FittedModel, inputs: Sequence[Input], rows: list[int]) -> list[int]:
+    """To a model of whole lesions, a row that names no image is a photo that was never taken."""
+    named = [row for row in rows if inputs[row].name]
+    return named if named and model.triage and model.triage.stage else rows
+
+
 def score_photo(
     model: FittedModel,
     source: Source,
     turns: bool = False,
     with_heat: bool = False,
-    modality: str = "",
+    cells: Mapping[str, str] | None = None,
 ) -> Score:
-    """Score one photo. With `turns`, take the mean over its eight flips and quarter turns."""
+    """Score one photo. With `turns`, take the mean over its eight flips and quarter turns.
+
+    `cells` is its row in a table, which may state its modality and the model's covariates.
+    """
     assert model.extractor
     assert model.triage
     photo = read_photo(source, model.extractor.side_needed)
@@ -102,7 +112,9 @@ def score_photo(
         else (model.features(source, photo), None)
     )
     flipped = [[view] for view in _turned_views(model, photo, turns)]
-    (score,) = judge(model.learner, model.triage, [[plain], *flipped], [quality], [modality])
+    stated, covariates = [stated_modality(cells or {})], model.triage.covariates
+    values = encoded(covariates, pd.DataFrame([cells or {}])) if covariates else np.zeros((1, 0))
+    (score,) = judge(model.learner, model.triage, [[plain], *flipped], [quality], stated, values)
     return replace(score, heat=heat)
 
 
@@ -116,8 +128,9 @@ def decision(model: FittedModel, score: Score) -> str:
 
 def note(model: FittedModel, score: Score) -> str:
     """The results' `note`: the photo's problem or doubt, and any limit of the model."""
+    gaps = LACKING.format(", ".join(score.lacking)) if score.lacking else ""
     caveat = "" if score.problem else _limit(model)
-    return "; ".join(filter(None, [score.note, score.doubt, caveat]))
+    return "; ".join(filter(None, [score.note, score.doubt, gaps, caveat]))
 
 
 def _limit(model: FittedModel) -> str:
@@ -153,31 +166,13 @@ def lesions_of(inputs: Sequence[Input], patient_column: str | None) -> list[list
 
 
 def pooled(names: Sequence[str], scores: Sequence[Score], referring: Sequence[bool]) -> Score:
-    """Score a lesion by the mean of its usable photos. With a failed photo it is never routine."""
+    """Score a lesion from its usable photos. With a failed photo it is never routine."""
     usable = [score for score in scores if not score.problem]
     failed = [(name, s.problem) for name, s in zip(names, scores, strict=True) if s.problem]
     if not failed:
-        return _mean(usable)
+        return together(usable)
     worst = min(failed, key=lambda photo: isinstance(photo[1], UnusableImage))[1]
     problem = type(worst)("; ".join(f"{name}: {why}" for name, why in failed))
-    if usable and decide(others := _mean(usable), referring) == REFER:
+    if usable and decide(others := together(usable), referring) == REFER:
         return replace(others, problem=problem)
     return Score.failed(problem, len(referring))
-
-
-def _mean(scores: Sequence[Score]) -> Score:
-    if len(scores) == 1:
-        return scores[0]
-    mean = np.mean([score.probabilities for score in scores], axis=0)
-    own = [np.broadcast_to(score.lesion_thresholds, mean.shape) for score in scores]
-    thresholds = np.mean(own, axis=0)
-    # With no threshold for a mean, any photo that is called decides.
-    by_any = np.any([score.called for score in scores], axis=0)
-    met = [s.probabilities if s.deciding is None else s.deciding for s in scores]
-    deciding = np.mean(met, axis=0)
-    called = np.where(np.isnan(thresholds), by_any, deciding >= thresholds)
-    doubt = max(score.doubt for score in scores)
-    differential = np.array([score.differential for score in scores]).mean(axis=0)
-    return Score(
-        mean, called, None, doubt, None, thresholds, differential=differential, deciding=deciding
-    )

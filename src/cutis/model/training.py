@@ -23,10 +23,11 @@ from cutis.methods import Pipeline, build_pipelines
 from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
 from cutis.model.card import ModelCard
 from cutis.model.drawn_regions import check_can_learn_from_masks, lessons_from
+from cutis.model.lesions.covariates import check_lesion_options
 from cutis.model.preparation import prepare
 from cutis.model.trained import Model
 from cutis.model.training_request import TrainRequest
-from cutis.model.triage import Triage
+from cutis.model.triage import TriageData, quality_limits
 from cutis.options import with_keywords
 from cutis.parallel.cluster import on_cluster
 from cutis.progress import counted, log
@@ -45,6 +46,7 @@ def train(request: TrainRequest) -> Model:
     """
     given = without_remarks(as_dataset(request.data, request.reading))
     _check_target_can_be_stored(given)
+    check_lesion_options(given, request.lesion_columns)
     dataset = with_learnable_labels(given)
     names = [request.method] if request.method else []
     (pipeline,) = build_pipelines(names, dataset, request.method_settings, request.seed)
@@ -63,22 +65,31 @@ def train(request: TrainRequest) -> Model:
         log.info("%s", note)
     for label, why in learner.withheld_maps().items():
         log.info("No map will be drawn for %s: %s.", dataset.labels[label], why)
-    model = assembled(pipeline, learner, dataset)
+    model = assembled(pipeline, learner, dataset, request.lesion_columns)
     if not dataset.job.labels_from_diagnosis:
         model.unlearnt = tuple(label for label in given.labels if label not in model.labels)
         warn_of_rare_terms(dataset)
     return model
 
 
-def assembled(pipeline: Pipeline, learner: Learner, dataset: Dataset) -> Model:
+def assembled(
+    pipeline: Pipeline,
+    learner: Learner,
+    dataset: Dataset,
+    lesion_columns: Sequence[str] | None = None,
+) -> Model:
     """Make a model of a fitted learner, with its card and what else its job needs."""
     extractor = pipeline.extractor
     if extractor:
         extractor, learner = learner.for_scoring(extractor)
-    card = ModelCard.of(dataset, [*(extractor.notes() if extractor else []), *learner.notes()])
-    triage = None
+    notes, triage = [*(extractor.notes() if extractor else []), *learner.notes()], None
     if extractor and isinstance(learner, CalibratedLearner) and dataset.job.decides:
-        triage = Triage.fit(dataset, learner, extractor.side_needed)
+        limits = quality_limits(dataset, extractor.side_needed)
+        triage = TriageData.of(dataset, limits, lesion_columns).triage(learner)
+        for note in triage.notes(learner, dataset.labels):
+            log.info("%s", note)
+            notes.append(note)
+    card = ModelCard.of(dataset, notes)
     h_and_e = bool(dataset.has_pictures and dataset.job.reads_tissue and is_h_and_e(dataset))
     return Model(
         pipeline.method.name, extractor, learner, card, _term_rates(dataset), triage, h_and_e

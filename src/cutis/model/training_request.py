@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cutis.data.options import DATA, DataOptions
-from cutis.options import FilePath, Flag, Options, Scheduled, Seeded, Skipping, one, pairs, switch
+from cutis.errors import CutisError
+from cutis.options import (
+    FilePath,
+    Flag,
+    Options,
+    Scheduled,
+    Seeded,
+    Skipping,
+    one,
+    pairs,
+    several,
+    switch,
+)
 
 if TYPE_CHECKING:
     from cutis.data.dataset import Dataset
@@ -41,8 +53,23 @@ class MethodOptions(Options):
         return self.given("encoder", "precision", "sensitivity") | dict(self.settings or {})
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LesionOptions(Options):
+    """For making a lesion the case, in place of a photo."""
+
+    per_lesion: bool = switch("One answer from all the photos that share a lesion_id.")
+    covariate: Sequence[str] = several(
+        str, "COLUMN", "Learn from this too, such as age; repeatable. Implies --per-lesion."
+    )
+
+    @property
+    def lesion_columns(self) -> Sequence[str] | None:
+        """The covariates of a lesion, which may be none; or None if each photo is a case."""
+        return self.covariate if self.per_lesion or self.covariate else None
+
+
 @dataclass(frozen=True, eq=False)
-class TrainRequest(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
+class TrainRequest(LesionOptions, MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
     """What `train` is asked to do."""
 
     data: Dataset | Data = DATA.field()
@@ -57,4 +84,17 @@ class RecalibrateRequest(DataOptions, Skipping, Scheduled):
     model: Model | FilePath | None = MODEL_OR_STARTER.field(None)
     _: KW_ONLY
     sensitivity: float | None = MethodOptions.shared("sensitivity")
+    prevalence: float | None = one(
+        float, "P", "The share of the clinic's lesions that should be referred."
+    )
     encoder: str | None = MOVED_WEIGHTS.field(None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.prevalence is not None:
+            check_prevalence(self.prevalence)
+
+
+def check_prevalence(prevalence: float) -> None:
+    if not 0 < prevalence < 1:
+        raise CutisError("--prevalence must lie between 0 and 1, such as 0.02.")

@@ -1,5 +1,6 @@
 """The parts of a screening decision that lie outside the learner."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,10 +9,15 @@ import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.data.images.reading import read_image
-from cutis.data.visits import visits_of
+from cutis.data.labels.modalities import MODALITIES, has_both_modalities
 from cutis.features.photos.quality import Quality
 from cutis.learn.calibration import CalibratedLearner, threshold_for
+from cutis.learn.learner import Learner
+from cutis.model.lesions.covariates import Covariate, learn_covariates
+from cutis.model.lesions.modality_thresholds import Rows, modality_thresholds
+from cutis.model.lesions.stage import LesionStage, Photos
 from cutis.parallel.threads import in_parallel
+from cutis.progress import decimal
 from cutis.storage.archive import Stored
 
 QUALITY_SAMPLE = 200
@@ -27,15 +33,73 @@ class Triage(Stored, kind="Triage"):
     retake_novelty: float = 0.0
     """From this novelty a picture is taken for no lesion photo. 0 where none was established."""
     modality_thresholds: np.ndarray | None = None
-    """(MODALITIES, labels). If there are any, they replace the learner's and those for a lesion."""
+    """(MODALITIES, labels). If there are any, they replace the learner's."""
+    sees_modality: bool = True
+    """Whether the learner tells the modality of a photo whose table does not."""
+    stage: LesionStage | None = None
+    """In a model of whole lesions. Its probabilities and thresholds replace all the others."""
+
+    @property
+    def covariates(self) -> list[Covariate]:
+        return self.stage.covariates if self.stage else []
+
+    def thresholds_for(self, modality: str) -> np.ndarray:
+        """Give a modality's thresholds. A photo of unknown modality gets the lower of the two."""
+        assert self.modality_thresholds is not None
+        both = self.modality_thresholds
+        return both[MODALITIES.index(modality)] if modality else both.min(axis=0)
+
+    def notes(self, learner: Learner, labels: Sequence[str]) -> list[str]:
+        """Say what replaces the learner's own thresholds, if anything does."""
+        if self.modality_thresholds is None:
+            return self.stage.notes() if self.stage else []
+        names = ["the referable diagnoses together"] if learner.distribution else labels
+        each = (
+            f"{name}, {decimal(dermoscopic)} and {decimal(clinical)}"
+            for name, (dermoscopic, clinical) in zip(
+                names, self.modality_thresholds.T, strict=False
+            )
+        )
+        return [
+            f"Dermoscopic and clinical photos each have their own threshold: {'; '.join(each)}. A "
+            "photo gets the lower one unless its table has the column modality or image_type."
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class TriageData:
+    """What a triage is fitted on. It holds no id, so it can be sent to a cluster."""
+
+    limits: Quality
+    photos: Photos
+    covariates: list[Covariate] | None
+    """None unless the model is to answer for whole lesions."""
 
     @classmethod
-    def fit(cls, dataset: Dataset, learner: CalibratedLearner, side: int | None) -> Self:
-        """Fit on photos decoded at `side`, and the learner's out-of-fold probabilities of them."""
-        sample = dataset.cases["content"].iloc[quality_sample(len(dataset))]
-        measured = list(in_parallel(lambda path: Quality.of(read_image(path, side)), sample))
-        thresholds = lesion_thresholds(visits_of(dataset), dataset.y, learner)
-        return cls(Quality.limits_for(measured), thresholds)
+    def of(cls, training: Dataset, limits: Quality, columns: Sequence[str] | None) -> Self:
+        covariates = None if columns is None else learn_covariates(training, columns)
+        return cls(limits, Photos.of(training, covariates or ()), covariates)
+
+    def triage(self, learner: Learner) -> Triage:
+        """Fit on the learner's out-of-fold probabilities of these photos."""
+        photos, unset = self.photos, np.full(self.photos.y.shape[1], np.nan)
+        if not isinstance(learner, CalibratedLearner):  # A user's own, with no held-out scores.
+            return Triage(self.limits, unset)
+        if self.covariates is not None:
+            stage = LesionStage.fit(learner, photos, self.covariates)
+            return Triage(self.limits, unset, stage=stage)
+        for_means = lesion_thresholds(photos.visits, photos.y, learner)
+        if not has_both_modalities(photos.modalities):
+            return Triage(self.limits, for_means)
+        each = modality_thresholds(learner, Rows((), photos.y, photos.groups, photos.modalities))
+        return Triage(self.limits, for_means, modality_thresholds=each, sees_modality=False)
+
+
+def quality_limits(dataset: Dataset, side: int | None) -> Quality:
+    """Set the limits from a sample of the training photos, decoded at `side`."""
+    sample = dataset.cases["content"].iloc[quality_sample(len(dataset))]
+    measured = in_parallel(lambda path: Quality.of(read_image(path, side)), sample)
+    return Quality.limits_for(list(measured))
 
 
 def quality_sample(photos: int) -> np.ndarray:

@@ -24,12 +24,15 @@ from cutis.evaluation.protocols import (
 )
 from cutis.evaluation.seals import refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
+from cutis.learn.calibration import CalibratedLearner
 from cutis.methods import Pipeline
 from cutis.model.drawn_regions import check_can_learn_from_masks
+from cutis.model.lesions.covariates import check_lesion_options
 from cutis.model.trained import Model
 from cutis.options import listed
 from cutis.progress import counted
 from cutis.runs.folds import Candidate, Plan, check_trials
+from cutis.runs.lesions import check_lesions_are_whole
 from cutis.runs.request import Request
 
 SHARED_OPTIONS = ("mapping", "vocabulary")
@@ -82,8 +85,10 @@ def plan_trials(request: Request, candidates: Sequence[Candidate], cases: Datase
         refuse_sealed(cases.take(trained_rows(trials)), request.data_paths)
     check_trials(cases, trials, candidates)
     subgroup_columns(cases.take(tested_rows(trials)), request.subgroups)
+    if request.lesion_columns is not None:
+        check_lesions_are_whole(cases, trials)
     masks = MaskKey.of(cases.images or cases, request.mask_values, request.learn_from_masks)
-    return Plan(trials, masks, request.learn_from_masks)
+    return Plan(trials, masks, request.learn_from_masks, request.lesion_columns)
 
 
 def _trials_of(dataset: Dataset, request: Request) -> list[Trial]:
@@ -108,6 +113,12 @@ def refuse_early(dataset: Dataset, request: Request, candidates: Sequence[Candid
     pipelines = [candidate for candidate in candidates if isinstance(candidate, Pipeline)]
     if request.learn_from_masks:
         check_can_learn_from_masks([pipeline.learner for pipeline in pipelines])
+    check_lesion_options(dataset, request.lesion_columns)
+    if request.covariate and not all(isinstance(p.learner, CalibratedLearner) for p in pipelines):
+        raise CutisError(
+            "covariates are weighed against out-of-fold scores, which this learner does not give. "
+            "Use a scikit-learn classifier, or derive it from CalibratedLearner."
+        )
     limited = [p for p in pipelines if p.limit is not None and p.limit < len(dataset)]
     if limited and not request.skip_unreadable:  # Count only rows that reading cannot remove.
         main = (dataset.cases["role"] == MAIN).to_numpy()

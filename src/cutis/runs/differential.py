@@ -58,13 +58,15 @@ def as_differential(experiment: Experiment, learner: Learner) -> Experiment:
     if lesions:
         means = pd.DataFrame(p).groupby(lesions.numbers).mean().to_numpy()
         means = np.where(np.isnan(lesions.probabilities[:, :1]), np.nan, means)
-        lesions = replace(lesions, probabilities=means, called=np.full(means.shape, np.nan))
+        called = np.full(means.shape, np.nan)
+        lesions = LesionAnswers(lesions.numbers, means, called, lesions.decisions, lesions.notes)
     restated = replace(
         own,
         probabilities=p,
         called=np.full(p.shape, np.nan),
         thresholds=np.full((1, len(classes)), np.nan),
         per_lesion=lesions,
+        modality_thresholds={},
         shares=learner.diagnosis_shares[None] @ summing,
     )
     dataset = experiment.dataset.with_labels(classes, EVERY_DIAGNOSIS)

@@ -10,12 +10,14 @@ import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.evaluation.audit.summary import audit_of
+from cutis.evaluation.contributions import contributions
 from cutis.evaluation.protocols import tested_rows
 from cutis.evaluation.results import Evaluation
 from cutis.evaluation.scorer import Scorer, differences, differential_differences
 from cutis.evaluation.seals import enter, find_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.methods import build_pipelines
+from cutis.model.lesions.covariates import check_lesion_options
 from cutis.model.preparation import prepare
 from cutis.model.trained import load_model
 from cutis.options import listed, with_keywords
@@ -25,6 +27,7 @@ from cutis.runs.custom_method import own_pipeline
 from cutis.runs.differential import as_differential, as_referral
 from cutis.runs.folder import check_run_destination
 from cutis.runs.folds import Candidate, Experiment, run_trials
+from cutis.runs.lesions import by_lesion
 from cutis.runs.request import Request
 from cutis.runs.run import Run, record_of
 from cutis.runs.saved import SavedRun
@@ -54,6 +57,7 @@ def evaluate(request: Request) -> Run:
     with on_cluster(request.scheduler):
         if request.predictions:
             experiment = submitted_experiment(request)
+            check_lesion_options(experiment.dataset, request.lesion_columns)
         else:
             model = request.model
             if isinstance(model, str | PathLike):
@@ -76,6 +80,8 @@ def evaluate(request: Request) -> Run:
             if model and request.target and not model.learner.distribution:
                 experiment = as_differential(experiment, model.learner)
 
+    if request.lesion_columns is not None:
+        experiment = by_lesion(experiment)
     evaluation = _scored(experiment, request)
     run = Run(evaluation, record_of(evaluation, request, superseded), experiment.examples)
     if out:
@@ -117,6 +123,7 @@ def _evaluation(experiment: Experiment, request: Request, audit: list[str]) -> E
         differences=differences(scorers),
         audit=audit,
         evidence=experiment.evidence,
+        contributions=[] if dataset.exclusive else [c for s in scorers for c in contributions(s)],
         differential_differences=differential_differences(scorers),
         ledgers=[],
     )

@@ -12,13 +12,12 @@ import numpy as np
 
 from cutis.data.bags import Subset
 from cutis.data.dataset import Dataset
-from cutis.data.labels.modalities import stated_modality
 from cutis.errors import CutisError
 from cutis.evaluation.localisation import Localisation, localisations, pixel_aucs
 from cutis.evaluation.mask_key import MaskKey
 from cutis.evaluation.protocols import Fold, Trial
 from cutis.evaluation.results import SAVED, Fit, MethodDescription, Predictions
-from cutis.features.photos.quality import Measured, unusable_rows
+from cutis.features.photos.quality import Measured, Quality, unusable_rows
 from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.learn.learner import Learner
 from cutis.methods import METHODS, Pipeline
@@ -27,12 +26,13 @@ from cutis.model.prediction import Score, differentials
 from cutis.model.preparation import Prepared
 from cutis.model.trained import Model
 from cutis.model.training import fitting, learnable
+from cutis.model.triage import TriageData, quality_sample
 from cutis.parallel.cluster import anywhere
 from cutis.parallel.threads import core_count, in_parallel, one_blas_thread
 from cutis.progress import counted, log, track
 from cutis.report.explain.evidence import Example, explained_examples
 from cutis.runs.custom_method import OwnPipeline
-from cutis.runs.decisions import FoldScreening, TriageData, with_decisions
+from cutis.runs.decisions import FoldScreening, with_decisions
 
 FOLDS_AT_ONCE = 5
 
@@ -46,6 +46,8 @@ class Plan(NamedTuple):
     trials: list[Trial]
     masks: MaskKey | None
     learns_from_masks: bool = False
+    lesion_columns: Sequence[str] | None = None
+    """The covariates, if lesions are the cases."""
 
 
 class Tested(NamedTuple):
@@ -88,7 +90,7 @@ def check_trials(
 
 def run_trials(prepared: Prepared, plan: Plan, candidates: Sequence[Candidate]) -> Experiment:
     """Fit and test each candidate in each fold. A cluster takes all those folds at once."""
-    dataset, (trials, masks, learns_from_masks) = prepared.cases, plan
+    dataset, (trials, masks, learns_from_masks, _) = prepared.cases, plan
     features = [
         c.features(prepared, measured)
         if isinstance(c, OwnPipeline) and c.function is not None
@@ -107,7 +109,7 @@ def run_trials(prepared: Prepared, plan: Plan, candidates: Sequence[Candidate]) 
             _test,
             _learning(dataset, fold, candidate, own, masks if learns_from_masks else None),
             Subset(own, fold.test),
-            _screening(dataset, fold, candidate, measured) if measured else None,
+            _screening(dataset, fold, candidate, measured, plan) if measured else None,
         )
         for trial, candidate, own, measured in runs
         for fold in trial.folds
@@ -121,7 +123,7 @@ def run_trials(prepared: Prepared, plan: Plan, candidates: Sequence[Candidate]) 
     experiment = Experiment(dataset, trials, {_method_name(c): _describe(c) for c in candidates})
     with closing(tested):
         for trial, candidate, own, _ in runs:
-            _collect(experiment, trial, _method_name(candidate), own, masks, tested)
+            _collect(experiment, trial, _method_name(candidate), own, plan, tested)
     return experiment
 
 
@@ -147,15 +149,16 @@ def _learning(
 
 
 def _screening(
-    dataset: Dataset, fold: Fold, candidate: Candidate, qualities: Sequence[Measured]
+    dataset: Dataset, fold: Fold, candidate: Candidate, qualities: Sequence[Measured], plan: Plan
 ) -> FoldScreening:
     tested = [qualities[row] for row in fold.test]
     if isinstance(candidate, Model):
         assert candidate.triage
-        rows = dataset.table.iloc[fold.test].to_dict("records")
-        return FoldScreening(candidate.triage, tested, list(map(stated_modality, rows)))
-    training = TriageData.of(dataset.take(fold.train), Subset(qualities, fold.train))
-    return FoldScreening(training, tested)
+        return FoldScreening.of(candidate.triage, dataset.take(fold.test), tested)
+    sample = Subset(qualities, fold.train[quality_sample(len(fold.train))])
+    limits = Quality.limits_for(list(sample))
+    training = TriageData.of(dataset.take(fold.train), limits, plan.lesion_columns)
+    return FoldScreening.of(training, dataset.take(fold.test), tested)
 
 
 def _test(learn: Callable[[], Learner], X: Sequence, screening: FoldScreening | None) -> Tested:
@@ -177,11 +180,11 @@ def _collect(
     trial: Trial,
     method: str,
     features: Sequence,
-    masks: MaskKey | None,
+    plan: Plan,
     tested: Iterator[Tested],
 ) -> None:
     """Add one method's results in one trial, taking its folds from `tested` as they finish."""
-    dataset = experiment.dataset
+    dataset, masks = experiment.dataset, plan.masks
     answers, scores, examples, aucs, withheld, shares = [], [], [], [], [], []
     task = f"{method} {trial.name}".strip() + " folds"
     for number, fold in enumerate(track(trial.folds, task, len(trial.folds))):
@@ -214,9 +217,13 @@ def _collect(
         predictions = replace(predictions, shares=np.array(shares))
     elif learner.diagnoses and scores:
         predictions = replace(predictions, differentials=differentials(learner, scores))
-    experiment.predictions.append(
-        with_decisions(dataset, predictions, scores) if scores else predictions
-    )
+    if scores:
+        predictions = with_decisions(dataset, predictions, scores, plan.lesion_columns is not None)
+    experiment.predictions.append(predictions)
+    if stage := next((score.sighting.stage for score in scores if score.sighting), None):
+        about = experiment.methods[method]
+        notes = list(dict.fromkeys([*about.notes, *stage.notes()]))
+        experiment.methods[method] = replace(about, notes=notes)
 
 
 def _method_name(candidate: Candidate) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from cutis.data.options import DATA, DataOptions
 from cutis.errors import CutisError
-from cutis.model.training_request import MethodOptions
+from cutis.model.training_request import LesionOptions, MethodOptions, check_prevalence
 from cutis.options import (
     FilePath,
     Flag,
@@ -59,7 +59,7 @@ class AuditRequest(DataOptions, Seeded, Scheduled):
 
 
 @dataclass(frozen=True, eq=False)
-class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
+class Request(LesionOptions, MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
     """What `evaluate` is asked to do. Options that contradict each other are refused at once."""
 
     data: Dataset | Data = DATA.field()
@@ -140,7 +140,9 @@ class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
         if len(given) > 1:
             raise CutisError(f"{' and '.join(given)} are different protocols. Choose one.")
         fitting = ["method", "extractor", "learner", "precision", "sensitivity", "settings"]
-        needless = self._given(*fitting, "also_train", *(["encoder"] if self.predictions else []))
+        needless = self._given(
+            *fitting, "also_train", "covariate", *(["encoder"] if self.predictions else [])
+        )
         if self.model and self.target is not None and not _asks_for_diagnoses(self.target):
             needless.append("--target")
         if self.learn_from_masks:
@@ -155,8 +157,8 @@ class Request(MethodOptions, DataOptions, Skipping, Seeded, Scheduled):
             raise CutisError("--threshold goes with --predictions. Methods take --sensitivity.")
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise CutisError("--threshold must be a number, such as 0.5.")
-        if not all(0 < value < 1 for value in listed(self.prevalence)):
-            raise CutisError("--prevalence must lie between 0 and 1, such as 0.02.")
+        for prevalence in listed(self.prevalence):
+            check_prevalence(prevalence)
 
     def _given(self, *names: str) -> list[str]:
         return [self.flag_name(name) for name in self.given(*names)]

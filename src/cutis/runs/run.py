@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cutis.data.layouts.known import LESION, PROVENANCE
 from cutis.data.tables.cells import column_key
+from cutis.data.tables.table import Table
 from cutis.data.tables.writing import to_csv
 from cutis.evaluation.results import Evaluation, Predictions
 from cutis.evaluation.seals import now
@@ -24,8 +26,6 @@ from cutis.runs import folder as files
 from cutis.runs.request import Request
 from cutis.versions import versions
 
-PROVENANCE = ("dxtype", "diagnosisconfirmtype", "confirmedby")
-"""Columns that say how a diagnosis was reached."""
 FORMAT = 1
 
 
@@ -87,6 +87,8 @@ class Run:
             "differences": self.evaluation.differences,
         }
         results |= {"evidence": self.evaluation.evidence} if self.evaluation.evidence else {}
+        if parts := self.evaluation.for_referral.contributions:
+            results["contributions"] = parts
         if self.evaluation.dataset.exclusive:
             results["differential_differences"] = self.evaluation.differential_differences
         if own := self.evaluation.referable:
@@ -141,6 +143,8 @@ class Run:
         columns |= trial.columns
         if dataset.cases["source"][self.evaluation.tested].nunique() > 1:
             columns["source"] = cases["source"].to_numpy()
+        if dataset.unit == "lesion" and (ids := Table(Path(), dataset.table).find(LESION)):
+            columns["lesion_id"] = dataset.table[ids].to_numpy()[predictions.rows]
         return pd.DataFrame(columns, index=predictions.rows).sort_index()
 
 

@@ -3,7 +3,11 @@
 import re
 from collections.abc import Mapping
 
+import numpy as np
+import pandas as pd
+
 from cutis.data.tables.cells import column_key
+from cutis.data.tables.table import rows_of
 
 DERMOSCOPIC, CLINICAL = MODALITIES = ("dermoscopic", "clinical")
 COLUMNS = frozenset(map(column_key, ("modality", "image_type")))
@@ -22,3 +26,15 @@ def stated_modality(cells: Mapping[str, str]) -> str:
     words = [" ".join(re.findall(r"\w+", str(cell).casefold())) for cell in said]
     named = [name for name, wording in _WORDINGS.items() if any(map(wording.fullmatch, words))]
     return named[0] if len(named) == 1 else ""
+
+
+def stated_modalities(cells: pd.DataFrame) -> np.ndarray:
+    """Give `stated_modality` of each row of a table."""
+    names = [name for name in cells.columns if column_key(str(name)) in COLUMNS]
+    rows = rows_of(cells[names]) if names else [()] * len(cells)
+    read = {row: stated_modality(dict(zip(names, row, strict=True))) for row in set(rows)}
+    return np.array([read[row] for row in rows], dtype=str)
+
+
+def has_both_modalities(modalities: np.ndarray) -> bool:
+    return set(MODALITIES) <= set(modalities)

@@ -32,6 +32,8 @@ FLAGS = {
 """Yes-or-no truth columns, with what yes and no mean."""
 COARSE = ("benign_malignant", *FLAGS)
 """Truth columns that name no particular diagnosis."""
+PROVENANCE = ("dxtype", "diagnosisconfirmtype", "confirmedby")
+"""The keys of columns that say how a diagnosis was reached."""
 
 
 @dataclass(frozen=True)

@@ -33,12 +33,12 @@ def findings(evaluation: Evaluation) -> list[str]:
         label = evaluation.dataset.labels[0]
         best = max(results, key=lambda result: np.nan_to_num(result.labels[label].auc.value))
         start = differential.referral_opening(whole, best) if whole.referable else ""
-        said = start or opening(evaluation, best), _finding(best)
+        said = start or opening(evaluation, best), _finding(best, evaluation.dataset.unit)
         paragraphs.append(" ".join(said) + _rivals(evaluation, best, results, label))
     return paragraphs
 
 
-def _finding(result: Result) -> str:
+def _finding(result: Result, unit: str) -> str:
     assert result.referral
     label, scores = next(iter(result.labels.items()))
     said = []
@@ -46,7 +46,7 @@ def _finding(result: Result) -> str:
         said.append(f"Its AUC for {label} is not estimable.")
     else:
         said.append(
-            f"Shown one {label} image and one other, it ranks them correctly "
+            f"Shown one {label} {unit} and one other, it ranks them correctly "
             f"{scores.auc.value:.0%} of the time: AUC {number(scores.auc)}, where chance is 0.5."
         )
     sources = [s for s in result.subgroups if s.column == "source"]
@@ -56,7 +56,7 @@ def _finding(result: Result) -> str:
     referred, routine = result.referral.referred[label], result.referral.routine
     if not isnan(referred.value):
         said.append(
-            f"It referred {number(referred, '.0%')} of the {scores.positives:,} {label} images."
+            f"It referred {number(referred, '.0%')} of the {scores.positives:,} {label} {unit}s."
         )
     if not isnan(routine.value):
         negative = "the others" if len(result.labels) == 1 else "those negative for every label"

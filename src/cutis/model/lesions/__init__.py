@@ -1,0 +1,1 @@
+"""What a model makes of a whole lesion: its photos of each modality, and its covariates."""

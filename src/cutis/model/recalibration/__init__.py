@@ -1,0 +1,1 @@
+"""Fitting a screening model to a clinic, and saying what that changes."""
