@@ -49,6 +49,12 @@ class Triage(Stored, kind="Triage"):
         both = self.modality_thresholds
         return both[MODALITIES.index(modality)] if modality else both.min(axis=0)
 
+    def plain_thresholds(self, learner: Learner) -> np.ndarray | float:
+        """Give those of a photo that comes with no table."""
+        if self.stage:
+            return self.stage.view_for([""], np.zeros(0)).learner.thresholds
+        return learner.thresholds if self.sees_modality else self.thresholds_for("")
+
     def notes(self, learner: Learner, labels: Sequence[str]) -> list[str]:
         """Say what replaces the learner's own thresholds, if anything does."""
         if self.modality_thresholds is None:

@@ -1,5 +1,6 @@
 """One upload's answer and its explanation, from the code that scores and explains a file."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import compress
@@ -13,11 +14,12 @@ from cutis.data.images.scales import ASK, scale_of
 from cutis.data.inputs import Input
 from cutis.data.labels.policies import refers_on
 from cutis.data.labels.terms import SEPARATOR
+from cutis.data.tables.cells import as_text, column_key
 from cutis.errors import CutisError, UnreadableImage, UnusableImage, check_choice
 from cutis.model.annotation import check_section
 from cutis.model.heat_maps import features_and_heat
 from cutis.model.prediction import FAILED, Score, score_each
-from cutis.model.screening import decision, note, score_photo
+from cutis.model.screening import decision, note, pooled, score_photo
 from cutis.model.trained import Model
 from cutis.parallel.threads import in_parallel
 from cutis.report.explain.evidence import Evidence
@@ -25,7 +27,15 @@ from cutis.report.explain.evidence_pages import MOST_OVERLAYS, draw_overlay
 from cutis.report.explain.heat_maps import draw_heat
 from cutis.report.figures import picture_uri, shrunk
 from cutis.report.regions import SIDE
-from cutis.web.schema import Annotation, CardResult, CardSections, Explanation, Screened, Served
+from cutis.web.schema import (
+    Annotation,
+    CardResult,
+    CardSections,
+    Explanation,
+    Lesion,
+    Screened,
+    Served,
+)
 
 THUMBNAIL = 160
 ASK_HERE = "Give its microns per pixel (mpp), and score it again."
@@ -62,13 +72,15 @@ def is_named(model: Model, name: str) -> bool:
 
 
 def described(model: Model) -> Served:
-    thresholds = np.broadcast_to(model.learner.thresholds, len(model.labels))
+    own = model.triage.plain_thresholds(model.learner) if model.triage else model.learner.thresholds
+    thresholds = np.broadcast_to(own, len(model.labels))
     return Served(
         name=model.name,
         job=model.job.name,
         method=model.method,
         thresholds=dict(zip(model.labels, thresholds, strict=True)),
         mpp=getattr(model.extractor, "working_mpp", 0) or None,
+        covariates=_covariates(model),
         card=model.card.text(),
         sections=_sections(model),
     )
@@ -87,16 +99,46 @@ def _sections(model: Model) -> CardSections:
     )
 
 
-def screened(model: Model, upload: bytes, thumbnail: bool) -> Screened:
+def _covariates(model: Model) -> list[str]:
+    return [covariate.name for covariate in model.triage.covariates] if model.triage else []
+
+
+def row_of(model: Model, modality: str | None, covariates: Mapping[str, object]) -> dict[str, str]:
+    """Write a request's facts as a table's row. A misspelt name must not pass for a gap."""
+    known = _covariates(model)
+    if unknown := [name for name in covariates if column_key(name) not in map(column_key, known)]:
+        takes = ", ".join(known) or "none"
+        raise CutisError(f"{model.name} has no covariate {unknown[0][:80]!a}. It takes: {takes}.")
+    cells = {name: as_text(value) for name, value in covariates.items() if value is not None}
+    return cells | ({"modality": modality} if modality else {})
+
+
+def screened_lesion(model: Model, lesion: Lesion) -> Screened:
+    """Give one answer for several photos, as `screen --per-lesion` does."""
+    names, scores = [f"photo {k + 1}" for k in range(len(lesion.photos))], []
+    for name, photo in zip(names, lesion.photos, strict=True):
+        cells = row_of(model, photo.modality, lesion.covariates)
+        try:
+            scores.append(photo_score(model, photo.data, cells))
+        except UnreadableImage as error:
+            raise UnreadableImage(f"{name}: {error}") from None
+    return as_screened(model, pooled(names, scores, refers_on(model.labels, model.card.policy)))
+
+
+def screened(model: Model, upload: bytes, thumbnail: bool, cells: Mapping[str, str]) -> Screened:
     """`Model.screen` less its data frame, whose cost would show beside one photo's."""
-    answer = as_screened(model, photo_score(model, upload))
+    answer = as_screened(model, photo_score(model, upload, cells))
     answer.thumbnail = _thumbnail(upload) if thumbnail else None
     return answer
 
 
-def photo_score(model: Model, upload: Path | bytes) -> Score:
+def photo_score(
+    model: Model, upload: Path | bytes, cells: Mapping[str, str] | None = None
+) -> Score:
     """A photo that is too poor to score gets a problem, and an unreadable one is refused."""
-    (score,) = score_each(model, [Input("", upload)], lambda _, photo: score_photo(model, photo))
+    (score,) = score_each(
+        model, [Input("", upload)], lambda _, photo: score_photo(model, photo, cells=cells)
+    )
     if isinstance(score.problem, UnreadableImage):
         raise UnreadableImage(str(score.problem))
     return score

@@ -54,6 +54,10 @@ Scale = Annotated[
     float | None,
     Query(ge=FINEST, le=COARSEST, description="Microns per pixel, if the file does not say."),
 ]
+Covariates = Annotated[
+    tuple[schema.Text, ...],
+    Query(max_length=schema.MOST_COVARIATES, description="NAME=VALUE, such as age=61."),
+]
 Labels = Annotated[
     tuple[str, ...],
     Query(max_length=MOST_OVERLAYS, description=f"By default the first {MOST_OVERLAYS}."),
@@ -132,11 +136,24 @@ async def models(request: Request) -> schema.Service:
 
 @api.post("/screen", openapi_extra=UPLOAD)
 async def screen(
-    request: Request, model: Name = "", thumbnail: Thumbnail = False
+    request: Request,
+    model: Name = "",
+    thumbnail: Thumbnail = False,
+    modality: schema.Modality | None = None,
+    covariate: Covariates = (),
 ) -> schema.Screened:
     """Score one lesion photo."""
     chosen = _chosen(request, model, SCREENING)
-    return await _pool(request).run(answers.screened, chosen, await _upload(request), thumbnail)
+    cells = answers.row_of(chosen, modality, dict(pair.partition("=")[::2] for pair in covariate))
+    upload = await _upload(request)
+    return await _pool(request).run(answers.screened, chosen, upload, thumbnail, cells)
+
+
+@api.post("/lesion")
+async def lesion(request: Request, case: schema.Lesion, model: Name = "") -> schema.Screened:
+    """Score a lesion from all its photos, and its covariates."""
+    chosen = _chosen(request, model, SCREENING)
+    return await _pool(request).run(answers.screened_lesion, chosen, case)
 
 
 @api.post("/annotate", openapi_extra=UPLOAD)

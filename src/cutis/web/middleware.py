@@ -79,7 +79,9 @@ class Gate:
 
     async def _queue(self, request: Request, send: Send) -> None:
         path = request.scope["path"]
-        is_table = request.method == "POST" and path.startswith(("/api/tables/", WORKSPACE))
+        is_table = request.method == "POST" and path.startswith(
+            ("/api/tables/", "/api/lesion", WORKSPACE)
+        )
         megabytes = self.limits.table_mb if is_table else self.limits.upload_mb
         _check_size(int(request.headers.get("content-length", 0)), megabytes)
         if self.admitted >= self.limits.queue:

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 MOST_ROWS = 20_000
+MOST_PHOTOS, MOST_COVARIATES = 16, 100
 BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 UPLOAD = {"requestBody": {"required": True, "description": "One image file.", "content": BINARY}}
 
 Decision = Literal["refer", "routine", "retake", "error"]
+Modality = Literal["dermoscopic", "clinical"]
 Text = Annotated[str, Field(max_length=4096)]
 Term = Annotated[str, Field(pattern=r"^[^;]+$", max_length=200)]
 
@@ -51,6 +53,8 @@ class Served(Message):
     """The probability from which each label is called."""
     mpp: float | None
     """The microns per pixel at which it works. If it has one, it needs each image's own."""
+    covariates: list[str]
+    """The facts that it can use beside the photos, such as age."""
     card: list[str]
     """The model card, as paragraphs of plain text."""
     sections: CardSections
@@ -72,6 +76,23 @@ class Answer(Message):
     note: str
     thumbnail: str | None = None
     """A JPEG data URI, if asked for."""
+
+
+class Photo(Message):
+    model_config = ConfigDict(extra="forbid")
+
+    data: Base64Bytes
+    """The image file, in Base64."""
+    modality: Modality | None = None
+
+
+class Lesion(Message):
+    model_config = ConfigDict(extra="forbid")
+
+    photos: Annotated[list[Photo], Field(min_length=1, max_length=MOST_PHOTOS)]
+    """Of one lesion, at one visit."""
+    covariates: dict[Text, Text | float | bool | None] = {}
+    """By the names that the model lists. Any may be left out."""
 
 
 class Screened(Answer):
