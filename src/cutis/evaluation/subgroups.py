@@ -55,7 +55,8 @@ def subgroups_of(dataset: Dataset, column: str) -> pd.Series:
             f"limit of {MOST_VALUES}. Add a column with broader categories."
         )
     order = dict.fromkeys([*values.cat.categories, NOT_GIVEN])
-    return values.cat.set_categories(list(order)).reindex(cells.index).fillna(NOT_GIVEN)
+    values = values.cat.set_categories(list(order)).rename(cells.name)
+    return values.reindex(cells.index).fillna(NOT_GIVEN)
 
 
 def _singles_out(cells: pd.Series, groups: np.ndarray) -> bool:

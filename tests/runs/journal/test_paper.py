@@ -97,7 +97,7 @@ def scored(tmp_path):
     rows = {"image": [f"{k}.jpg" for k in range(300)], "sex": np.where(women, "f", "m")}
     rows["diagnosis"] = np.where(truth, "melanoma", "nevus")
     rows["p_melanoma"] = 1 / (1 + np.exp(1 - truth * (0.5 + 2 * women) - rng.normal(size=300)))
-    cases = pd.DataFrame(rows)
+    cases = pd.DataFrame(rows).assign(size=np.arange(300) % 20)
     cases.drop(columns="p_melanoma").to_csv(tmp_path / "truth.csv", index=False)
     cases[["image", "p_melanoma"]].to_csv(tmp_path / "scores.csv", index=False)
 
@@ -122,6 +122,12 @@ def test_subgroups_have_their_rates_and_their_gap_to_the_largest(scored, tmp_pat
     rates = table(tmp_path / "run", "AUC under").set_index("Subgroup")
     assert rates["predictions"]["m"].startswith(f"{aucs['m']:.3f} (")
     assert rates["Sensitivity"]["f"].startswith(f"{caught['f']:.1%} (")
+
+
+def test_quartiles_keep_their_columns_name(scored, tmp_path):
+    scored[1](by="size", out=tmp_path / "run")
+    assert list(table(tmp_path / "run", "Gaps by size")["Minus"]) == ["0 to 4"] * 3
+    assert "size" in set(table(tmp_path / "run", "The cohort")["Characteristic"])
 
 
 def test_the_opening_warns_only_of_a_threshold_that_refers_nearly_everyone(scored):
