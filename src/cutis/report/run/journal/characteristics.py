@@ -11,8 +11,9 @@ import pandas as pd
 
 from cutis.data.dataset import Dataset
 from cutis.data.labels.modalities import COLUMNS as MODALITY_COLUMNS
-from cutis.data.labels.modalities import stated_modality
+from cutis.data.labels.modalities import stated_modalities
 from cutis.data.labels.taxonomy import TAXONOMY
+from cutis.data.layouts.known import PROVENANCE
 from cutis.data.tables.cells import column_key, is_blank, value_key
 from cutis.evaluation.results import Evaluation
 from cutis.evaluation.subgroups import NOT_GIVEN, subgroups_of
@@ -59,7 +60,7 @@ CATEGORIES: dict[str, tuple[tuple[str, ...], Callable[[str], str | None]]] = {
     ),
     "Fitzpatrick type": (("fitzpatrick", "fitzpatrickskintype", "fitspatrick"), _skin_type),
     "Skin tone": (("skintone", "skintoneclass"), _skin_type),
-    "Confirmed by": (("dxtype", "diagnosisconfirmtype", "confirmedby"), _confirmation),
+    "Confirmed by": (PROVENANCE, _confirmation),
 }  # fmt: skip
 """For each characteristic: its columns, and what gives a cell's name if the cell is known."""
 
@@ -120,8 +121,7 @@ def _categories(evaluation: Evaluation) -> Iterator[tuple[str, pd.Series]]:
     if dataset.job.labels_from_diagnosis:
         diagnoses = dataset.cases["diagnosis"]
         yield "Diagnosis", diagnoses.where(diagnoses.isin(TAXONOMY), OTHER)
-    stating = dataset.table[[c for c in dataset.table if column_key(str(c)) in MODALITY_COLUMNS]]
-    modalities = pd.Series(list(map(stated_modality, stating.to_dict("records"))), dtype=str)
+    modalities = pd.Series(stated_modalities(dataset.table))
     if dataset.images is None and (modalities != "").any():
         yield "Modality", modalities.replace("", NOT_GIVEN)
     for name, (columns, known) in CATEGORIES.items():
