@@ -20,6 +20,8 @@ ONE_PHOTO = 8
 USUAL_SHARE = 0.995
 FEWEST_LANDMARKS = 10
 """With fewer, the head cannot say what is unusual."""
+GAMMA_SHARE_OF_A_DISTRIBUTION = 0.25
+"""A rare class has no case near most photos of it, so it needs a kernel that reaches further."""
 
 
 @dataclass(eq=False)
@@ -142,7 +144,8 @@ class KernelHead(CalibratedLearner, kind="KernelHead"):
         varies = deviation > 0
         self.mean_ = mean.astype(np.float32)
         self.scale_ = np.zeros_like(self.mean_)
-        self.scale_[varies] = np.sqrt(self.gamma / (deviation[varies] ** 2 * varies.sum()))
+        gamma = self.gamma * (GAMMA_SHARE_OF_A_DISTRIBUTION if self.distribution else 1)
+        self.scale_[varies] = np.sqrt(gamma / (deviation[varies] ** 2 * varies.sum()))
 
     def _place_landmarks(self, X: Samples, groups: np.ndarray) -> np.ndarray:
         """Average one image of each of four similar groups into each landmark."""
