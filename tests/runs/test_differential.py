@@ -14,6 +14,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 import cutis
 from cutis.errors import CutisError
 from cutis.learn.learner import Learner
+from cutis.web.answers import screened
 
 COLOURS = {
     "melanoma": (70, 60, 110),
@@ -90,6 +91,12 @@ def test_results_are_one_distribution_and_referral_rests_on_a_sum(model, new, pe
     assert list(usual["decision"] == "refer") == list(usual[COLUMNS[:2]].sum(axis=1) >= threshold)
     first = results[COLUMNS].iloc[0].nlargest(3)
     assert results["diagnoses"][0] == ";".join(f"{n[2:]} ({p:.2f})" for n, p in first.items())
+
+
+def test_the_server_gives_the_same_diagnoses(model, new):
+    (row,) = model.screen(photo := new.with_name("ISIC_2000.jpg")).to_dict("records")
+    answer = screened(model, photo.read_bytes(), thumbnail=False, cells={})
+    assert (answer.decision, answer.diagnoses) == (row["decision"], row["diagnoses"].split(";"))
 
 
 def test_a_failed_photo_has_no_diagnoses(model):

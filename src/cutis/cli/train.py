@@ -33,6 +33,11 @@ def evaluate(request: Request) -> None:
     """Test methods on images that they were not fitted on, and write a report."""
     run = cutis.evaluate.run(request)
     show(run.summary)
+    if run.evaluation.dataset.exclusive:
+        from cutis.report.run.differential import finding
+
+        for result in run.evaluation.main_results:
+            log.info("%s: %s", f"{result.method} {result.trial}".strip(), finding(result))
     for found in run.evaluation.evidence:
         log.info("%s, evidence for %s: pixel AUC %.3f", found.method, found.label, found.pixel_auc)
     log.info("Report: %s", Path(str(request.out), "report.html"))

@@ -119,11 +119,6 @@ def class_shares(y: np.ndarray) -> np.ndarray:
     return sizes / sizes.sum()
 
 
-def soft_targets(y: np.ndarray) -> np.ndarray:
-    """Replace coarse truth by the chance of each class, given only that truth."""
-    return _divided(y != 0, class_shares(y))
-
-
 def without_gaps(scores: np.ndarray) -> np.ndarray:
     """Give a class its mean score where a row lacks it, as when an inner fold had no example."""
     missing = np.isnan(scores)

@@ -18,7 +18,7 @@ from cutis.data.tables.cells import as_text, column_key
 from cutis.errors import CutisError, UnreadableImage, UnusableImage, check_choice
 from cutis.model.annotation import check_section
 from cutis.model.heat_maps import features_and_heat
-from cutis.model.prediction import FAILED, Score, score_each
+from cutis.model.prediction import FAILED, Score, differentials, likeliest, score_each
 from cutis.model.screening import decision, note, pooled, score_photo
 from cutis.model.trained import Model
 from cutis.parallel.threads import in_parallel
@@ -146,6 +146,7 @@ def photo_score(
 
 def as_screened(model: Model, score: Score) -> Screened:
     referring = np.array(refers_on(model.labels, model.card.policy))
+    (differential,) = differentials(model.learner, [score])
     return Screened(
         model=model.name,
         decision=decision(model, score),  # type: ignore[arg-type]
@@ -153,6 +154,7 @@ def as_screened(model: Model, score: Score) -> Screened:
         thresholds=_by_label(model, np.broadcast_to(score.thresholds, len(model.labels))),
         reasons=np.array(model.labels)[referring & score.called].tolist(),
         urgency=score.probabilities[referring].sum() / max(referring.sum(), 1),
+        diagnoses=_listed(likeliest(model.learner.diagnoses, differential)),
         note=note(model, score),
     )
 

@@ -99,11 +99,15 @@ class Screened(Answer):
     decision: Decision
     """Never `error`: a file that cannot be read is refused with status 422."""
     thresholds: dict[str, float | None]
-    """By label, those that this photo was judged by. Empty for a retake."""
+    """By label, those that this photo was judged by. Empty for a retake.
+
+    Where the labels are one distribution, each holds the one threshold for the referable sum."""
     reasons: list[str]
     """The labels that lead to referral and have reached their thresholds."""
     urgency: float | None
     """Orders a worklist: the mean probability of the labels that lead to referral."""
+    diagnoses: list[str] = []
+    """Likeliest first, such as `nevus (0.81)`; empty unless the model gives a differential."""
 
 
 class Annotation(Answer):

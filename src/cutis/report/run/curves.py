@@ -55,11 +55,11 @@ class Curve:
         return 0 < self.truth.sum() < len(self.truth)
 
 
-def label_plots(curves: Sequence[Curve]) -> list[Plot]:
+def label_plots(curves: Sequence[Curve], with_precision: bool = True) -> list[Plot]:
     """Plot ROC, precision and recall, and calibration."""
     curves = [curve for curve in curves if curve.has_both_classes]
     calibrated = all(metrics.are_probabilities(curve.p) for curve in curves)
-    kinds = [_roc, _precision_recall, *([_calibration] if calibrated else [])]
+    kinds = [_roc, *[_precision_recall] * with_precision, *[_calibration] * calibrated]
     return [draw(curves) for draw in kinds] if curves else []
 
 
@@ -76,7 +76,7 @@ def _roc(curves: Sequence[Curve]) -> Plot:
         point = [curve.called[curve.truth == value].mean() for value in (0, 1)]
         axes.plot(*point, "o", color=colour, markeredgecolor="white", markersize=7)
     kind = "ROC, averaged over folds" if len(per_fold) > 1 else "ROC"
-    return with_legend(axes, f"{kind}. The dot is the label's threshold.", "lower right", "roc")
+    return with_legend(axes, f"{kind}. The dot marks the calls made.", "lower right", "roc")
 
 
 def _precision_recall(curves: Sequence[Curve]) -> Plot:

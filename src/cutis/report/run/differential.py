@@ -1,17 +1,21 @@
 """The report's part on one distribution over diagnoses, for either job."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 from math import isnan
 
 from cutis.data.labels.policies import refers_on
 from cutis.evaluation.differential import TOP, DifferentialResult
+from cutis.evaluation.metrics import likeliest_marks
 from cutis.evaluation.results import Evaluation, Result
 from cutis.progress import counted
 from cutis.report.pages import number
 from cutis.report.run.curves import Curve, Plot, label_plots, learning_plot
 from cutis.report.run.paper import BRACKETS, PaperTable
 from cutis.report.run.summary import opening
+
+CURVES_IN_A_PLOT = 4
 
 
 def findings(evaluation: Evaluation) -> list[str]:
@@ -111,6 +115,8 @@ def differences_table(evaluation: Evaluation) -> PaperTable:
 def class_table(evaluation: Evaluation) -> PaperTable:
     def row(result: Result, k: int, name: str) -> dict[str, str]:
         figures, scores = _figures(result), result.labels[name]
+        referral = result.referral
+        decided = referral and referral.negatives
         has_priors = not isnan(figures.balanced_accuracy_equal_priors.value)
         return {
             "Set": result.trial,
@@ -121,6 +127,7 @@ def class_table(evaluation: Evaluation) -> PaperTable:
             "Recall": number(figures.recall[k], ".0%"),
             "At equal priors": number(figures.recall_equal_priors[k], ".0%") if has_priors else "",
             "Precision": number(figures.precision[k], ".0%"),
+            "Referred": number(referral.referred[name], ".0%") if referral and decided else "",
         }
 
     rows = [
@@ -150,12 +157,15 @@ def confusion_table(result: Result) -> PaperTable:
 
 
 def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
-    """Overlay the diagnoses' curves for each method."""
+    """Overlay the curves of a few diagnoses at a time, for each method."""
     dataset = evaluation.dataset
-    for own in evaluation.predictions:
-        if own.trial in evaluation.main_trials:
-            curves = [Curve.of(name, dataset.y, own, k) for k, name in enumerate(dataset.labels)]
-            yield f"{own.method} {own.trial}".strip() + ", by diagnosis", label_plots(curves)
+    for own in (one for one in evaluation.predictions if one.trial in evaluation.main_trials):
+        own = replace(own, called=likeliest_marks(own.probabilities))
+        curves = [Curve.of(name, dataset.y, own, k) for k, name in enumerate(dataset.labels)]
+        curves = [curve for curve in curves if curve.has_both_classes]
+        parts = [curves[k : k + CURVES_IN_A_PLOT] for k in range(0, len(curves), CURVES_IN_A_PLOT)]
+        drawn = [plot for part in parts for plot in label_plots(part, with_precision=False)]
+        yield f"{own.method} {own.trial}".strip() + ", by diagnosis", drawn
 
 
 def learning_plots(evaluation: Evaluation) -> Iterator[Plot]:
