@@ -7,7 +7,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from cutis.data.duplicates.fingerprints import SPOTS
 
@@ -27,12 +27,12 @@ def _popcount(context: Any, word: Any) -> Any:
     return numba.int64(numba.int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def differing_bits(a: int, b: int) -> int:
     return _popcount((a ^ b) & ~0xFFFF)
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def within_reach(a: int, b: int) -> bool:
     across, down = (a & 255) - (b & 255), (a >> 8 & 255) - (b >> 8 & 255)
     return (abs(across) <= MOST_SHIFT) & (abs(down) <= MOST_SHIFT)
@@ -55,7 +55,7 @@ def agreeing_spots(a: np.ndarray, b: np.ndarray, fewest: int, pairs: np.ndarray)
     return best
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _pair_spots(a: np.ndarray, b: np.ndarray, pairs: np.ndarray) -> int:
     """Fill rows of (bits, x, y, x shift, y shift), closest textures first; give their number."""
     count = 0
@@ -78,7 +78,7 @@ def _pair_spots(a: np.ndarray, b: np.ndarray, pairs: np.ndarray) -> int:
     return count
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _inliers(p: np.ndarray, count: int, i: int, j: int, k: int) -> int:
     """Pairs whose shift is within TOLERANCE of the affine field that pairs i, j and k define."""
     x1, y1, x2, y2 = p[j, 1] - p[i, 1], p[j, 2] - p[i, 2], p[k, 1] - p[i, 1], p[k, 2] - p[i, 2]

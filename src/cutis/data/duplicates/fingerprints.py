@@ -13,6 +13,7 @@ picture only permutes the bits of a byte. Unused spots are zero. No colour or br
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from PIL import Image
 
 VERSION = 1
@@ -72,7 +73,7 @@ def _spots(levels: np.ndarray) -> np.ndarray:
     return spots
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _blob_strength(g: np.ndarray) -> np.ndarray:
     """How like a blob a point is: det H - 0.06 (trace H)² - 0.015 |∇g|², positive on one.
 
@@ -89,7 +90,7 @@ def _blob_strength(g: np.ndarray) -> np.ndarray:
     return strength
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _is_peak(strength: np.ndarray, x: int, y: int) -> bool:
     for v in range(y - 2, y + 3):
         for u in range(x - 2, x + 3):
@@ -98,14 +99,14 @@ def _is_peak(strength: np.ndarray, x: int, y: int) -> bool:
     return True
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _centrality(x: int, y: int) -> float:
     """A weight that favours the middle, which survives a crop and is clear of rulers and frames."""
     radius2 = ((x - (SIDE - 1) / 2) ** 2 + (y - (SIDE - 1) / 2) ** 2) / SIDE**2
     return np.exp(-radius2 / 0.07)
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _keep_best(peaks: np.ndarray, merit: float, x: int, y: int) -> None:
     """Insert into rows of (merit, x, y), best first; the last row is scratch."""
     k = SPOTS
@@ -116,7 +117,7 @@ def _keep_best(peaks: np.ndarray, merit: float, x: int, y: int) -> None:
     peaks[k, 0], peaks[k, 1], peaks[k, 2] = merit, x, y
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _describe(spot: np.ndarray, levels: np.ndarray, s: np.ndarray, u: int, v: int) -> None:
     x = u + _vertex(s[v, u - 1], s[v, u], s[v, u + 1])
     y = v + _vertex(s[v - 1, u], s[v, u], s[v + 1, u])
@@ -128,13 +129,13 @@ def _describe(spot: np.ndarray, levels: np.ndarray, s: np.ndarray, u: int, v: in
                 spot[2 + ring] |= 1 << turn
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _vertex(before: float, peak: float, after: float) -> float:
     """Where the parabola through three samples peaks, relative to the middle one."""
     return (after - before) / (2 * (2 * peak - before - after) + 1e-9)
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _texture(levels: np.ndarray, band: int, x: float, y: float) -> float:
     """The second difference of three successive blurs, interpolated at (x, y).
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from cutis.data.duplicates.alignment import agreeing_spots, differing_bits, within_reach
 from cutis.data.duplicates.fingerprints import LENGTH, SPOTS, TURNS
@@ -70,24 +71,26 @@ def _words(prints: Prints) -> np.ndarray:
 
 
 def _search(queries: np.ndarray, references: np.ndarray) -> Matches:
-    nominees = np.empty((len(queries), len(ORDERS), SPOTS), dtype=np.int32)
+    nominees = np.full((len(queries), len(ORDERS), SPOTS), -1, dtype=np.int32)
     for k, order in enumerate(ORDERS):
         known = _sorted(references, order)
         asked = known if queries is references else _sorted(queries, order)
-        nominees[:, k] = _nominate(*asked, *known, len(queries), queries is references)
+        _nominate(*asked, *known, nominees[:, k], queries is references)
     starts = range(0, len(queries), QUERIES_AT_ONCE)
-    found = in_parallel(partial(_align, queries, references, nominees, QUERIES_AT_ONCE), starts)
+    found = in_parallel(partial(_align, queries, references, nominees), starts)
     return Matches(*np.unique(np.vstack([np.empty((0, 2), dtype=int), *found]), axis=0).T)
 
 
 def _sorted(words: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The upright spots, and for each 8 * (its place in `words`) + the turn that righted it."""
-    spots, origins = _upright(words.ravel(), order)
+    places = np.flatnonzero(words)
+    spots, origins = words.ravel()[places], 8 * places
+    _set_upright(spots, origins, order)
     ranks = np.argsort(spots, kind="stable")
     return spots[ranks], origins[ranks]
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _turned(spot: int, turn: int, order: np.ndarray) -> int:
     """The spot of the flipped or turned picture, with its texture's bytes in this order."""
     x, y, matrix = 2 * (spot & 255) - 255, 2 * (spot >> 8 & 255) - 255, TURNS[turn]
@@ -99,16 +102,14 @@ def _turned(spot: int, turn: int, order: np.ndarray) -> int:
 
 
 @numba.njit(cache=True, nogil=True)
-def _upright(words: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each spot under the turn that makes it least, which a turned copy's spot comes to as well."""
-    places = np.flatnonzero(words)
-    spots, origins = words[places], 8 * places
-    for k, place in enumerate(places):
+def _set_upright(spots: np.ndarray, origins: np.ndarray, order: np.ndarray) -> None:
+    """Give each spot the turn that makes it least, which a turned copy's spot comes to as well."""
+    for k in range(len(spots)):
+        word, origin = spots[k], origins[k]
         for turn in range(8):
-            spot = _turned(words[place], turn, order)
+            spot = _turned(word, turn, order)
             if turn == 0 or spot < spots[k]:
-                spots[k], origins[k] = spot, 8 * place + turn
-    return spots, origins
+                spots[k], origins[k] = spot, origin + turn
 
 
 @numba.njit(cache=True, nogil=True)
@@ -117,14 +118,13 @@ def _nominate(
     asked_origins: np.ndarray,
     known: np.ndarray,
     known_origins: np.ndarray,
-    queries: int,
+    nominees: np.ndarray,
     earlier_only: bool,
-) -> np.ndarray:
-    """For each spot of each query, the reference picture that it most resembles.
+) -> None:
+    """Note for each spot of each query the reference picture that it most resembles, if any.
 
-    (queries, SPOTS): 8 * reference + the turn that takes the query to it, or -1.
+    `nominees` is (queries, SPOTS), and gets 8 * reference + the turn that takes the query to it.
     """
-    nominees = np.full((queries, SPOTS), -1, dtype=np.int32)
     middle = 0
     for k, spot in enumerate(asked):
         while middle < len(known) and (middle < k if earlier_only else known[middle] < spot):
@@ -140,26 +140,41 @@ def _nominate(
             ):
                 turn = _RELATIVE[known_origins[at] % 8, asked_origins[k] % 8]
                 fewest, nominees[query, slot] = bits, 8 * row + turn
-    return nominees
+
+
+def _align(
+    queries: np.ndarray, references: np.ndarray, nominees: np.ndarray, start: int
+) -> np.ndarray:
+    """Check the pictures nominated for some queries from `start`, giving (query, reference).
+
+    NumPy sorts and allocates out here, as Numba takes seconds to compile its own versions.
+    """
+    some = slice(start, start + QUERIES_AT_ONCE)
+    candidates = np.sort(nominees[some].reshape(-1, len(ORDERS) * SPOTS))
+    found = np.empty((len(candidates) * MOST_MATCHES, 2), dtype=np.int64)
+    pairs = _confirm(queries[some], references, candidates, np.arange(7, 1, -1), found)
+    return found[:pairs] + np.array([start, 0])
 
 
 @numba.njit(cache=True, nogil=True)
-def _align(
-    queries: np.ndarray, references: np.ndarray, nominees: np.ndarray, count: int, start: int
-) -> np.ndarray:
-    """Check the nominated pictures of `count` queries from `start`, giving (query, reference)."""
-    found, pairs = np.empty((count * MOST_MATCHES, 2), dtype=np.int64), 0
-    views, scratch = np.empty((8, SPOTS), dtype=np.int64), np.empty((SPOTS, 5))
-    as_stored = np.arange(7, 1, -1)
-    for query in range(start, min(start + count, len(queries))):
+def _confirm(
+    queries: np.ndarray,
+    references: np.ndarray,
+    candidates: np.ndarray,
+    as_stored: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    """Fill `found` with those of each query's sorted candidates that agree, and count them."""
+    views, scratch, pairs = np.empty((8, SPOTS), dtype=np.int64), np.empty((SPOTS, 5)), 0
+    for query in range(len(queries)):
         for turn in range(8):
             for slot, spot in enumerate(queries[query]):
                 views[turn, slot] = _turned(spot, turn, as_stored) if spot else 0
-        most = pairs + MOST_MATCHES
-        for nominee in np.unique(nominees[query]):
-            if nominee >= 0 and pairs < most:
-                view, other = views[nominee % 8], references[nominee // 8]
+        most, last = pairs + MOST_MATCHES, -1
+        for nominee in candidates[query]:
+            if nominee > last and pairs < most:
+                last, view, other = nominee, views[nominee % 8], references[nominee // 8]
                 if agreeing_spots(view, other, FEWEST_SPOTS, scratch) >= FEWEST_SPOTS:
                     found[pairs, 0], found[pairs, 1] = query, nominee // 8
                     pairs += 1
-    return found[:pairs].copy()
+    return pairs
