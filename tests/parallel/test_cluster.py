@@ -111,6 +111,18 @@ def test_annotation_and_scoring_equal_the_local_ones(cluster, biopsies, tiny, fo
     assert_same(model.annotate(inputs, scheduler=cluster.address), terms)
 
 
+def test_heat_maps_are_found_once_and_by_the_workers(cluster, lesions, tiny, monkeypatch, tmp_path):
+    model, photos = cutis.train(lesions, **tiny), sorted((lesions.parent / "images").iterdir())
+    inputs = [*photos[:3], "absent.png"]
+    local = model.screen(inputs, explain=tmp_path / "local")
+    cache_section("features").rename(tmp_path / "earlier")
+    never_here(monkeypatch, Encoder, "with_cells")
+    assert_same(model.screen(inputs, explain=tmp_path / "there", scheduler=cluster.address), local)
+    assert not list(cache_section("features").rglob("*.zip"))
+    pages = [{f.name for f in (tmp_path / name).rglob("*")} for name in ("local", "there")]
+    assert pages[0] == pages[1]
+
+
 def test_a_users_own_learner_travels(cluster, lesions):
     own = {"extractor": lambda p: np.mean(p, axis=(0, 1)), "learner": LogisticRegression()}
     there = cutis.evaluate(lesions, folds=2, scheduler=cluster.address, **own)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -86,23 +87,23 @@ def scale_for(extractor: Extractor | None, item: Input, otherwise: float | None)
     return scale_of(item.source, item.columns, otherwise) if scaled else None
 
 
+def attempt(model: FittedModel, item: Input, score: Callable[[Source], Score]) -> Score:
+    """Score an input. One that cannot be read or used gets its problem, and no probabilities."""
+    try:
+        if isinstance(item.source, UnreadableImage):
+            raise item.source
+        return score(item.source)
+    except (UnreadableImage, UnusableImage) as error:
+        # A fresh error, as the raised one's traceback holds the file's bytes.
+        return Score.failed(type(error)(str(error)), len(model.labels))
+
+
 def score_each(
     model: FittedModel, inputs: Sequence[Input], score: Callable[[int, Source], Score]
 ) -> list[Score]:
-    """Score every input. One that cannot be read or used gets its problem, and no probabilities."""
-
-    def attempt(row: int) -> Score:
-        source = inputs[row].source
-        try:
-            if isinstance(source, UnreadableImage):
-                raise source
-            return score(row, source)
-        except (UnreadableImage, UnusableImage) as error:
-            # A fresh error, as the raised one's traceback holds the file's bytes.
-            return Score.failed(type(error)(str(error)), len(model.labels))
-
+    """Score every input, on this machine."""
     scores = in_parallel(
-        attempt,
+        lambda row: attempt(model, inputs[row], partial(score, row)),
         range(len(inputs)),
         lambda row: len(inputs) == 1 or is_slide(inputs[row].source),
         model.extractor.threads if model.extractor else None,

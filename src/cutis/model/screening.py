@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,17 @@ from cutis.model.fitted import FittedModel
 from cutis.model.heat_maps import HeatMaps, features_and_heat
 from cutis.model.judging import decide, judge, together
 from cutis.model.lesions.covariates import encoded
-from cutis.model.prediction import Score, differentials, likeliest, results_frame, score_each
+from cutis.model.prediction import (
+    Score,
+    attempt,
+    differentials,
+    likeliest,
+    results_frame,
+    score_each,
+)
 from cutis.model.scoring_request import ScreenRequest
+from cutis.parallel.cluster import anywhere, on_cluster
+from cutis.progress import track
 
 LACKING = "scored without {} (missing, or no value that the model learnt)"
 MELANOMA_ONLY = "this model looks for melanoma only, not for other skin cancers"
@@ -40,10 +50,13 @@ def screen(
     """Score and decide each photo or, if `lesions` gives their photos' positions, each lesion."""
     maps = HeatMaps(model, Path(request.explain), inputs) if request.explain else None
 
-    def score(row: int, source: Source) -> Score:
-        return score_photo(model, source, request.turns, bool(maps), inputs[row].columns)
-
-    scores = score_each(model, inputs, score)
+    score = partial(_score_input, model, request.turns, bool(maps))
+    if maps and request.scheduler:  # Cells are not cached, so the workers do all of the scoring.
+        with on_cluster(request.scheduler):
+            scored = anywhere(lambda item: attempt(model, item, partial(score, item)), inputs)
+            scores = list(track(scored, "Scoring", len(inputs)))
+    else:
+        scores = score_each(model, inputs, lambda row, source: score(inputs[row], source))
     if maps:
         maps.write(scores, _results(model, inputs, scores))
     if lesions:
@@ -89,6 +102,12 @@ def _taken(model: FittedModel, inputs: Sequence[Input], rows: list[int]) -> list
     """To a model of whole lesions, a row that names no image is a photo that was never taken."""
     named = [row for row in rows if inputs[row].name]
     return named if named and model.triage and model.triage.stage else rows
+
+
+def _score_input(
+    model: FittedModel, turns: bool, with_heat: bool, item: Input, source: Source
+) -> Score:
+    return score_photo(model, source, turns, with_heat, item.columns)
 
 
 def score_photo(

@@ -55,7 +55,7 @@ class Model(FittedModel, kind="Model"):
         lesions = lesions_of(photos, request.group_column) if request.per_lesion else None
         if not lesions and self.triage and self.triage.stage and len(photos) > 1:
             log.info("This model can answer for a lesion's photos together: add --per-lesion.")
-        if request.scheduler:
+        if request.scheduler and not request.explain:
             prefetch(self._extract, photos, None, request.scheduler)
         if request.submission:
             return submission(self, photos, request)
