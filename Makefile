@@ -33,8 +33,9 @@ test-light:
 # The tests, on the oldest release of each dependency that pyproject.toml admits.
 test-floors: install
 	"$(BIN)/uv" venv --clear --seed build/floors
-	"$(BIN)/uv" pip install --python build/floors --resolution lowest-direct ".[cluster,slides,torch,web]"
-	"$(BIN)/uv" pip install --python build/floors --editable ".[dev]"
+	"$(BIN)/uv" pip compile --quiet pyproject.toml --resolution lowest-direct \
+		--extra cluster --extra slides --extra torch --extra web -o build/floors/pins.txt
+	"$(BIN)/uv" pip install --python build/floors --constraint build/floors/pins.txt -e ".[dev]"
 	"$(FLOORS)/pytest"
 
 # The weightless graphs in src/cutis/assets/graphs, after a change to a network's layers.
