@@ -29,6 +29,8 @@ from cutis.runs.submitted.scores import SCORE, label_scores
 
 RUN_HEADER = ["image", "method", "fold"]
 UNSCORED = "the file of predictions gives it no score"
+ONE_PER_LESION = "the file of predictions answers once for its lesion"
+NAME = (*IMAGE, "id")
 
 
 def submitted_experiment(request: Request) -> Experiment:
@@ -39,6 +41,8 @@ def submitted_experiment(request: Request) -> Experiment:
     dataset = replace(by_specimen(as_dataset(request.data, request.reading)), images=None)
     scores = label_scores(table, dataset)
     dataset = without_unlabelled(dataset.with_labels(list(scores.columns), dataset.policy))
+    if not table.find(NAME) and table.find(LESION):
+        dataset = dataset.without(pd.Series(dataset.lesions).duplicated(), ONE_PER_LESION)
     dataset, lines = _scored_part(dataset, table, scores, request.skip_unreadable)
     names = table.cells["fold"].loc[lines.iloc[:, 0]] if _is_run(table) else ["test"] * len(lines)
     folds, fold_names = pd.factorize(np.array(names), sort=True)
@@ -96,10 +100,10 @@ def _names(table: Table, dataset: Dataset) -> tuple[str, pd.Series]:
 
     A row for a lesion, as in a MILK10k submission, counts once, under the lesion's first photo.
     """
-    if column := table.find([*IMAGE, "id"]):
+    if column := table.find(NAME):
         return column, dataset.cases["image"]
     if column := table.find(LESION):
-        return column, dataset.column(column)[~pd.Series(dataset.lesions).duplicated()]
+        return column, dataset.column(column)
     return table.require("image"), dataset.cases["image"]
 
 
