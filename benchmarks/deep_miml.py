@@ -27,7 +27,7 @@ from cutis.evaluation.protocols import cross_validation
 from cutis.features.extraction import CachedExtractor
 from cutis.features.tiles.extractor import TissueTiles
 from cutis.learn.deep_miml.learner import DeepMiml
-from cutis.model.drawn_regions import lessons_from
+from cutis.model.biopsies.drawn_regions import lessons_from
 from cutis.model.preparation import checked, extracted
 from cutis.parallel.threads import in_parallel
 

@@ -177,7 +177,20 @@ def build_pipelines(
     for method in methods:
         if method.job != dataset.job:
             suited = ", ".join(m.name for m in TABLE if m.job == dataset.job)
-            raise CutisError(f"{method.name} is for {method.job}. For this data use: {suited}.")
+            hint = " If it is of lesion photos, add --job screening." * (
+                dataset.exclusive and dataset.job.reads_tissue
+            )
+            raise CutisError(
+                f"{method.name} is for {method.job}. For this data use: {suited}.{hint}"
+            )
+        if (
+            dataset.exclusive
+            and method.job.reads_tissue
+            and not method.learner_class.learns_distribution
+        ):
+            raise CutisError(
+                f"{method.name} learns terms, and {dataset.name} has only diagnoses. Use deep-miml."
+            )
     known = sorted({name for method in methods for name in method.defaults()})
     scoped = {f"{method.name}.{name}" for method in methods for name in method.defaults()}
     for name in settings.keys() - scoped:

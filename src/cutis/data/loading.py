@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import Dataset
-from cutis.data.labels.policies import labels_for, policy_name
+from cutis.data.labels.diagnoses import BLANK
+from cutis.data.labels.own_diagnoses import class_marks
+from cutis.data.labels.policies import EVERY_DIAGNOSIS, labels_for, policy_name
 from cutis.data.layouts.truth_table import USUAL_NAMES
 from cutis.data.options import DataOptions
 from cutis.data.slides.feature_files import is_feature_file
@@ -66,6 +68,9 @@ def _read_all(
     if dataset.job.labels_from_diagnosis and len(dataset):
         policy = policy_name(settings.target)
         dataset = dataset.with_labels([*labels] or labels_for(dataset.cases, policy), policy)
+    elif dataset.exclusive:  # A class that only other sources or filtered rows have is none here.
+        classes = sorted(set(dataset.cases["diagnosis"]) - {""})
+        dataset = replace(dataset, truth=class_marks(dataset.cases["diagnosis"], classes))
     return dataset
 
 
@@ -93,9 +98,14 @@ def labelled_like(
     """Load further data with the labels of a model or a training set."""
     if job.labels_from_diagnosis and not isinstance(data, Dataset):
         options = options | {"target": policy, "labels": labels}
+    elif policy == EVERY_DIAGNOSIS and not isinstance(data, Dataset):
+        options = options | {"target": policy, "job": job.name}
     given = as_dataset(data, options)
     if given.job != job:
         raise CutisError(f"{given.name} is data for {given.job}, but data for {job} is needed.")
+    if job.reads_tissue and given.policy != policy:
+        has, needed = ("diagnoses", "terms") if given.exclusive else ("terms", "diagnoses")
+        raise CutisError(f"{given.name} is labelled with {has}, but {needed} are needed.")
     labelled = without_unlabelled(given.with_labels(labels, policy))
     if not len(labelled):
         raise CutisError(f"no image of {given.name} is labelled for {', '.join(labels)}.")
@@ -116,7 +126,8 @@ def sources_of(data: Data) -> list[Path | pd.DataFrame]:
 
 
 def without_unlabelled(dataset: Dataset) -> Dataset:
-    return dataset.without(np.isnan(dataset.y).all(axis=1), dataset.job.unlabelled)
+    reason = BLANK if dataset.exclusive and dataset.job.reads_tissue else dataset.job.unlabelled
+    return dataset.without(np.isnan(dataset.y).all(axis=1), reason)
 
 
 def combine(parts: Sequence[Dataset]) -> Dataset:
@@ -128,6 +139,11 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
         return parts[0]
     if len({(part.job, part.has_bags) for part in parts if len(part)}) > 1:
         raise CutisError("these datasets are for different jobs, and cannot be used together.")
+    if len({part.exclusive for part in parts if len(part) and part.job.reads_tissue}) > 1:
+        raise CutisError(
+            "some of these datasets have terms, and some only diagnoses. To learn the diagnoses "
+            "of all, add --target diagnosis."
+        )
     if len({part.has_feature_files for part in parts if len(part)}) > 1:
         raise CutisError("one model reads either pictures or stored features. Give only one kind.")
     spelling: dict[str, str] = {}

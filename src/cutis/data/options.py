@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cutis.errors import check_choice
+from cutis.jobs import JOBS
 from cutis.options import Flag, Options, one, pairs, several
 
 DATA = Flag(Path, "DATA...", "Tables or dataset folders.", repeated=True)
@@ -16,6 +18,9 @@ class DataOptions(Options):
 
     target: str | None = one(
         str, "POLICY", "melanoma, malignant, referable, diagnosis, or your own positive values."
+    )
+    job: str | None = one(
+        str, "NAME", "screening or annotation, where a table of diagnoses does not show which."
     )
     images: str | Path | None = one(Path, "DIR", "Where the table's images are.")
     image_column: str | None = one(str, "NAME", "The column of images.")
@@ -37,6 +42,8 @@ class DataOptions(Options):
 
         super().__post_init__()
         check_mpp(self.mpp)
+        if self.job is not None:
+            check_choice("job", self.job, JOBS)
 
     @property
     def reading(self) -> dict[str, Any]:

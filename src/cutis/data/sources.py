@@ -11,14 +11,16 @@ from cutis.data.dataset import Dataset, cases_frame
 from cutis.data.groups import GroupColumns, Link, group_columns, read_links
 from cutis.data.images.masks import MASK_COLUMNS, mask_paths
 from cutis.data.labels.diagnoses import REASONS, SKIPPED, first_said, read_diagnoses
-from cutis.data.labels.policies import POLICIES, policy_name
+from cutis.data.labels.own_diagnoses import class_marks, one_per_specimen, own_diagnoses
+from cutis.data.labels.policies import DEFAULT, EVERY_DIAGNOSIS, POLICIES, policy_name
 from cutis.data.labels.terms import read_reports, truth_from_reports, truth_from_terms, why_unsuited
 from cutis.data.labels.truth_columns import truth_columns
 from cutis.data.layouts import known
 from cutis.data.layouts.image_paths import ISIC_ID, ImageFinder, image_column
-from cutis.data.layouts.joining import Sheet, open_sheet
+from cutis.data.layouts.joining import CLASS_FOLDERS, Sheet, open_sheet
 from cutis.data.options import DataOptions
-from cutis.data.specimens import shared_truth, specimen_names
+from cutis.data.slides.tissue_or_photos import lists_tissue
+from cutis.data.specimens import shared_truth, specimen_names, specimen_numbers
 from cutis.data.tables.cells import is_blank
 from cutis.data.tables.table import Table, rows_of
 from cutis.data.vocabulary import load_vocabulary
@@ -51,10 +53,15 @@ def _read_sheet(sheet: Sheet, name: str, options: DataOptions, needs_truth: bool
     cases = _located(sheet, finder, grouping, name)
     terms, report = _annotation_columns(table, options)
     columns = table.cells.reset_index(drop=True)
-    if terms or report:
+    exclusive = not (terms or report) and _lists_tissue(sheet, cases, options)
+    if exclusive:
+        job = ANNOTATION
+        origin, truth = _add_own_diagnoses(cases, sheet, finder, grouping, options, needs_truth)
+    elif terms or report:
         job, origin = ANNOTATION, str(terms or report)
         truth = _annotation_truth(table, terms, report, options, cases)
-        truth = _add_specimens(cases, truth, finder, grouping, options)
+        _add_specimens(cases, finder, grouping, options)
+        truth = shared_truth(truth, cases) if grouping.specimen else truth
     else:
         job, origin = SCREENING, _add_diagnoses(cases, sheet, options, needs_truth)
         truth = pd.DataFrame(index=cases.index)
@@ -70,6 +77,8 @@ def _read_sheet(sheet: Sheet, name: str, options: DataOptions, needs_truth: bool
         readings=(reading,),
         private_columns=private,
         has_specimens=bool(grouping.specimen),
+        policy=EVERY_DIAGNOSIS if exclusive else DEFAULT,
+        exclusive=exclusive,
     )
     return _usable(dataset, REASONS if needs_truth else (SKIPPED,))
 
@@ -91,7 +100,7 @@ def _add_diagnoses(cases: pd.DataFrame, sheet: Sheet, options: DataOptions, need
     """Fill in the cases' diagnoses, and say which columns they were read from."""
     table = sheet.table
     if options.bag_column:
-        raise CutisError(f"--bag-column is for biopsies, but {table.name} has no terms or reports.")
+        raise CutisError(f"--bag-column is for biopsies, but {table.name} lists lesion photos.")
     truth = truth_columns(table, sheet.layout, options.label_column, needed)
     # A target of the user's own values matches text as it is written.
     strict = needed and policy_name(options.target) in POLICIES
@@ -103,20 +112,45 @@ def _add_diagnoses(cases: pd.DataFrame, sheet: Sheet, options: DataOptions, need
     return ", ".join(truth.written.columns) + (f", checked against {checks}" if checks else "")
 
 
-def _add_specimens(
+def _lists_tissue(sheet: Sheet, cases: pd.DataFrame, options: DataOptions) -> bool:
+    """Whether a table of diagnoses is of sections. The public layouts are all of lesion photos."""
+    if sheet.layout not in (known.PLAIN, CLASS_FOLDERS) or options.job == SCREENING.name:
+        return False
+    if options.job or options.mpp:
+        return True
+    return lists_tissue(list(cases["content"].dropna()), sheet.table.name)
+
+
+def _add_own_diagnoses(
     cases: pd.DataFrame,
-    truth: pd.DataFrame,
+    sheet: Sheet,
     finder: ImageFinder,
     grouping: GroupColumns,
     options: DataOptions,
-) -> pd.DataFrame:
-    """Fill in each image's scale, mask and specimen, and give the truth as specimens share it."""
+    needed: bool,
+) -> tuple[str, pd.DataFrame]:
+    """Fill in sections' diagnoses and specimens. Give the columns that were read, and the truth."""
+    if policy_name(options.target) not in (DEFAULT, EVERY_DIAGNOSIS):
+        raise CutisError(
+            f"{sheet.table.name} lists tissue sections, whose classes are its diagnoses. Drop "
+            "--target, and merge classes with --map. For lesion photos, add --job screening."
+        )
+    written = truth_columns(sheet.table, sheet.layout, options.label_column, needed).written
+    cases["diagnosis"] = own_diagnoses(written, options.mapping or {})
+    _add_specimens(cases, finder, grouping, options)
+    cases["diagnosis"] = one_per_specimen(cases, specimen_numbers(cases["links"], cases["source"]))
+    truth = class_marks(cases["diagnosis"], sorted(set(cases["diagnosis"]) - {""}))
+    return f"{', '.join(written.columns)}, as the classes of tissue sections", truth
+
+
+def _add_specimens(
+    cases: pd.DataFrame, finder: ImageFinder, grouping: GroupColumns, options: DataOptions
+) -> None:
+    """Fill in each image's scale, mask and specimen."""
     cases["mpp"] = options.mpp or 0.0
     cases["mask"] = mask_paths(finder.table, finder.base, finder.root)
-    if not grouping.specimen:
-        return truth
-    cases["specimen"] = specimen_names(finder.table, grouping, cases["links"])
-    return shared_truth(truth, cases)
+    if grouping.specimen:
+        cases["specimen"] = specimen_names(finder.table, grouping, cases["links"])
 
 
 def _reading(sheet: Sheet, image: str, truth: str, grouping: GroupColumns) -> str:
@@ -141,6 +175,8 @@ def _link_repeats(cases: pd.DataFrame, sheet: Sheet) -> None:
 
 
 def _annotation_columns(table: Table, options: DataOptions) -> tuple[str | None, str | None]:
+    if options.job == SCREENING.name or policy_name(options.target) == EVERY_DIAGNOSIS:
+        return None, None
     if options.report_column:
         return None, table.require(options.report_column)
     terms = table.find(known.TERMS)

@@ -258,6 +258,20 @@ class MethodDescription:
     """For a saved model, the sentences that name it and say what it learnt from."""
 
 
+DIRECTLY, THROUGH_TERMS = "directly", "through the terms"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """How well a method of terms ranks the diagnoses that come with them."""
+
+    method: str
+    trial: str
+    route: str
+    """DIRECTLY or THROUGH_TERMS."""
+    differential: DifferentialResult
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """All that a run found. `predictions` and `results` have an entry per trial and method."""
@@ -274,6 +288,7 @@ class Evaluation:
     """What the audit found, in sentences that name no case."""
     evidence: Sequence[Localisation] = ()
     contributions: Sequence[Contribution] = ()
+    rankings: Sequence[Ranking] = ()
     differential_differences: Sequence[DifferentialDifference] = ()
     referable: "Evaluation | None" = None
     """Where lesions' labels are one distribution, the same run on the one label `referable`."""

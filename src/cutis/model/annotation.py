@@ -21,6 +21,7 @@ from cutis.data.vocabulary import shipped_terms
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
 from cutis.learn.diagnosis_ranking import DiagnosisRates
+from cutis.model.biopsies.term_rates import through_terms
 from cutis.model.fitted import FittedModel
 from cutis.model.prediction import Score, likeliest, results_frame, scale_for, score_each
 from cutis.model.scoring_request import AnnotateRequest
@@ -60,7 +61,7 @@ def annotate(model: FittedModel, inputs: Sequence[Input], request: AnnotateReque
         result = Score(probabilities[0], model.learner.decide(probabilities)[0], doubt=doubt)
         if folder:
             evidence = Evidence.of(model.learner, bag, model.labels)
-            (ranked,) = _ranked(rates, model, [result]) if rates else [""]
+            (ranked,) = _ranked(rates, model, [result])
             picture, size = read_with_size(source, side_needed=600)
             folder.write_page(row, picture, size, evidence, ranked, doubt)
         return result
@@ -102,6 +103,8 @@ def _lab_rates(model: FittedModel, path: Path) -> DiagnosisRates:
 
     The table may rate terms that the lab's archive could not teach the model.
     """
+    if model.learner.diagnoses:
+        raise CutisError(f"{model.name} gives diagnoses itself, and no terms. Drop --diagnoses.")
     terms = list(dict.fromkeys([*model.labels, *model.unlearnt, *shipped_terms()]))
     rates = DiagnosisRates(*read_rates(path, terms))
     rated = list(compress(terms, ~np.isnan(rates.rates).all(axis=0)))
@@ -128,26 +131,18 @@ def _results(
 ) -> pd.DataFrame:
     terms = [SEPARATOR.join(np.array(model.labels)[score.called]) for score in scores]
     after = {"note": [score.note or score.doubt for score in scores]}
-    if rates:
+    if rates or model.learner.diagnoses:
         after["diagnoses"] = _ranked(rates, model, scores)
     return results_frame(model, inputs, scores, {"terms": terms}, after)
 
 
-def _ranked(rates: DiagnosisRates, model: FittedModel, scores: list[Score]) -> list[str]:
-    """Each image's likeliest diagnoses, as in `psoriasis (0.81);lichen planus (0.12)`.
-
-    Empty unless a term with rates is called: a ranking on absent terms alone would give normal
-    skin, or glass, whichever disease has the fewest findings.
-    """
-    rated = ~np.isnan(rates.rates[:, : len(model.labels)]).all(axis=0)
-    unlearnt = (0, rates.rates.shape[1] - len(model.labels))
-    probabilities = [np.pad(s.probabilities, unlearnt, constant_values=np.nan) for s in scores]
-    prevalence = np.pad(model.card.prevalence, unlearnt)
-    posteriors = rates.posterior(np.array(probabilities), prevalence)
-    return [
-        likeliest(rates.diagnoses, row, DIAGNOSES_SHOWN) if (score.called & rated).any() else ""
-        for score, row in zip(scores, posteriors, strict=True)
-    ]
+def _ranked(rates: DiagnosisRates | None, model: FittedModel, scores: list[Score]) -> list[str]:
+    """Each image's likeliest diagnoses, as in `psoriasis (0.81);lichen planus (0.12)`."""
+    names: Sequence[str] = model.learner.diagnoses
+    p, called = np.array([s.probabilities for s in scores]), np.array([s.called for s in scores])
+    if rates:
+        names, p = rates.diagnoses, through_terms(rates, model.card.prevalence, p, called)
+    return [likeliest(names, row, DIAGNOSES_SHOWN) if names else "" for row in p]
 
 
 def specimens_of(inputs: Sequence[Input], column: str, patient_column: str | None) -> list[Members]:

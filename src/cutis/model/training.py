@@ -11,18 +11,18 @@ from cutis.data.labels.classes import classes_for
 from cutis.data.labels.policies import refers_on
 from cutis.data.labels.taxonomy import TAXONOMY
 from cutis.data.loading import as_dataset
-from cutis.data.tables.free_text import names_a_class, remarks_in_target, without_remarks
+from cutis.data.tables.free_text import remarks_in_target, without_remarks
 from cutis.errors import CutisError
 from cutis.evaluation.mask_key import MaskKey
 from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner
-from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.learn.distribution import Distribution, class_shares
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline, build_pipelines
 from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
+from cutis.model.biopsies.drawn_regions import check_can_learn_from_masks, lessons_from
+from cutis.model.biopsies.term_rates import stored_rates
 from cutis.model.card import ModelCard
-from cutis.model.drawn_regions import check_can_learn_from_masks, lessons_from
 from cutis.model.lesions.covariates import check_lesion_options
 from cutis.model.preparation import prepare
 from cutis.model.trained import Model
@@ -44,11 +44,12 @@ def train(request: TrainRequest) -> Model:
         >>> model = cutis.train("lesions", sensitivity=0.9)
         >>> model.save("lesions.cutis")
     """
-    given = without_remarks(as_dataset(request.data, request.reading))
+    names = [request.method] if request.method else []
+    reading = request.reading_for(names, request.data, request.reading)
+    given = without_remarks(as_dataset(request.data, reading))
     _check_target_can_be_stored(given)
     check_lesion_options(given, request.lesion_columns)
     dataset = with_learnable_labels(given)
-    names = [request.method] if request.method else []
     (pipeline,) = build_pipelines(names, dataset, request.method_settings, request.seed)
     pipeline.check_size(len(dataset))
     _check_mask_options(request, dataset, pipeline)
@@ -92,7 +93,7 @@ def assembled(
     card = ModelCard.of(dataset, notes)
     h_and_e = bool(dataset.has_pictures and dataset.job.reads_tissue and is_h_and_e(dataset))
     return Model(
-        pipeline.method.name, extractor, learner, card, _term_rates(dataset), triage, h_and_e
+        pipeline.method.name, extractor, learner, card, stored_rates(dataset), triage, h_and_e
     )
 
 
@@ -187,24 +188,3 @@ def _check_target_can_be_stored(dataset: Dataset) -> None:
             f'the model would store --target "{remarks[0]}", which could be free text about a '
             "patient. Write a plain diagnosis on those rows, and name that instead."
         )
-
-
-def _term_rates(dataset: Dataset) -> DiagnosisRates | None:
-    """Learn each diagnosis's term rates, counting a group once, as its images repeat a report."""
-    diagnoses = dataset.cases["diagnosis"]
-    if dataset.job.labels_from_diagnosis or len(set(diagnoses) - {""}) < 2:
-        return None
-    rows = diagnoses.groupby(diagnoses).indices
-    kept = [name for name in rows if name and names_a_class(name, dataset, rows[name])]
-    if others := len(rows.keys() - {"", *kept}):
-        log.warning(
-            "Not in the model, as free text about a patient could look the same: %s in few "
-            "patients or unfamiliar words. To rank them, give annotate a table of rates with "
-            "--diagnoses.",
-            counted(others, "diagnosis", "diagnoses"),
-        )
-    if len(kept) < 2:
-        return None
-    learnt = diagnoses.where(diagnoses.isin(kept), "").to_numpy()
-    cases = dataset.truth.groupby([dataset.groups, learnt]).max()
-    return DiagnosisRates.learn(cases.to_numpy(), list(cases.index.get_level_values(1)))

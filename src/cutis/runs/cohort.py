@@ -26,7 +26,7 @@ from cutis.evaluation.seals import refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.learn.calibration import CalibratedLearner
 from cutis.methods import Pipeline
-from cutis.model.drawn_regions import check_can_learn_from_masks
+from cutis.model.biopsies.drawn_regions import check_can_learn_from_masks
 from cutis.model.lesions.covariates import check_lesion_options
 from cutis.model.trained import Model
 from cutis.options import listed
@@ -35,14 +35,14 @@ from cutis.runs.folds import Candidate, Plan, check_trials
 from cutis.runs.lesions import check_lesions_are_whole
 from cutis.runs.request import Request
 
-SHARED_OPTIONS = ("mapping", "vocabulary")
+SHARED_OPTIONS = ("job", "mapping", "vocabulary")
 """Those that also apply to added data, whose columns and folders are its own."""
 USUAL_FOLDS = 5
 
 
 def gather_cohort(request: Request, model: Model | None) -> Dataset:
     """Load the main, held-out and added data as one dataset. No image is opened yet."""
-    options = request.reading
+    options = request.reading_for(request.method, request.data, request.reading)
     if model:
         if request.target:
             model.check_differential()
@@ -56,7 +56,8 @@ def gather_cohort(request: Request, model: Model | None) -> Dataset:
     shared = {name: value for name, value in options.items() if name in SHARED_OPTIONS}
     added = request.also_train
     if added is not None and not isinstance(added, Dataset):
-        added = load_dataset(added, **shared)
+        of_sections = main.exclusive and main.job.reads_tissue
+        added = load_dataset(added, **shared, **({"target": main.policy} if of_sections else {}))
     parts = [main]
     for data, role in ((request.test, HELD_OUT), (added, ADDED)):
         if data is not None:

@@ -24,6 +24,7 @@ from cutis.options import listed, with_keywords
 from cutis.parallel.cluster import on_cluster
 from cutis.runs.cohort import gather_cohort, plan_trials, refuse_early
 from cutis.runs.custom_method import own_pipeline
+from cutis.runs.diagnosis_rankings import diagnosis_rankings
 from cutis.runs.differential import as_differential, as_referral
 from cutis.runs.folder import check_run_destination
 from cutis.runs.folds import Candidate, Experiment, run_trials
@@ -77,6 +78,9 @@ def evaluate(request: Request) -> Run:
                 vet=plan,
             )
             experiment = run_trials(prepared, plan(prepared.cases), candidates)
+            experiment.rankings.extend(
+                diagnosis_rankings(prepared, experiment, candidates, request.seed)
+            )
             if model and request.target and not model.learner.distribution:
                 experiment = as_differential(experiment, model.learner)
 
@@ -124,6 +128,7 @@ def _evaluation(experiment: Experiment, request: Request, audit: list[str]) -> E
         audit=audit,
         evidence=experiment.evidence,
         contributions=[] if dataset.exclusive else [c for s in scorers for c in contributions(s)],
+        rankings=experiment.rankings,
         differential_differences=differential_differences(scorers),
         ledgers=[],
     )

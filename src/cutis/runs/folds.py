@@ -16,12 +16,12 @@ from cutis.errors import CutisError
 from cutis.evaluation.localisation import Localisation, localisations, pixel_aucs
 from cutis.evaluation.mask_key import MaskKey
 from cutis.evaluation.protocols import Fold, Trial
-from cutis.evaluation.results import SAVED, Fit, MethodDescription, Predictions
+from cutis.evaluation.results import SAVED, Fit, MethodDescription, Predictions, Ranking
 from cutis.features.photos.quality import Measured, Quality, unusable_rows
 from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.learn.learner import Learner
 from cutis.methods import METHODS, Pipeline
-from cutis.model.drawn_regions import masked_images
+from cutis.model.biopsies.drawn_regions import masked_images
 from cutis.model.prediction import Score, differentials
 from cutis.model.preparation import Prepared
 from cutis.model.trained import Model
@@ -72,6 +72,7 @@ class Experiment:
     fits: list[Fit] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
     evidence: list[Localisation] = field(default_factory=list)
+    rankings: list[Ranking] = field(default_factory=list)
 
 
 def check_trials(

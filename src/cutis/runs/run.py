@@ -89,6 +89,7 @@ class Run:
         results |= {"evidence": self.evaluation.evidence} if self.evaluation.evidence else {}
         if parts := self.evaluation.for_referral.contributions:
             results["contributions"] = parts
+        results |= {"diagnoses": self.evaluation.rankings} if self.evaluation.rankings else {}
         if self.evaluation.dataset.exclusive:
             results["differential_differences"] = self.evaluation.differential_differences
         if own := self.evaluation.referable:

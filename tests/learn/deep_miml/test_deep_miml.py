@@ -175,3 +175,14 @@ def test_only_maps_that_carry_their_term_are_drawn():
 def test_a_map_is_withheld_if_other_terms_decide():
     truth = np.arange(10.0) % 2
     assert map_checks.why_withheld(truth, 0.1 * truth, truth, None) == map_checks.BORROWED
+
+
+def test_the_softmax_gradient_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    bags = pooled_logistic.Spool([rng.normal(size=(n, 2)).astype(np.float32)] for n in (1, 5, 3))
+    y, weight = np.tile(np.eye(3), (2, 1)), rng.random((2, 3)).repeat(3, axis=0)
+    problem = PooledLogistic(bags, y, weight, np.eye(2), 2.0, classes=3)
+    at = rng.normal(size=18)
+    numeric = approx_fprime(at, lambda flat: problem.loss(flat.reshape(6, 3))[0], 1e-3)
+    assert problem.loss(at.reshape(6, 3))[1].ravel() == pytest.approx(numeric, abs=0.01)
+    bags.close()

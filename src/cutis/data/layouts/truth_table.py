@@ -71,7 +71,7 @@ class Shelf:
 
     def _lists_images(self, table: Table) -> bool:
         named = self.options.image_column
-        return table.find([named] if named else known.IMAGE) is not None
+        return table.find([named] if named else (*known.IMAGE, *known.SLIDE)) is not None
 
     @cached_property
     def _headers(self) -> dict[Path, Table | CutisError]:

@@ -56,6 +56,8 @@ def remarks_in_target(dataset: Dataset) -> list[str]:
 
 def without_remarks(dataset: Dataset) -> Dataset:
     """The dataset without the unfamiliar phrases that its terms column has for only one group."""
+    if dataset.exclusive and dataset.job.reads_tissue:
+        return _without_remarks_as_diagnoses(dataset)
     if dataset.job.labels_from_diagnosis or not Table(Path(), dataset.table).find(TERMS):
         return dataset
     groups = (dataset.truth == 1).groupby(dataset.groups).any().sum()
@@ -74,6 +76,28 @@ def without_remarks(dataset: Dataset) -> Dataset:
         "; ".join(remarks),
     )
     return replace(dataset, truth=dataset.truth.drop(columns=remarks))
+
+
+def _without_remarks_as_diagnoses(dataset: Dataset) -> Dataset:
+    """Leave out the sections whose diagnosis is unfamiliar, and in too few groups to be a class."""
+    marked = dataset.truth == 1
+    groups = marked.groupby(dataset.groups).any().sum()
+    has_patients = all("patient" in links for links in dataset.cases["links"])
+    rare = groups.index[groups < (2 if has_patients else GROUPS_FOR_ONE_WORD)]
+    remarks = [
+        name
+        for name in rare
+        if not is_known(name) and (not ONE_WORD.fullmatch(name) or _runs_words_together(name))
+    ]
+    if len(dataset.labels) - len(remarks) < 2:
+        raise CutisError(
+            f"{dataset.name} needs two diagnoses that several patients or slides each share. If "
+            "its column of diagnoses holds free text, name it with --report-column."
+        )
+    if remarks:
+        log.warning("Too rare to be a class, and perhaps free text: %s", "; ".join(remarks))
+    kept = dataset.without(marked[remarks].any(axis=1), "too few cases have the diagnosis")
+    return kept.only([name for name in dataset.labels if name not in remarks])
 
 
 def _runs_words_together(text: str) -> bool:

@@ -17,6 +17,7 @@ from cutis.learn.deep_miml.embedding import UnitEmbedding
 from cutis.learn.deep_miml.map_checks import weaker_half, why_withheld
 from cutis.learn.deep_miml.pooled_logistic import PooledLogistic, Spool
 from cutis.learn.deep_miml.term_relations import balanced_threshold, fit_relations, related
+from cutis.learn.distribution import SoftmaxCalibration
 from cutis.learn.learner import Learner, Samples, as_terms
 from cutis.learn.numerics.pooling import soft_maximum
 from cutis.parallel.threads import in_parallel, one_blas_thread
@@ -54,8 +55,12 @@ class DeepMiml(Learner, kind="DeepMiml"):
     of l, under the penalty `ridge` |w|² + `invariance` * bags * E(w·Δz)², where Δz is the change
     in an instance that is restained and turned. R, a, c and the thresholds are fitted on
     out-of-fold s.
+
+    Where the labels are diagnoses, e = l, and all w are fitted together through one softmax of s.
+    Then p = softmax(A (s - mean s) + c), with A and c from out-of-fold s.
     """
 
+    learns_distribution: ClassVar[bool] = True
     learns_from_masks: ClassVar[bool] = True
 
     sharpness: float = 2.0
@@ -102,24 +107,35 @@ class DeepMiml(Learner, kind="DeepMiml"):
         self.embedding_, nuisance = UnitEmbedding.fit(X, self.components, self.random_state)
         penalty = self.ridge * np.eye(len(nuisance)) + self.invariance * len(y) * nuisance
         trainings = [*(train for train, _ in splits), np.arange(len(y))]
-        weight = np.vstack([_balancing(y, rows) for rows in trainings])
+        balancing = _balancing_classes if self.distribution else _balancing
+        weight = np.vstack([balancing(y, rows) for rows in trainings])
         targets = np.tile(np.nan_to_num(y).T, (len(trainings), 1))
         self.masks_, drawn = len(lessons), None
         if lessons:
             drawn = DrawnCells.of(lessons, X, self.embedding_, trainings, self.mask_worth)
         embedded = in_parallel(lambda row: self._for_training(X[row]), range(len(X)))
         with closing(Spool(embedded)) as bags:
-            problem = PooledLogistic(bags, targets, weight, penalty, self.sharpness, drawn)
+            classes = len(self.diagnoses)
+            problem = PooledLogistic(bags, targets, weight, penalty, self.sharpness, drawn, classes)
             *by_fold, self.weights_ = np.split(problem.solve(self.passes), len(trainings))
             held_out = self._held_out(bags, by_fold, splits)
-        self._fit_decisions(held_out, y, splits)
+        (self._fit_classes if self.distribution else self._fit_terms)(held_out, y, splits)
         return self
 
     def predict_proba(self, X: Samples) -> np.ndarray:
+        def scores(row: int) -> np.ndarray:
+            maps = (
+                self._evidence(self.weights_, self.embedding_(bag)) for bag in images_of(X[row])
+            )
+            return np.max([*map(self._pooled, maps)], axis=0)
+
         def logits(row: int) -> np.ndarray:
             return np.max([self._read(bag)[1] for bag in images_of(X[row])], axis=0)
 
-        return sigmoid(np.array([*map(logits, range(len(X)))]).reshape(-1, len(self.weights_)))
+        rows, shape = range(len(X)), (len(X), len(self.weights_))
+        if self.distribution:
+            return self.softmax_(_centred(np.reshape([*map(scores, rows)], shape)))
+        return sigmoid(np.reshape([*map(logits, rows)], shape))
 
     def explain(self, X: Samples) -> list[np.ndarray]:
         """Each bag's evidence as (instances, terms) log odds.
@@ -132,7 +148,10 @@ class DeepMiml(Learner, kind="DeepMiml"):
 
     @property
     def thresholds(self) -> np.ndarray:
-        return self.calibration_.thresholds
+        # From a half, a diagnosis is sure to be the likeliest.
+        return (
+            np.full(len(self.weights_), 0.5) if self.distribution else self.calibration_.thresholds
+        )
 
     @property
     def evidence_cuts(self) -> np.ndarray:
@@ -156,13 +175,19 @@ class DeepMiml(Learner, kind="DeepMiml"):
         """One image's map and its log odds."""
         evidence = self._evidence(self.weights_, self.embedding_(bag))
         scores = self._pooled(evidence)
-        slope, intercept = self.calibration_.slope, self.calibration_.intercept
-        logits = slope * related(scores, self.relations_) + intercept
+        if self.distribution:
+            p = self.softmax_(_centred(scores)).clip(1e-12, 1 - 1e-12)
+            slope, logits = self.softmax_.weights.diagonal().clip(1e-3), np.log(p / (1 - p))
+        else:
+            slope, intercept = self.calibration_.slope, self.calibration_.intercept
+            logits = slope * related(scores, self.relations_) + intercept
         return logits + slope * (evidence.T - scores), logits
 
     def _evidence(self, weights: np.ndarray, instances: np.ndarray) -> np.ndarray:
         """The (terms, instances) map e. Rival terms keep co-occurring ones from sharing places."""
         logits = weights[:, :-1].astype(np.float32) @ instances.T + weights[:, -1:]
+        if self.distribution:  # Its softmax sets the classes against each other.
+            return logits
         odds = np.exp(np.minimum(logits, CERTAIN))
         return logits - self.competition * np.log1p(odds.sum(axis=0) - odds)
 
@@ -181,7 +206,7 @@ class DeepMiml(Learner, kind="DeepMiml"):
     def _pooled(self, evidence: np.ndarray) -> np.ndarray:
         return soft_maximum(evidence, WHOLE, self.sharpness)[0][:, 0]
 
-    def _fit_decisions(self, held_out: HeldOut, y: np.ndarray, splits: list[Split]) -> None:
+    def _fit_terms(self, held_out: HeldOut, y: np.ndarray, splits: list[Split]) -> None:
         """Fit the relations, calibration and thresholds, and check each map."""
         scores, starts = held_out.scores, held_out.starts
         own, combined = np.maximum.reduceat(scores, starts), np.empty(y.shape)
@@ -195,6 +220,30 @@ class DeepMiml(Learner, kind="DeepMiml"):
         platt = Calibration.fit(combined, y)
         cuts = np.array([*map(balanced_threshold, platt(combined).T, y.T)])
         self.calibration_ = Calibration(platt.slope, platt.intercept, cuts)
+
+    def _fit_classes(self, held_out: HeldOut, y: np.ndarray, splits: list[Split]) -> None:
+        """Calibrate the distribution, and check each map. A diagnosis may rest on the setting."""
+        scores = _centred(np.maximum.reduceat(held_out.scores, held_out.starts))
+        self.withheld_ = [
+            why_withheld(truth, own, np.zeros(1), None)
+            for truth, own in zip(y.T, scores.T, strict=True)
+        ]
+        for train, test in splits:  # A fold says nothing of a class that it never saw.
+            scores[np.ix_(test, ~(y[train] == 1).any(axis=0))] = np.nan
+        self.softmax_ = SoftmaxCalibration.fit(scores, y)
+
+
+def _centred(scores: np.ndarray) -> np.ndarray:
+    """Remove what a bag's scores share, which a softmax leaves free."""
+    return scores - scores.mean(axis=-1, keepdims=True)
+
+
+def _balancing_classes(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Weigh bags, as (classes, bags), so that all classes among `rows` count alike."""
+    own, weight = y[rows] == 1, np.zeros(len(y))
+    counts = own.sum(axis=0)
+    weight[rows] = own @ (counts.sum() / max(np.count_nonzero(counts), 1) / counts.clip(1))
+    return np.tile(weight, (y.shape[1], 1))
 
 
 def _balancing(y: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ from cutis.learn.learner import has_both
 FEWEST_CASES = 20
 """With a term and without it. With fewer, an AUC cannot show that a map fails."""
 CHANCE, CLEAR = 0.55, 0.9
-LEAST_LOSS = 0.02
-"""Of AUC, when the stronger half of every map is deleted."""
+MORE_ERRORS, LESS_LEAD = 0.3, 0.25
+"""Deleting a map's stronger half must raise 1 - AUC, or cut the lead over chance, by this share."""
 
-UNTAUGHT = "nothing in the training images told this term"
+UNTAUGHT = "no place in the training images predicted it"
 BORROWED = "its probability comes mainly from the other terms"
 DIFFUSE = "its probability rests on the setting as a whole, and not on the places that score most"
 
@@ -33,7 +33,8 @@ def why_withheld(
         return ""
     if (whole := auc(truth, own)) < CHANCE:
         return UNTAUGHT
-    if weaker is not None and whole - LEAST_LOSS < auc(truth, weaker) < CLEAR:
+    least_loss = min(MORE_ERRORS * (1 - whole), LESS_LEAD * (whole - 0.5))
+    if weaker is not None and whole - least_loss < auc(truth, weaker) < CLEAR:
         return DIFFUSE
     return ""
 

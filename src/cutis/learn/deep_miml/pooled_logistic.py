@@ -94,6 +94,8 @@ class PooledLogistic:
     sharpness: float
     drawn: DrawnCells | None = None
     """A further loss on the same w. Its intercept follows b among the parameters."""
+    classes: int = 0
+    """If not zero, each run of this many columns shares one softmax, and has the same weights."""
 
     def solve(self, passes: int) -> np.ndarray:
         """Minimise the loss by L-BFGS, giving (columns, features + 1) with the intercept last."""
@@ -121,9 +123,10 @@ class PooledLogistic:
                 self.y[:, batch.rows],
                 self.weight[:, batch.rows],
             )
-            errors = (weight * (sigmoid(logits) - y)).astype(np.float32)
+            losses, p = self._cross_entropy(logits, y)
+            errors = (weight * (p - y)).astype(np.float32)
             shares *= errors.repeat(np.diff(batch.bag_starts, append=len(instances)), axis=1)
-            value = (weight * (np.logaddexp(0, logits) - y * logits)).sum()
+            value = (weight * losses).sum()
             return value, np.column_stack([shares @ instances, errors.sum(axis=1)])
 
         gradient = np.zeros_like(parameters)
@@ -137,6 +140,14 @@ class PooledLogistic:
             total += value
             gradient[:, np.r_[:width, -1]] += slope
         return total, gradient
+
+    def _cross_entropy(self, logits: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The loss and the probability of each column and bag."""
+        if not self.classes:
+            return np.logaddexp(0, logits) - y * logits, sigmoid(logits)
+        runs = logits.reshape(-1, self.classes, logits.shape[1])
+        logs = (runs - np.logaddexp.reduce(runs, axis=1, keepdims=True)).reshape(logits.shape)
+        return -y * logs, np.exp(logs)
 
     def _inverse_root(self) -> np.ndarray:
         """The matrix that whitens the search, from the curvature at the bags' means."""

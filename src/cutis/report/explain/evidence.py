@@ -28,6 +28,8 @@ class Evidence:
     """(labels,) if the scores are log odds on a grid of cells: those that call each term."""
     withheld: dict[int, str] = field(default_factory=dict)
     """For each label whose map is no evidence and must not be drawn, the reason."""
+    noun: str = "term"
+    """What a label is: a term or a diagnosis."""
 
     @classmethod
     def of(cls, learner: Learner, bag: Any, labels: list[str]) -> Self:
@@ -35,7 +37,8 @@ class Evidence:
         regions = bag.regions if isinstance(bag, PlacedBag) else np.empty((0, 0), dtype=int)
         called = learner.decide(probabilities)[0]
         cuts, withheld = learner.evidence_cuts, learner.withheld_maps()
-        return cls(labels, probabilities[0], called, regions, scores, cuts, withheld)
+        noun = "diagnosis" if learner.distribution else "term"
+        return cls(labels, probabilities[0], called, regions, scores, cuts, withheld, noun)
 
     def area(self, label: int) -> np.ndarray:
         """Mark, like `regions`, the places that reach the term's cut, or else its top instance."""

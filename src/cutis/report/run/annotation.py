@@ -12,6 +12,7 @@ from cutis.progress import decimal
 from cutis.report.explain.evidence import Example
 from cutis.report.figures import COLOURS
 from cutis.report.pages import LOSS_NAMES, number, render
+from cutis.report.run import differential
 from cutis.report.run.biopsy_cases import anatomy, samples
 from cutis.report.run.curves import Curve, Plot, against_fractions, label_plots, learning_plot
 from cutis.report.run.paper import BRACKETS, PaperTable, naming
@@ -28,6 +29,8 @@ PAPER_TERMS = (
 
 def findings(evaluation: Evaluation) -> list[str]:
     """Write a paragraph on each method."""
+    if evaluation.dataset.exclusive:
+        return differential.findings(evaluation)
     return [_finding(evaluation, result) for result in evaluation.main_results]
 
 
@@ -67,6 +70,9 @@ def _ensemble(fits: list[Fit]) -> str:
 
 def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
     """Tabulate the losses, and each term's results."""
+    if evaluation.dataset.exclusive:
+        yield from differential.tables(evaluation)
+        return
     results = evaluation.main_results
     losses = [
         {"Set": result.trial, "Method": result.method}
@@ -88,6 +94,8 @@ def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
     yield PaperTable.of(
         "Accuracy / AUC / F1 per term, beside the accuracy of always answering absent.", rows
     )
+    if evaluation.rankings:
+        yield differential.ranking_table(evaluation)
     rates = [
         naming(evaluation, result)
         | {"Term": term, "Pooled AUC": number(scores.auc)}
@@ -101,6 +109,9 @@ def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
 
 def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
     """Overlay the commonest terms' curves for each method."""
+    if evaluation.dataset.exclusive:
+        yield from differential.plots(evaluation)
+        return
     labels, y = evaluation.dataset.labels, evaluation.dataset.y
     scores = list(evaluation.main_results[0].labels.values())
     estimable = [k for k, term in enumerate(scores) if term.auc.value >= 0]
@@ -113,6 +124,9 @@ def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
 
 def learning_plots(evaluation: Evaluation) -> Iterator[Plot]:
     """Plot the average AUC, the losses, the learners that survive, and some terms' accuracy."""
+    if evaluation.dataset.exclusive:
+        yield from differential.learning_plots(evaluation)
+        return
     results = evaluation.results
     yield learning_plot(
         evaluation, "AUC", [r.macro_auc for r in results], "AUC, averaged over terms"

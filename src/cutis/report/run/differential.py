@@ -76,20 +76,8 @@ def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
 
 
 def overall_table(evaluation: Evaluation) -> PaperTable:
-    def row(result: Result, unit: str, figures: DifferentialResult) -> dict[str, str]:
-        estimates = {
-            "Balanced accuracy": figures.balanced_accuracy,
-            "At equal priors": figures.balanced_accuracy_equal_priors,
-            "Macro F1": figures.macro_f1,
-            "Accuracy": figures.accuracy,
-            **({"Top-3 accuracy": figures.top3_accuracy} if len(figures.classes) > TOP else {}),
-            "Log loss": figures.log_loss,
-        }
-        cells = {name: "" if isnan(one.value) else number(one) for name, one in estimates.items()}
-        return {"Set": result.trial, "Method": result.method, "Per": unit} | cells
-
     rows = [
-        row(result, unit, figures)
+        {"Set": result.trial, "Method": result.method, "Per": unit} | _overall(figures)
         for result in evaluation.main_results
         for unit, figures in (
             (evaluation.dataset.unit, result.differential),
@@ -98,6 +86,30 @@ def overall_table(evaluation: Evaluation) -> PaperTable:
         if figures
     ]
     return PaperTable.of(f"The differential, over all diagnoses. {BRACKETS}", rows)
+
+
+def ranking_table(evaluation: Evaluation) -> PaperTable:
+    """Tabulate how well methods of terms rank the diagnoses, by each route."""
+    rows = [
+        {"Set": ranking.trial, "Method": ranking.method, "Ranked": ranking.route}
+        | _overall(ranking.differential)
+        | {"No answer": f"{sum(ranking.differential.unanswered):,}"}
+        for ranking in evaluation.rankings
+        if ranking.trial in evaluation.main_trials
+    ]
+    return PaperTable.of(f"The ranking of diagnoses. {BRACKETS}", rows)
+
+
+def _overall(figures: DifferentialResult) -> dict[str, str]:
+    estimates = {
+        "Balanced accuracy": figures.balanced_accuracy,
+        "At equal priors": figures.balanced_accuracy_equal_priors,
+        "Macro F1": figures.macro_f1,
+        "Accuracy": figures.accuracy,
+        **({"Top-3 accuracy": figures.top3_accuracy} if len(figures.classes) > TOP else {}),
+        "Log loss": figures.log_loss,
+    }
+    return {name: "" if isnan(one.value) else number(one) for name, one in estimates.items()}
 
 
 def differences_table(evaluation: Evaluation) -> PaperTable:
