@@ -29,7 +29,7 @@ Data: TypeAlias = One | Iterable[One]
 
 
 def load_dataset(*data: Data, labels: Sequence[str] = (), **options: Any) -> Dataset:
-    """Read labelled images as one dataset, without opening any image yet.
+    """Read labelled images as one dataset. At most a few are opened, to tell sections from photos.
 
     Print the result to see what was understood.
 

@@ -41,7 +41,7 @@ USUAL_FOLDS = 5
 
 
 def gather_cohort(request: Request, model: Model | None) -> Dataset:
-    """Load the main, held-out and added data as one dataset. No image is opened yet."""
+    """Load the main, held-out and added data as one dataset. No image is checked yet."""
     options = request.reading_for(request.method, request.data, request.reading)
     if model:
         if request.target:

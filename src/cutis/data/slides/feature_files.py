@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -48,7 +48,7 @@ def is_feature_file(source: object) -> bool:
 def holds_other_data(path: Path) -> bool:
     """Whether it is a sound HDF5 file without features, such as one of coordinates or weights."""
     with suppress(UnreadableImage), _opened(path) as file:
-        return not {"features", "coords"} <= set(file)
+        return "features" not in file or "coords" not in file
     return False
 
 
@@ -167,8 +167,8 @@ def _opened(path: Path) -> Iterator[Any]:
 def _array(file: Any, name: str) -> Any:
     if name not in file:
         raise UnreadableImage(
-            f'it has no "{name}", only: {", ".join([*file][:8]) or "nothing"}. Give the file that '
-            'TRIDENT or CLAM writes after encoding the patches, with "features" and "coords"'
+            f'it has no "{name}", only: {", ".join(islice(file, 8)) or "nothing"}. Give the file '
+            'that TRIDENT or CLAM writes after encoding the patches, with "features" and "coords"'
         )
     if not getattr(array := file[name], "shape", None) or array.dtype.kind not in "iuf":
         raise UnreadableImage(f'its "{name}" is not an array of numbers')

@@ -76,7 +76,8 @@ def auc_tables(evaluation: Evaluation) -> list[PaperTable]:
     A subgroup's AUC is pooled, as many a fold holds none of its positives.
     """
     folded = len(evaluation.trials[0].folds) > 1
-    averaged = ", averaged over terms" if evaluation.dataset.job.averages_labels else ""
+    labels = "diagnoses" if evaluation.dataset.exclusive else "terms"
+    averaged = f", averaged over {labels}" if evaluation.dataset.job.averages_labels else ""
     captions = {"": f"{'Mean AUC per fold' if folded else 'AUC'}{averaged}"}
     what = f"{'Pooled AUC' if folded else 'AUC'} under the method's name"
     what += ", sensitivity and specificity" if len(evaluation.methods) == 1 else ""
