@@ -22,9 +22,9 @@ from cutis.model.preparation import prepare
 from cutis.model.trained import load_model
 from cutis.options import listed, with_keywords
 from cutis.parallel.cluster import on_cluster
+from cutis.runs.biopsies.diagnosis_rankings import diagnosis_rankings
 from cutis.runs.cohort import gather_cohort, plan_trials, refuse_early
 from cutis.runs.custom_method import own_pipeline
-from cutis.runs.diagnosis_rankings import diagnosis_rankings
 from cutis.runs.differential import as_differential, as_referral
 from cutis.runs.folder import check_run_destination
 from cutis.runs.folds import Candidate, Experiment, run_trials

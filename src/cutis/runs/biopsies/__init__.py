@@ -1,0 +1,1 @@
+"""What an evaluation on biopsies scores beside their terms."""
