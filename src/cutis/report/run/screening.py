@@ -106,6 +106,16 @@ def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
         for label, scores in result.labels.items()
     ]
     yield PaperTable.of(f"Pooled AUC, and results of the decisions. {BRACKETS}", rows)
+    parts = [
+        {"Label": own.label, "Set": own.trial, "Method": own.method, "Answered from": own.part}
+        | {"Pooled AUC": number(own.auc), "Gain of the whole record": number(own.gain, "+.3f")}
+        | {"Sensitivity": number(own.sensitivity, ".1%")}
+        | {"Specificity": number(own.specificity, ".1%")}
+        for own in evaluation.contributions
+        if own.trial in evaluation.main_trials
+    ]
+    if parts:
+        yield PaperTable.of(f"Each part of a lesion's record, alone. {BRACKETS}", parts)
 
 
 def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
