@@ -82,6 +82,9 @@ def test_a_saved_model_screens_lesions_as_evaluate_did(cases, tiny_encoder, tmp_
         assert list(answers["decision"]) == list(screened["decision"])
         assert list(answers["p_melanoma"]) == pytest.approx(list(screened["p_melanoma"]), abs=1e-4)
     assert list(screened["note"].str.contains("without age")) == list(screened["age"] == "")
+    if target:
+        submitted = model.screen(table[54:70], submission="milk10k", images=cases.parent)
+        assert list(submitted["MEL"]) == pytest.approx(list(screened["p_melanoma"][:8]), abs=1e-4)
     (bare,) = model.screen(cases.parent / table["image"][54]).to_dict("records")
     assert "without age, site" in bare["note"]
     assert 0 < bare["p_melanoma"] < 1

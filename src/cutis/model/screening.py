@@ -24,6 +24,7 @@ from cutis.model.fitted import FittedModel
 from cutis.model.heat_maps import HeatMaps, features_and_heat
 from cutis.model.judging import decide, judge, together
 from cutis.model.lesions.covariates import encoded
+from cutis.model.lesions.stage import evidence_of
 from cutis.model.prediction import (
     Score,
     attempt,
@@ -95,6 +96,8 @@ def submission(model: FittedModel, inputs: Sequence[Input], request: ScreenReque
             + "\n".join(failed)
         )
     p = np.array([score.probabilities for score in scores])
+    if model.triage and model.triage.stage and learner.distribution:
+        p = model.triage.stage.answers(evidence_of(learner, p), table_of(inputs).cells, ids)
     return challenge.table(ids, learner.diagnoses, p, learner.diagnosis_shares)
 
 

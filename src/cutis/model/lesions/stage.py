@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from cutis.data.dataset import Dataset
+from cutis.data.groups import rows_by_key
 from cutis.data.labels.modalities import MODALITIES, has_both_modalities, stated_modalities
 from cutis.data.visits import visits_of
 from cutis.learn.calibration import FEWEST_POSITIVES, CalibratedLearner
@@ -101,6 +103,18 @@ class LesionStage(Stored, kind="LesionStage"):
             names, with_values = [NO_PHOTO], True
         views = {view.name: view for view in self.views if view.with_values == with_values}
         return next(views[name] for name in names if name in views)
+
+    def answers(
+        self, evidence: np.ndarray, cells: pd.DataFrame, cases: Sequence[str]
+    ) -> np.ndarray:
+        """Give each of a table's photos the probabilities of its case, with no decision."""
+        facts = stated_modalities(cells), encoded(self.covariates, cells)
+        sightings = [Sighting(self, *own) for own in zip(evidence, *facts, strict=True)]
+        probabilities = np.empty_like(evidence)
+        for rows in rows_by_key(cases):
+            learner, X, _ = lesion_row([sightings[row] for row in rows])
+            probabilities[rows] = learner.predict_proba(X)
+        return probabilities
 
     def notes(self) -> list[str]:
         """Say what the stage takes, for a model's card and a report."""

@@ -30,7 +30,9 @@ def refitted(clinic: Clinic, aim: Aim) -> tuple[CalibratedLearner, Triage]:
     if triage.stage:
         learner = copy(clinic.learner)  # Its probabilities are the stage's input, so they stay.
         learner.sensitivity = aim.sensitivity
-        return learner, replace(triage, stage=_refitted_stage(triage.stage, clinic, aim))
+        stage = _refitted_stage(triage.stage, clinic, aim)
+        learner.distribution = stage.view_for([""], np.zeros(0)).learner.distribution
+        return learner, replace(triage, stage=stage)
 
     rows = Rows(clinic.features, photos.y, photos.groups, photos.modalities)
     learner = _recalibrated(clinic.learner, rows, aim)
