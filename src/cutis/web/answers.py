@@ -91,6 +91,7 @@ def _sections(model: Model) -> CardSections:
     referring = refers_on(model.labels, card.policy) if model.job.decides else []
     return CardSections(
         refers_on=list(compress(model.labels, referring)),
+        is_distribution=bool(model.learner.distribution),
         shares=card.prevalence.tolist(),
         cautions=list(card.cautions),
         training=card.training(),

@@ -43,10 +43,14 @@ def corrections_csv(reviews: list[Review]) -> str:
             "mpp": review.mpp,
             "terms": SEPARATOR.join(review.terms),
             "uncertain": SEPARATOR.join(term for term in known if term not in judged),
+            "diagnosis": review.diagnosis or None,
         }
 
     table = pd.DataFrame(map(row, reviews))
-    return to_csv(table if table["mpp"].notna().any() else table.drop(columns="mpp"))
+    unused = [name for name in ("mpp", "diagnosis") if table[name].isna().all()]
+    if not known and "diagnosis" not in unused:
+        unused += ["terms", "uncertain"]
+    return to_csv(table.drop(columns=unused))
 
 
 def _distinct(labels: Iterable[str]) -> list[str]:

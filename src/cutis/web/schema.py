@@ -35,6 +35,8 @@ class CardResult(Message):
 class CardSections(Message):
     refers_on: list[str]
     """The labels that lead to referral."""
+    is_distribution: bool
+    """Whether the labels are diagnoses, whose probabilities sum to 1."""
     shares: list[float | None]
     """Of each label, among the training images."""
     cautions: list[str]
@@ -144,6 +146,7 @@ class Review(Message):
     """The terms that are present."""
     offered: list[Term]
     """The terms that the reviewer chose among. Any other is unknown for this image."""
+    diagnosis: Text = ""
     patient_id: Text = ""
     mpp: float | None = None
 

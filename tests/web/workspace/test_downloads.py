@@ -76,3 +76,15 @@ def test_corrections_hold_only_confirmed_terms(team, models, sections, tmp_path)
     contents = [path.read_bytes() for path in dataset.cases["content"]]
     assert contents == [section.read_bytes() for section in sections[:2]]
     np.testing.assert_array_equal(dataset.truth[labels[:2]], [[1, np.nan], [1, 1]])
+
+
+def test_a_reviewed_diagnosis_is_exported_as_one_and_not_as_a_term(team):
+    cases = team.announce([("a.png", b""), ("b.png", b"")], "annotation")
+    review = {"offered": ["eczema", "psoriasis"], "confirmed": True, "is_diagnosis": True}
+    assert team.save(cases, "terms", present=review["offered"], **review).status_code == 422
+    team.save(cases[:1], "terms", present=["eczema"], **review)
+    table = team.http.get("downloads/corrections.csv").text
+    assert table == "image,patient_id,diagnosis\na.png,,eczema\n"
+    team.save(cases[1:], "terms", present=["x"], offered=["x"], confirmed=True)
+    rows = team.http.get("downloads/corrections.csv").text.splitlines()
+    assert rows == ["image,patient_id,terms,uncertain,diagnosis", "a.png,,,x,eczema", "b.png,,x,,"]

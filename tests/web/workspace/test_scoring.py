@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cutis
@@ -30,8 +31,9 @@ def test_the_starter_gives_a_differential_and_an_outline(working, tiny_starter, 
     assert ((points >= 0) & (points <= (image["width"], image["height"]))).all()
 
 
-def test_a_model_of_diagnoses_says_which_sum_decided(working, lesions, photos, tiny_starter):
-    model = cutis.train(lesions, target="diagnosis")
+def test_a_model_of_diagnoses_says_which_sum_decided(working, lesions, photos, tiny_encoder):
+    tiny = {"encoder": str(tiny_encoder), "settings": {"side": 32}}
+    model = cutis.train(lesions, target="diagnosis", **tiny)
     with working([model]) as team:
         results = [team.case(case)["result"] for case in team.add(photos[:6])]
     for result in filter(lambda result: result["decision"] != "retake", results):
@@ -39,6 +41,30 @@ def test_a_model_of_diagnoses_says_which_sum_decided(working, lesions, photos, t
         assert result["referable"] == pytest.approx(result["probabilities"]["melanoma"])
         assert bool(result["reasons"]) == (result["referable"] >= result["thresholds"]["melanoma"])
     assert any(result["referable"] for result in results)
+
+
+def test_a_model_of_lesions_follows_the_visit_and_its_details(
+    working, lesions, photos, tiny_encoder
+):
+    kinds = ["dermoscopic", "clinical"]
+    table = pd.read_csv(lesions).assign(modality=kinds * 24, age_approx=range(30, 78))
+    tiny = {"encoder": str(tiny_encoder), "settings": {"side": 32}}
+    model = cutis.train(table, images=lesions.parent, covariate=["age_approx"], **tiny)
+    visit = pd.DataFrame({"image": photos[:2], "lesion_id": 1, "modality": kinds, "age_approx": 70})
+
+    def agrees(rows):
+        expected = model.screen(rows, per_lesion=True)["p_melanoma"][0]
+        found = [case["result"]["probabilities"]["melanoma"] for case in team.wait()["cases"]]
+        return found == pytest.approx([expected] * len(rows), abs=1e-5)
+
+    with working([model]) as team:
+        cases = team.add(photos[:2])
+        assert "without age_approx" in team.case(cases[0])["result"]["note"]
+        for case, kind in zip(cases, kinds, strict=True):
+            team.save([case], "details", patient="P", lesion="arm", age=70, modality=kind)
+        assert agrees(visit)
+        team.post("erasures", cases=cases[1:])
+        assert agrees(visit[:1])
 
 
 def test_waiting_cases_are_scored_after_a_restart_with_another_model(working, models, photos):
@@ -84,8 +110,8 @@ def test_no_scoring_changes_a_review_or_stops_a_download(working, models, scaled
 def test_a_fault_fails_one_case_and_a_deadly_file_is_given_up(working, photos, monkeypatch, caplog):
     real = scoring.photo_result
 
-    def faulty(model, photo):
-        return 1 / 0 if photo == photos[0].read_bytes() else real(model, photo)
+    def faulty(model, images, case):
+        return 1 / 0 if case == 1 else real(model, images, case)
 
     monkeypatch.setattr(scoring, "photo_result", faulty)
     with working() as team:

@@ -71,7 +71,8 @@ def read_case(desk: AtDesk, case: CaseInPath) -> worklist.Case:
 @router.post("/records", status_code=204)
 def save_records(desk: AtDesk, edits: records.Edits) -> None:
     """Save details, decisions, histologies or terms. If any was changed meanwhile, none is."""
-    records.save(desk.workspace, edits.who, edits.edits)
+    with desk.scorer.following([e.case for e in edits.edits if e.content.kind == "details"]):
+        records.save(desk.workspace, edits.who, edits.edits)
 
 
 @router.post("/scoring", status_code=204)
@@ -86,7 +87,8 @@ def score_again(desk: AtDesk, again: Again) -> None:
 def erase(desk: AtDesk, erasure: Erasure) -> None:
     """Erase cases, with their files, scores and records. The slide folder is not touched."""
     every = desk.workspace.rows("SELECT id FROM cases") if erasure.everything else []
-    desk.workspace.erase([*erasure.cases, *(case for (case,) in every)])
+    with desk.scorer.following(erasure.cases):
+        desk.workspace.erase([*erasure.cases, *(case for (case,) in every)])
     desk.viewed.clear()
 
 

@@ -13,7 +13,7 @@ from cutis.web.viewer import evidence_files, overlays
 from cutis.web.viewer.tiles import TILE, Zoomable, jpeg
 from cutis.web.workspace.results import tissue_result
 from cutis.web.workspace.store import EVIDENCE
-from cutis.web.workspace.worklist import in_full
+from cutis.web.workspace.worklist import one_case
 
 router = APIRouter(prefix="/cases/{case}")
 Index = Annotated[int, Path(ge=0, lt=2**20)]
@@ -94,7 +94,7 @@ def _zoomable(desk: Desk, case: int) -> Zoomable:
 
 
 def _scored_by(desk: Desk, case: int) -> str:
-    if not (result := in_full(desk.workspace, case)["result"]):
+    if not (result := one_case(desk.workspace, case)["result"]):
         raise CutisError("it has not been scored")
     return result["model"]
 

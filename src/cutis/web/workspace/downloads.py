@@ -77,7 +77,7 @@ def _outcome(photo: Case, diagnosis: str, source: str) -> dict[str, str]:
         "patient_id": patient or f"unknown-{photo['id']}",
         "lesion_id": f"{patient}/{lesion}" if lesion else f"photo-{photo['id']}",
         "date": photo["date"],
-        **{name: detail(photo, name) for name in ("age", "sex", "site")},
+        **{name: detail(photo, name) for name in ("age", "sex", "site", "modality")},
     }
 
 
@@ -90,12 +90,15 @@ def _review(case: Case, image: str, images: CaseImages) -> schema.Review:
     """A slide stays where it lies, so it is named by its whole path."""
     if case["in_place"]:
         image = str((images.slides.folder if images.slides else Path()) / case["path"])
+    review = case["terms"]
+    is_diagnosis = review.get("is_diagnosis")
     return schema.Review(
         image=image,
         reviewed=True,
-        terms=case["terms"]["present"],
-        offered=case["terms"]["offered"],
-        patient_id=case["terms"]["patient"],
+        terms=[] if is_diagnosis else review["present"],
+        offered=[] if is_diagnosis else review["offered"],
+        diagnosis="".join(review["present"]) if is_diagnosis else "",
+        patient_id=review["patient"],
         mpp=(case["result"] or {}).get("mpp") or case["mpp"],
     )
 

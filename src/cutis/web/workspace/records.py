@@ -49,6 +49,7 @@ class Details(Content):
     age: Annotated[int, Field(ge=0, le=120)] | None = None
     sex: Literal["", "female", "male", "other"] = ""
     site: Short = ""
+    modality: Literal["", "dermoscopic", "clinical"] = ""
 
     @model_validator(mode="after")
     def _lesion_has_a_patient(self) -> "Details":
@@ -83,6 +84,14 @@ class Terms(Content):
     confirmed: bool
     """Only confirmed terms are exported."""
     patient: Short = ""
+    is_diagnosis: bool = False
+    """Whether the choices were diagnoses, of which at most one is present."""
+
+    @model_validator(mode="after")
+    def _has_one_diagnosis(self) -> "Terms":
+        if self.is_diagnosis and len(self.present) > 1:
+            raise CutisError("an image has one diagnosis")
+        return self
 
 
 class Edit(Message):

@@ -26,6 +26,10 @@ class Result(Message):
     differential: dict[str, float] = {}
     referable: float | None = None
     """If the labels are one distribution: the sum of those that lead to referral, which decides."""
+    photos: int = 1
+    """How many of its visit's photos were scored together."""
+    basis: str = ""
+    """A digest of those photos' details. It tells when the score is out of date."""
 
     terms: list[str] = []
     mpp: float | None = None
@@ -39,6 +43,9 @@ class Result(Message):
     @property
     def margin(self) -> float | None:
         """The log odds between the closest call and its threshold: the less, the less sure."""
+        if not self.decision and len(self.differential) > 1:  # The likeliest diagnosis is called.
+            second, first = np.clip(sorted(self.differential.values())[-2:], ALMOST, 1)
+            return float(np.log(first / second))
         pairs = [
             (p if self.referable is None else self.referable, self.thresholds.get(label))
             for label, p in self.probabilities.items()

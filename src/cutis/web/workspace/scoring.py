@@ -2,8 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from cutis.data.images.scales import ASK
 from cutis.errors import CutisError
@@ -13,6 +13,7 @@ from cutis.progress import log
 from cutis.web.answers import ASK_HERE, is_named
 from cutis.web.viewer.evidence_files import packed
 from cutis.web.workspace.arrivals import WHOLE_SLIDE, Settings
+from cutis.web.workspace.basis import outdated, with_their_patients_photos
 from cutis.web.workspace.images import CaseImages
 from cutis.web.workspace.results import photo_result, tissue_result
 from cutis.web.workspace.scores import Result, add_score
@@ -61,6 +62,26 @@ class Scorer:
                 "mpp = coalesce(?, mpp) WHERE id = ? AND digest IS NOT NULL",
                 [(settings.model, settings.mpp, case) for case in cases],
             )
+        self.wake()
+
+    @contextmanager
+    def following(self, cases: Sequence[int]) -> Iterator[None]:
+        """Around a change to these cases: queues the scores that the change puts out of date."""
+        heeds_others = any(model.triage and model.triage.stage for model in self.models)
+
+        def reached() -> set[int]:
+            return with_their_patients_photos(self.workspace, cases) if heeds_others else {*cases}
+
+        with self.workspace.unchanging():
+            before = reached()
+            yield
+            if photos := outdated(self.workspace, self.models, before | reached()):
+                with self.workspace.changing() as database:
+                    database.executemany(
+                        "UPDATE cases SET state = 'waiting', attempts = 0, wanted_model = "
+                        "iif(state = 'scored', ?, wanted_model) WHERE id = ?",
+                        [((photo["result"] or {}).get("model"), photo["id"]) for photo in photos],
+                    )
         self.wake()
 
     def _thread(self, in_place: bool) -> threading.Thread:
@@ -125,10 +146,9 @@ class Scorer:
     def _result(self, case: sqlite3.Row) -> tuple[Result, bytes]:
         suited = [model for model in self.models if model.job.name == case["job"]]
         model = next((m for m in suited if is_named(m, case["wanted_model"])), suited[0])
-        source = self.images.source(case)
         if model.job.decides:
-            return photo_result(model, source), b""
-        result, evidence = tissue_result(model, source, case["mpp"])
+            return photo_result(model, self.images, case["id"]), b""
+        result, evidence = tissue_result(model, self.images.source(case), case["mpp"])
         return result, packed(evidence, model.name) if evidence else b""
 
     def _finish(self, case: sqlite3.Row, result: Result | None, problem: str) -> None:

@@ -80,7 +80,7 @@ class Workspace:
 
     @contextmanager
     def unchanging(self) -> Iterator[None]:
-        """Several reads that see the same state."""
+        """Several steps, with no other thread's change between them."""
         with self._turn:
             yield
 

@@ -105,15 +105,24 @@ def cases_of(workspace: Workspace, ids: Sequence[int]) -> list[Case]:
     return [_as_case(by_id[case]) for case in ids if case in by_id]
 
 
+def one_case(workspace: Workspace, case: int) -> Case:
+    with workspace.unchanging():
+        return cases_of(workspace, [workspace.case(case)["id"]])[0]
+
+
 def in_full(workspace: Workspace, case: int) -> Case:
     """The case, the history of its records, and every photo of its patient."""
     with workspace.unchanging():
-        (found,) = cases_of(workspace, [workspace.case(case)["id"]])
+        found = one_case(workspace, case)
         patient = (found["details"] or {}).get("patient")
-        rows = workspace.rows(PATIENTS_PHOTOS, {"patient": patient}) if patient else []
-        photos = cases_of(workspace, [photo for (photo,) in rows])
-        photos.sort(key=lambda photo: (photo["date"], photo["id"]))
+        photos = photos_of(workspace, patient) if patient else []
         return found | {"history": history(workspace, case), "patient_photos": photos}
+
+
+def photos_of(workspace: Workspace, patient: str) -> list[Case]:
+    """A patient's photos, by date."""
+    ids = [photo for (photo,) in workspace.rows(PATIENTS_PHOTOS, {"patient": patient})]
+    return sorted(cases_of(workspace, ids), key=lambda photo: (photo["date"], photo["id"]))
 
 
 def _as_case(row: sqlite3.Row) -> Case:

@@ -4,10 +4,11 @@ import { el, field, fill, select } from "../parts/dom.js";
 import { read } from "../server/api.js";
 
 const SEXES = { "": "Not given", female: "Female", male: "Male", other: "Other" };
+const MODALITIES = { "": "Not given", dermoscopic: "Dermoscopic", clinical: "Clinical" };
 /** The ISIC Archive's sites. Any other can be typed. */
 const SITES = ["head/neck", "anterior torso", "posterior torso", "lateral torso", "upper extremity", "lower extremity", "palms/soles", "oral/genital"];
 
-export function detailsFields({ patient = "", lesion = "", date, age, sex = "", site = "" }) {
+export function detailsFields({ patient = "", lesion = "", date, age, sex = "", site = "", modality = "" }) {
   const text = (name, value) => el("input", { name, value, maxLength: 200 });
   const inputs = {
     patient: text("patient", patient),
@@ -16,6 +17,7 @@ export function detailsFields({ patient = "", lesion = "", date, age, sex = "", 
     age: el("input", { name: "age", type: "number", min: 0, max: 120, value: age ?? "" }),
     sex: select(SEXES, sex, { name: "sex" }),
     site: text("site", site),
+    modality: select(MODALITIES, modality, { name: "modality" }),
   };
   const lesions = suggestions(inputs.lesion, []);
   const recall = () => fillFromOtherPhotos(inputs, lesions).catch(() => {}); // Only a convenience.
@@ -30,6 +32,7 @@ export function detailsFields({ patient = "", lesion = "", date, age, sex = "", 
     field("Age", inputs.age),
     field("Sex", inputs.sex),
     field("Site", inputs.site),
+    field("Kind of photo", inputs.modality),
     lesions,
     suggestions(inputs.site, SITES),
   );

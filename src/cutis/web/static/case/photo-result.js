@@ -26,7 +26,8 @@ const MEANING = "A score runs from 0 to 1, and says how much this photo looks li
 export function photoVerdict(result) {
   const [title, advice] = VERDICTS[result.decision];
   const why = reasonsFor(result).map((text) => el("strong", {}, text));
-  return verdict(result.decision, title, ...why, sentence(result.note), advice);
+  const together = result.photos > 1 && `The ${result.photos} photos of this visit were scored together.`;
+  return verdict(result.decision, title, ...why, together, sentence(result.note), advice);
 }
 
 function reasonsFor(result) {

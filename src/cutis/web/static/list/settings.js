@@ -15,7 +15,7 @@ export function chosenModel(job) {
   return models.find(({ name }) => name === wanted) ?? models.find(({ name }) => stem(name) === stem(wanted)) ?? models[0];
 }
 
-export const needsScale = (job) => modelsFor(job).some(({ mpp }) => mpp);
+const needsScale = (job) => modelsFor(job).some(({ mpp }) => mpp);
 
 export function settingsFor(job) {
   if (document.querySelector("input.mpp")?.reportValidity() === false) {

@@ -12,7 +12,7 @@ const RESULTS = [
 ];
 const LIMITS = {
   screening: "It has not examined the patient. It is less reliable on cameras, skin tones and body sites that it has seen little of.",
-  annotation: "It is less reliable on stains, scanners and tissues that it has seen little of. A term that it does not suggest may still be present.",
+  annotation: "It is less reliable on stains, scanners and tissues that it has seen little of. What it does not suggest may still be present.",
 };
 
 export function showModelCards(page) {
@@ -26,10 +26,10 @@ function card({ name, job, method, thresholds, mpp, sections }) {
   const labels = Object.keys(thresholds);
   const purpose = job === "screening"
     ? `It sorts photos of skin lesions by how urgently a clinician should see them. It refers for ${listed(sections.refers_on.map(labelName)) || "no diagnosis"}, and does not look for other diseases.`
-    : `It suggests terms for images of stained sections, for a pathologist to check${mpp ? `, and reads them at ${mpp} microns per pixel` : ""}.`;
+    : `It suggests ${sections.is_distribution ? "one of the diagnoses below" : "terms"} for images of stained sections, for a pathologist to check${mpp ? `, and reads them at ${mpp} microns per pixel` : ""}.`;
   const meanings = RESULTS.flatMap(([status, text]) => [el("dt", {}, badge(status)), el("dd", {}, text)]);
   // A photo's threshold may depend on its kind, so only its case states it.
-  const hasMarks = job === "annotation" && labels.every((label) => thresholds[label] !== null);
+  const hasMarks = job === "annotation" && !sections.is_distribution;
   const headings = ["Label", "Share of training images", ...(hasMarks ? ["Suggested from"] : [])];
   const rows = labels.map((label, k) =>
     [capitalised(labelName(label)), percent(sections.shares[k]), formatted(thresholds[label])].slice(0, headings.length));

@@ -1,0 +1,62 @@
+"""What a photo's score rests on beside its pixels: its details, and its visit's other photos."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+
+from cutis.data.tables.cells import column_key
+from cutis.model.trained import Model
+from cutis.web.workspace.store import Workspace
+from cutis.web.workspace.visits import detail, visits_among
+from cutis.web.workspace.worklist import Case, cases_of, photos_of
+
+COVARIATES = {
+    "age": ("age", "age_approx", "age_years"),
+    "sex": ("sex", "gender"),
+    "site": ("site", "anatom_site_general", "anatom_site", "body_site", "localization", "region"),
+}
+"""For each detail, the names that a model's covariate may have for it."""
+DETAILS = {column_key(name): own for own, names in COVARIATES.items() for name in names}
+
+Basis = dict[int, dict[str, str]]
+"""By case, the row that each photo would have in a table for `cutis screen`."""
+
+
+def basis_of(workspace: Workspace, model: Model, photo: Case) -> Basis:
+    """Only a model of whole lesions looks at the other photos."""
+    together = [photo]
+    if model.triage and model.triage.stage and detail(photo, "lesion"):
+        visits = visits_among(photos_of(workspace, detail(photo, "patient")))
+        together = next((v for v in visits if photo["id"] in [p["id"] for p in v]), together)
+    return {one["id"]: _row(model, one) for one in together if one["has_file"]}
+
+
+def digest_of(basis: Basis) -> str:
+    """Blank for a photo alone, with no details."""
+    is_bare = len(basis) <= 1 and not any(basis.values())
+    return "" if is_bare else hashlib.sha256(repr(sorted(basis.items())).encode()).hexdigest()[:16]
+
+
+def with_their_patients_photos(workspace: Workspace, cases: Sequence[int]) -> set[int]:
+    patients = {detail(photo, "patient") for photo in cases_of(workspace, cases)} - {""}
+    return {*cases, *(photo["id"] for name in patients for photo in photos_of(workspace, name))}
+
+
+def outdated(workspace: Workspace, models: Sequence[Model], cases: Iterable[int]) -> list[Case]:
+    """Those whose model is served and would now be given something else, or is at work on them."""
+    served = {model.name: model for model in models if model.job.decides}
+
+    def is_outdated(photo: Case) -> bool:
+        model = photo["result"] and served.get(photo["result"]["model"])
+        if photo["state"] != "scored" or not model:
+            return photo["state"] == "waiting" and photo["job"] == "screening"
+        return digest_of(basis_of(workspace, model, photo)) != photo["result"]["basis"]
+
+    return list(filter(is_outdated, cases_of(workspace, list(cases))))
+
+
+def _row(model: Model, photo: Case) -> dict[str, str]:
+    assert model.triage
+    names = {c.name: DETAILS.get(column_key(c.name), "") for c in model.triage.covariates}
+    if model.triage.stage or model.triage.modality_thresholds is not None:
+        names["modality"] = "modality"
+    return {name: value for name, own in names.items() if (value := detail(photo, own))}
