@@ -67,7 +67,7 @@ if (service.workspace) {
   byId("about").hidden = false;
   byId("erase-everything").onclick = reporting(eraseEverything);
   showReviewer();
-  watchForChanges({ onRestart: loadService });
+  await watchForChanges({ onRestart: loadService });
   reporting(moveIn)();
 }
 show();

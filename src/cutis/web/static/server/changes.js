@@ -31,10 +31,14 @@ export async function lookForChanges() {
   await refreshView();
 }
 
+/** Resolves once the present version is known, so that a view drawn after that misses nothing. */
 export async function watchForChanges({ onRestart }) {
   restarted = onRestart;
-  for (;;) {
-    if (!document.hidden) await reporting(lookForChanges)();
-    await new Promise((go) => setTimeout(go, EVERY_MS));
-  }
+  await reporting(lookForChanges)();
+  setTimeout(keepLooking, EVERY_MS);
+}
+
+async function keepLooking() {
+  if (!document.hidden) await reporting(lookForChanges)();
+  setTimeout(keepLooking, EVERY_MS);
 }
