@@ -76,11 +76,12 @@ def _once_per_pair(found: list[Finding]) -> list[Finding]:
 def _on_repeats(dataset: Dataset, found: list[Finding]) -> list[str]:
     copies = sum(len(rows) - 1 for rows in f.photos(dataset))
     among = f"among {counted(len(dataset), 'image')}"
+    # Features have no picture by which to recognise an altered copy.
+    duplicate = "exact or near duplicate" if dataset.has_pictures else "exact duplicate"
     sentences = [
-        f"Found {counted(copies, 'exact or near duplicate')} {among}; copies of a photo count as "
-        "one group."
+        f"Found {counted(copies, duplicate)} {among}; copies of a photo count as one group."
         if copies
-        else f"Found no exact or near duplicate {among}."
+        else f"Found no {duplicate} {among}."
     ]
     counts = Counter(
         finding.kind for finding in found if finding.rows or finding.kind != f.DUPLICATE

@@ -8,10 +8,12 @@ import numpy as np
 
 from cutis.data.bags import PlacedBag
 from cutis.data.dataset import Dataset
+from cutis.data.slides.feature_files import FeatureFile
 from cutis.data.specimens import images_of
 from cutis.learn.learner import Learner
 
 EXAMPLES = 4
+PLAN = "Where the patches lie, in grey. Stored features hold no picture."
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Evidence:
     """For each label whose map is no evidence and must not be drawn, the reason."""
     noun: str = "term"
     """What a label is: a term or a diagnosis."""
+    caption: str = "The image"
+    """What the picture under the maps is."""
 
     @classmethod
     def of(cls, learner: Learner, bag: Any, labels: list[str]) -> Self:
@@ -38,7 +42,8 @@ class Evidence:
         called = learner.decide(probabilities)[0]
         cuts, withheld = learner.evidence_cuts, learner.withheld_maps()
         noun = "diagnosis" if learner.distribution else "term"
-        return cls(labels, probabilities[0], called, regions, scores, cuts, withheld, noun)
+        caption = PLAN if isinstance(bag, FeatureFile) else cls.caption
+        return cls(labels, probabilities[0], called, regions, scores, cuts, withheld, noun, caption)
 
     def area(self, label: int) -> np.ndarray:
         """Mark, like `regions`, the places that reach the term's cut, or else its top instance."""

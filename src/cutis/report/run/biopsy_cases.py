@@ -40,7 +40,8 @@ def samples(dataset: Dataset, examples: Sequence[Example]) -> list[Sample]:
         case, pictures = dataset.case(row), []
         if not dataset.has_bags:
             picture = read_image(case.content, SIDE)
-            pictures = [Plot("The image", picture_uri(picture, SIDE))] + [
+            caption = next(iter(evidence.values())).caption
+            pictures = [Plot(caption, picture_uri(picture, SIDE))] + [
                 Plot(
                     f"{method}: terms on their regions",
                     picture_uri(draw_terms(picture, e.regions, e.places), SIDE),
