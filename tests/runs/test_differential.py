@@ -157,7 +157,7 @@ def test_a_rare_diagnosis_does_not_name_all_that_is_benign(known, small):
 def test_one_learnable_diagnosis_is_refused(known, small):
     table = pd.read_csv(known).iloc[[0, 2, 4, 6, 10, 20]]
     with pytest.raises(CutisError, match="only melanoma has enough examples"):
-        cutis.train(table, images=known.parent, **small)
+        cutis.train(table, images=known.parent, job="screening", **small)
 
 
 @pytest.mark.parametrize("challenge", HEADERS)
