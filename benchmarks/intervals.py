@@ -19,7 +19,7 @@ from cutis.evaluation import intervals
 from cutis.evaluation.clinical.calibration import calibration_line
 from cutis.evaluation.clinical.gaps import gap
 from cutis.evaluation.intervals import Bootstrap
-from cutis.evaluation.scorer import LabelScores, macro, paired_gap
+from cutis.evaluation.label_scores import LabelScores, macro, paired_gap
 
 FOLDS = 3
 CLINIC = 0.05

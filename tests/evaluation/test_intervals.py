@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from cutis.evaluation import intervals, metrics
 from cutis.evaluation.intervals import Bootstrap, auc_estimate, p_value, plain_estimate
-from cutis.evaluation.scorer import LabelScores
+from cutis.evaluation.label_scores import LabelScores
 
 
 def scores(truth, p, groups, fold=0, seed=0):

@@ -31,9 +31,10 @@ from cutis.model.lesions.covariates import check_lesion_options
 from cutis.model.trained import Model
 from cutis.options import listed
 from cutis.progress import counted
-from cutis.runs.folds import Candidate, Plan, check_trials
-from cutis.runs.lesions import check_lesions_are_whole
+from cutis.runs.candidates import Candidate
+from cutis.runs.folds import Plan, check_trials
 from cutis.runs.request import Request
+from cutis.runs.restating.lesions import check_lesions_are_whole
 
 SHARED_OPTIONS = ("job", "mapping", "vocabulary")
 """Those that also apply to added data, whose columns and folders are its own."""

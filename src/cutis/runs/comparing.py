@@ -11,7 +11,8 @@ import pandas as pd
 from cutis.data.groups import connect
 from cutis.errors import CutisError
 from cutis.evaluation.intervals import Bootstrap
-from cutis.evaluation.scorer import MACRO, AucDraws, LabelScores, macro, paired_gap
+from cutis.evaluation.label_scores import AucDraws, LabelScores, macro, paired_gap
+from cutis.evaluation.scorer import MACRO
 from cutis.progress import counted
 from cutis.runs.saved import AnyRun, SavedRun
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.evaluation.audit.summary import audit_of
-from cutis.evaluation.contributions import contributions
+from cutis.evaluation.comparisons import contributions, differences, differential_differences
 from cutis.evaluation.protocols import tested_rows
 from cutis.evaluation.results import Evaluation
-from cutis.evaluation.scorer import Scorer, differences, differential_differences
+from cutis.evaluation.scorer import Scorer
 from cutis.evaluation.seals import enter, find_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.methods import build_pipelines
@@ -23,13 +23,14 @@ from cutis.model.trained import load_model
 from cutis.options import listed, with_keywords
 from cutis.parallel.cluster import on_cluster
 from cutis.runs.biopsies.diagnosis_rankings import diagnosis_rankings
+from cutis.runs.candidates import Candidate
 from cutis.runs.cohort import gather_cohort, plan_trials, refuse_early
 from cutis.runs.custom_method import own_pipeline
-from cutis.runs.differential import as_differential, as_referral
 from cutis.runs.folder import check_run_destination
-from cutis.runs.folds import Candidate, Experiment, run_trials
-from cutis.runs.lesions import by_lesion
+from cutis.runs.folds import Experiment, run_trials
 from cutis.runs.request import Request
+from cutis.runs.restating.differential import as_differential, as_referral
+from cutis.runs.restating.lesions import by_lesion
 from cutis.runs.run import Run, record_of
 from cutis.runs.saved import SavedRun
 from cutis.runs.submitted.files import submitted_experiment

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import call
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,10 @@ from cutis.errors import CutisError
 from cutis.evaluation.localisation import Localisation, localisations, pixel_aucs
 from cutis.evaluation.mask_key import MaskKey
 from cutis.evaluation.protocols import Fold, Trial
-from cutis.evaluation.results import SAVED, Fit, MethodDescription, Predictions, Ranking
+from cutis.evaluation.results import Fit, MethodDescription, Predictions, Ranking
 from cutis.features.photos.quality import Measured, Quality, unusable_rows
-from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.learn.learner import Learner
-from cutis.methods import METHODS, Pipeline
+from cutis.methods import Pipeline
 from cutis.model.biopsies.drawn_regions import masked_images
 from cutis.model.prediction import Score, differentials
 from cutis.model.preparation import Prepared
@@ -29,15 +28,13 @@ from cutis.model.training import fitting, learnable
 from cutis.model.triage import TriageData, quality_sample
 from cutis.parallel.cluster import anywhere
 from cutis.parallel.threads import core_count, in_parallel, one_blas_thread
-from cutis.progress import counted, log, track
+from cutis.progress import log, track
 from cutis.report.explain.evidence import Example, explained_examples
+from cutis.runs.candidates import Candidate, describe, ensemble_facts, method_name
 from cutis.runs.custom_method import OwnPipeline
 from cutis.runs.decisions import FoldScreening, with_decisions
 
 FOLDS_AT_ONCE = 5
-
-Candidate = Pipeline | Model
-"""What is evaluated: a method to fit in every fold, or a model to take as it is."""
 
 
 class Plan(NamedTuple):
@@ -121,10 +118,10 @@ def run_trials(prepared: Prepared, plan: Plan, candidates: Sequence[Candidate]) 
     tested = anywhere(
         call, jobs, alone=lambda _: not small, threads=min(core_count(), FOLDS_AT_ONCE), per_task=1
     )
-    experiment = Experiment(dataset, trials, {_method_name(c): _describe(c) for c in candidates})
+    experiment = Experiment(dataset, trials, {method_name(c): describe(c) for c in candidates})
     with closing(tested):
         for trial, candidate, own, _ in runs:
-            _collect(experiment, trial, _method_name(candidate), own, plan, tested)
+            _collect(experiment, trial, method_name(candidate), own, plan, tested)
     return experiment
 
 
@@ -199,9 +196,8 @@ def _collect(
             thresholds[:] = usable[0].thresholds
         numbers = np.full(len(fold.test), number)
         answers.append((fold.test, numbers, probabilities, called, thresholds))
-        experiment.fits.append(
-            Fit(method, trial.name, len(fold.train), seconds, learner.notes(), _facts(learner))
-        )
+        notes, facts = learner.notes(), ensemble_facts(learner)
+        experiment.fits.append(Fit(method, trial.name, len(fold.train), seconds, notes, facts))
         if number == 0 and dataset.job.reads_tissue:
             examples = explained_examples(dataset, fold.test, method, learner, features)
         if masks and examples:  # With none, the learner gives no evidence.
@@ -227,35 +223,6 @@ def _collect(
         experiment.methods[method] = replace(about, notes=notes)
 
 
-def _method_name(candidate: Candidate) -> str:
-    return candidate.method if isinstance(candidate, Model) else candidate.method.name
-
-
-def _describe(candidate: Candidate) -> MethodDescription:
-    """Gather what the report says of a candidate: its steps, notes and settings."""
-    notes = candidate.extractor.notes() if candidate.extractor else []
-    method = METHODS[candidate.method] if isinstance(candidate, Model) else candidate.method
-    on_images = candidate.extractor or isinstance(candidate, OwnPipeline)
-    steps = (candidate.learner.steps or method.steps).split(" > ") if on_images else []
-    if isinstance(candidate.extractor, StoredFeatures):
-        steps = []  # The method's diagram begins with pictures.
-    if isinstance(candidate, Model):
-        # The digest alone is the setting, so that a renamed file is the same model to `rerun`.
-        settings: dict[str, object] = {"model": candidate.name.rpartition("@")[2]}
-        return MethodDescription(steps, notes, settings, SAVED, _origin_of(candidate))
-    return MethodDescription(steps, notes, candidate.settings)
-
-
-def _origin_of(model: Model) -> str:
-    """Name a saved model, and say what it learnt from."""
-    card, (name, _, digest) = model.card, model.name.rpartition("@")
-    named = f"The saved model “{name}” (SHA-256 {digest}…)" if name else "An unsaved model"
-    return (
-        f"{named} had been trained with cutis {card.version} on {counted(card.images, 'image')} "
-        f"in {counted(card.groups, 'group')}. {card.credit}"
-    ).strip()
-
-
 def _pixel_aucs(
     dataset: Dataset, fold: Fold, learner: Learner, features: Sequence, masks: MaskKey
 ) -> list[np.ndarray]:
@@ -264,12 +231,3 @@ def _pixel_aucs(
         return [pixel_aucs(masks, image, bag, *learner.explain([bag])) for _, image, bag in images]
 
     return [aucs for case in in_parallel(of_case, fold.test) for aucs in case]
-
-
-def _facts(learner: Any) -> dict[str, float]:
-    """Read the size and the worth of an ensemble, where the learner is one."""
-    inner = getattr(learner, "learner", learner)
-    names = {"learners": "learners", "survivors": "survivors_", "ensemble_gain": "ensemble_gain_"}
-    return {
-        fact: float(getattr(inner, name)) for fact, name in names.items() if hasattr(inner, name)
-    }

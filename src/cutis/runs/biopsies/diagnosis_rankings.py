@@ -15,7 +15,8 @@ from cutis.methods import Pipeline
 from cutis.model.biopsies.term_rates import learn_rates, rankable, through_terms
 from cutis.model.preparation import Prepared
 from cutis.model.trained import Model
-from cutis.runs.folds import Candidate, Experiment, Plan, run_trials
+from cutis.runs.candidates import Candidate
+from cutis.runs.folds import Experiment, Plan, run_trials
 
 
 def diagnosis_rankings(

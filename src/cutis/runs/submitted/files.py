@@ -21,9 +21,9 @@ from cutis.evaluation.results import SUBMITTED, MethodDescription, Predictions
 from cutis.model.preparation import report_unreadable, surveyed
 from cutis.progress import counted, log
 from cutis.runs.decisions import with_submitted_decisions
-from cutis.runs.differential import referable_scores
 from cutis.runs.folds import Experiment
 from cutis.runs.request import Request
+from cutis.runs.restating.differential import referable_scores
 from cutis.runs.submitted.matching import matching_lines
 from cutis.runs.submitted.scores import SCORE, label_scores
 

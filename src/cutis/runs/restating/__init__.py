@@ -1,0 +1,1 @@
+"""The same held-out answers, restated for other cases or other labels."""
