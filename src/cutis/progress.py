@@ -22,6 +22,11 @@ def decimal(value: float) -> str:
     return f"{value:.{places}f}"
 
 
+def percent(share: float) -> str:
+    """Write a share that was stated, such as a prevalence, with just the digits that it has."""
+    return f"{100 * share:g}%"
+
+
 def track(items: Iterable[Item], task: str, total: int) -> Generator[Item, None, None]:
     """Yield the items, showing a bar on a terminal and an occasional line in a log."""
     if total > 1 and sys.stderr.isatty():

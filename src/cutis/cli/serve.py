@@ -44,7 +44,7 @@ def serve(
     encoder: o.Weights = None,
     browser: Annotated[bool, Option(help="Open the page, when run from a terminal.")] = True,
 ) -> None:
-    """Open a local page for screening and annotation, with an HTTP API."""
+    """Open a local page and HTTP API for both jobs."""
     try:
         from cutis.web import server
         from cutis.web.app import create_app

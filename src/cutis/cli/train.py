@@ -30,7 +30,7 @@ def train(out: ModelOut, request: TrainRequest, force: o.Force = False) -> None:
 
 @with_flags()
 def evaluate(request: Request) -> None:
-    """Test methods on images that they were not fitted on, and write a report."""
+    """Test methods on held-out images, and write a report."""
     run = cutis.evaluate.run(request)
     show(run.summary)
     if run.evaluation.dataset.exclusive:
@@ -45,7 +45,10 @@ def evaluate(request: Request) -> None:
 
 @with_flags(without=("target", "report_column", "bag_column", "mpp", "vocabulary"))
 def recalibrate(out: ModelOut, request: RecalibrateRequest, force: o.Force = False) -> None:
-    """Refit a screening model's probabilities and thresholds on a clinic's labelled cases."""
+    """Fit a screening model to a clinic's labelled cases.
+
+    Only its probabilities and thresholds change, so photos keep their order.
+    """
     from cutis.model.trained import check_model_destination
     from cutis.storage.atomic import check_not_input
 

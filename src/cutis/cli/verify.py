@@ -37,7 +37,7 @@ class Moved(Scheduled):
 
 @with_flags(without=("target", "bag_column", "mpp"))
 def seal(request: SealRequest) -> None:
-    """Fix a test set: refuse to train on it, and count every evaluation against it."""
+    """Bar training on a test set, and count evaluations on it."""
     print(cutis.seal.run(request))
 
 
@@ -48,7 +48,7 @@ def rerun(
     request: Moved,
     force: o.Force = False,
 ) -> None:
-    """Repeat a run from its record, and say whether the result matches or what differs."""
+    """Repeat a run from its record, and say what differs."""
     again = cutis.rerun(run, out, force, **request.given())
     print(again)
     log.info("Report: %s", out / "report.html")
@@ -61,7 +61,7 @@ def compare(
     out: o.Csv = None,
     force: o.Overwrite = False,
 ) -> None:
-    """Set saved runs side by side, with paired tests on the images that they share."""
+    """Compare saved runs, with paired tests on shared images."""
     check_destination(out, runs, force)
     show(cutis.compare(*runs), out, force=force)
 

@@ -139,6 +139,15 @@ class Dataset:
         """Number each case's group: those that any chain of ids or copies ties together."""
         return connect([links.values() for links in self.cases["links"]])
 
+    def count_groups(self, rows: np.ndarray | pd.Series | slice = slice(None)) -> int:
+        """Count the groups among these rows, or among all."""
+        return len(np.unique(self.groups[rows]))
+
+    def class_sizes(self, label: str) -> tuple[int, int]:
+        """Count the groups with a case that is positive for a label, and with a negative one."""
+        truth = self.truth[label]
+        return self.count_groups(truth == 1), self.count_groups(truth == 0)
+
     @cached_property
     def lesions(self) -> np.ndarray:
         """Number each image's lesion. An image with no lesion id is its own lesion."""
@@ -232,7 +241,7 @@ class Dataset:
         return replace(restated, truth=restated.truth.mask(restated.truth.isna() & is_harmless, 0))
 
     def describe(self) -> list[str]:
-        groups = counted(len(np.unique(self.groups)), "group")
+        groups = counted(self.count_groups(), "group")
         lines = [*self.readings, f"{counted(len(self), 'image')} in {groups}"]
         for label, column in self.truth.items():
             unknown = f", {column.isna().sum():,} unknown" if column.hasnans else ""

@@ -100,13 +100,12 @@ class Scorer:
 
     def _lesion_differential(self) -> DifferentialResult | None:
         photos = self.differential
-        if not photos or not (lesions := self.predictions.per_lesion or self._undecided_lesions()):
+        if not photos or not self._lesions:
             return None
-        first = np.unique(lesions.numbers, return_index=True)[1]
+        lesions, first, bootstrap = self._lesions
         by_lesion = pd.DataFrame(np.nan_to_num(self.y, nan=0.5)).groupby(lesions.numbers)
         y = by_lesion.max().replace(0.5, np.nan).to_numpy()  # A coarse photo stays coarse.
         shares = None if photos.shares is None else photos.shares[first]
-        bootstrap = Bootstrap(self.bootstrap.groups[first], self.seed)
         return score_differential(photos.classes, y, lesions.probabilities, bootstrap, shares)
 
     @cached_property
@@ -173,16 +172,22 @@ class Scorer:
 
     @cached_property
     def _per_lesion(self) -> dict[str, Discrimination]:
-        lesions = self.predictions.per_lesion or self._undecided_lesions()
-        if not lesions:
+        if not self._lesions:
             return {}
-        first = np.unique(lesions.numbers, return_index=True)[1]
+        lesions, first, bootstrap = self._lesions
         y = pd.DataFrame(self.y).groupby(lesions.numbers).max().to_numpy()
-        bootstrap = Bootstrap(self.bootstrap.groups[first], self.seed)
         return {
             name: LabelScores(frame, np.arange(len(first)), bootstrap).discrimination()
             for name, frame in self._frames(y, lesions, self.predictions.folds[first]).items()
         }
+
+    @cached_property
+    def _lesions(self) -> tuple[LesionAnswers, np.ndarray, Bootstrap] | None:
+        """The answers per lesion, each lesion's first row, and the resamples of lesions."""
+        if not (lesions := self.predictions.per_lesion or self._undecided_lesions()):
+            return None
+        first = np.unique(lesions.numbers, return_index=True)[1]
+        return lesions, first, Bootstrap(self.bootstrap.groups[first], self.seed)
 
     def _undecided_lesions(self) -> LesionAnswers | None:
         """Average per lesion the scores that came without a threshold."""

@@ -7,14 +7,12 @@ from typing import ClassVar, Self
 import numpy as np
 
 from cutis.errors import CutisError
-from cutis.learn.distribution import SoftmaxCalibration, class_shares, without_gaps
+from cutis.learn.distribution import FLATTEST_SLOPE, SoftmaxCalibration, class_shares, without_gaps
 from cutis.learn.learner import Learner, Samples
 from cutis.storage.archive import Stored
 
 SENSITIVITY = 0.95
 FEWEST_POSITIVES = 20
-FLATTEST_SLOPE = 1e-3
-"""Per standard deviation of the scores. A slope above zero keeps their order."""
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

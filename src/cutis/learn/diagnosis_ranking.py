@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from cutis.errors import CutisError
+from cutis.learn.distribution import softmax
 from cutis.storage.archive import Stored
 
 CLIP = 1e-6
@@ -75,9 +76,8 @@ class DiagnosisRates(Stored, kind="DiagnosisRates"):
             bits = np.arange(joint.shape[1])[:, None] >> np.arange(len(group)) & 1
             together = _log_factor(ratios[:, np.array(group), bits].prod(axis=2), joint)
             logs += np.where(np.isnan(together), independent(group), together)
-        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-        weights[np.isnan(q).all(axis=1)] = np.nan
-        return weights / weights.sum(axis=1, keepdims=True)
+        logs[np.isnan(q).all(axis=1)] = np.nan
+        return softmax(logs)
 
 
 def _clip(probabilities: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ CROSS_PENALTY = 30.0
 """Hold each class's slope near the shared one, and its use of other classes' scores near none."""
 SHARED_PENALTY = 0.1
 FLATTEST_SLOPE = 1e-3
+"""Per standard deviation of the scores. A slope above zero keeps their order."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from cutis.learn.calibration import FLATTEST_SLOPE, CalibratedLearner, sigmoid
-from cutis.learn.distribution import set_loss
+from cutis.learn.calibration import CalibratedLearner, sigmoid
+from cutis.learn.distribution import FLATTEST_SLOPE, set_loss
 from cutis.learn.learner import Samples
 
 SLOPE_PENALTY = 20.0

@@ -80,7 +80,7 @@ def new_to_encoders(dataset: Dataset, extractors: Iterable[Extractor | None]) ->
     remembered = whole_groups(dataset, _adapted_on(extractors, dataset))
     if not remembered.any():
         return dataset
-    if len(np.unique(dataset.groups[~remembered])) < FEWEST_UNSEEN:
+    if dataset.count_groups(~remembered) < FEWEST_UNSEEN:
         raise CutisError(
             f"the encoder was adapted on {counted(remembered.sum(), 'image')} of these "
             f"{len(dataset):,}, or on their lesions, and fewer than {FEWEST_UNSEEN} patients or "

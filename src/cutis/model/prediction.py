@@ -32,6 +32,8 @@ FAILED = "error: "
 
 @dataclass(frozen=True, eq=False)
 class Score:
+    """What a model makes of one image or lesion, before any decision."""
+
     probabilities: np.ndarray
     """(labels,), NaN if there is a problem."""
     called: np.ndarray

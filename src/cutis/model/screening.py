@@ -62,7 +62,7 @@ def screen(
         maps.write(scores, _results(model, inputs, scores))
     if lesions:
         referring = refers_on(model.labels, model.card.policy)
-        taken = [_taken(model, inputs, rows) for rows in lesions]
+        taken = [_photos_taken(model, inputs, rows) for rows in lesions]
         scores = [
             pooled([inputs[row].name for row in rows], [scores[row] for row in rows], referring)
             for rows in taken
@@ -101,8 +101,8 @@ def submission(model: FittedModel, inputs: Sequence[Input], request: ScreenReque
     return challenge.table(ids, learner.diagnoses, p, learner.diagnosis_shares)
 
 
-def _taken(model: FittedModel, inputs: Sequence[Input], rows: list[int]) -> list[int]:
-    """To a model of whole lesions, a row that names no image is a photo that was never taken."""
+def _photos_taken(model: FittedModel, inputs: Sequence[Input], rows: list[int]) -> list[int]:
+    """Keep a lesion's rows that name an image, if the model can answer without the others."""
     named = [row for row in rows if inputs[row].name]
     return named if named and model.triage and model.triage.stage else rows
 
@@ -151,11 +151,11 @@ def decision(model: FittedModel, score: Score) -> str:
 def note(model: FittedModel, score: Score) -> str:
     """The results' `note`: the photo's problem or doubt, and any limit of the model."""
     gaps = LACKING.format(", ".join(score.lacking)) if score.lacking else ""
-    caveat = "" if score.problem else _limit(model)
+    caveat = "" if score.problem else _caveat(model)
     return "; ".join(filter(None, [score.note, score.doubt, gaps, caveat]))
 
 
-def _limit(model: FittedModel) -> str:
+def _caveat(model: FittedModel) -> str:
     if model.learner.distribution and not any(refers_on(model.labels, model.card.policy)):
         return NO_CANCER
     return MELANOMA_ONLY if model.labels in (["melanoma"], ["melanoma", "non-melanoma"]) else ""

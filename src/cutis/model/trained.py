@@ -12,7 +12,7 @@ from cutis.features.networks.published import Published
 from cutis.features.networks.skin import STARTER
 from cutis.features.networks.weights import pin_weights
 from cutis.jobs import ANNOTATION, SCREENING, Job
-from cutis.learn.lesion_network import heads  # noqa: F401  And the present one's.
+from cutis.learn.lesion_network import heads  # noqa: F401  Makes the starter's learner known.
 from cutis.methods import METHODS
 from cutis.model.fitted import FittedModel
 from cutis.model.migration import FORMAT, migrate, unverifiable_weights

@@ -124,20 +124,16 @@ def fine_diagnoses(dataset: Dataset) -> np.ndarray:
 
 def learnable(dataset: Dataset, where: str = "the data") -> list[str]:
     """List the labels that have enough examples, and refuse if none has."""
-    job = dataset.job
-
-    def groups(label: str, value: int) -> int:
-        return len(np.unique(dataset.groups[(dataset.truth[label] == value).to_numpy()]))
-
+    job, sizes = dataset.job, {label: dataset.class_sizes(label) for label in dataset.labels}
     enough = [
         label
-        for label in dataset.labels
-        if groups(label, 1) >= job.fewest_positives and groups(label, 0) >= job.fewest_negatives
+        for label, (positive, negative) in sizes.items()
+        if positive >= job.fewest_positives and negative >= job.fewest_negatives
     ]
     if not enough:
         counts = "; ".join(
-            f"{label}: {groups(label, 1)} positive, {groups(label, 0)} negative"
-            for label in dataset.labels[:5]
+            f"{label}: {positive} positive, {negative} negative"
+            for label, (positive, negative) in list(sizes.items())[:5]
         )
         raise CutisError(
             f"too little to learn from in {where}. Counted in patients or lesions, {counts}. "

@@ -92,7 +92,9 @@ class RecalibrateRequest(DataOptions, Skipping, Scheduled):
     data: Dataset | Data = DATA.field()
     model: Model | FilePath | None = MODEL_OR_STARTER.field(None)
     _: KW_ONLY
-    sensitivity: float | None = MethodOptions.shared("sensitivity")
+    sensitivity: float | None = one(
+        float, "FRACTION", "What thresholds aim at. By default, what the model's did."
+    )
     prevalence: float | None = one(
         float, "P", "The share of the clinic's lesions that should be referred."
     )

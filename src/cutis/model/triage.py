@@ -52,7 +52,7 @@ class Triage(Stored, kind="Triage"):
     def plain_thresholds(self, learner: Learner) -> np.ndarray | float:
         """Give those of a photo that comes with no table."""
         if self.stage:
-            return self.stage.view_for([""], np.zeros(0)).learner.thresholds
+            return self.stage.plain_learner.thresholds
         return learner.thresholds if self.sees_modality else self.thresholds_for("")
 
     def notes(self, learner: Learner, labels: Sequence[str]) -> list[str]:

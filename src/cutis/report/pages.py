@@ -61,11 +61,6 @@ def _short_of_certainty(share: Estimate, digits: int) -> str:
     return f".{digits}%"
 
 
-def percent(share: float) -> str:
-    """Write a share that was stated, such as a prevalence, with just the digits that it has."""
-    return f"{100 * share:g}%"
-
-
 def p_text(p: float) -> str:
     return "< 0.001" if p < 0.001 else number(p, ".3f")
 

@@ -36,7 +36,7 @@ def names_a_class(diagnosis: str, dataset: Dataset, rows: np.ndarray) -> bool:
 
     Several groups may be one patient's slides, so unknown phrases need patient ids to vouch.
     """
-    groups = len(np.unique(dataset.groups[rows]))
+    groups = dataset.count_groups(rows)
     if is_known(diagnosis):
         return groups >= GROUPS_FOR_KNOWN_WORDS
     if ONE_WORD.fullmatch(diagnosis) and not _runs_words_together(diagnosis):

@@ -40,7 +40,7 @@ def shortcuts_of(dataset: Dataset, seed: int = 0) -> list[Shortcut]:
     A cue sorts images into cells, and an image scores the label's rate in its cell among the other
     folds. So simple a rule gives a lower bound on what a model could learn from the cue.
     """
-    if len(np.unique(dataset.groups)) < 2:
+    if dataset.count_groups() < 2:
         return []
     splits = inner_splits(dataset.y, dataset.groups, FOLDS, seed)
     bootstrap = Bootstrap(dataset.groups, seed)

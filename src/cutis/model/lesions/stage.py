@@ -104,6 +104,11 @@ class LesionStage(Stored, kind="LesionStage"):
         views = {view.name: view for view in self.views if view.with_values == with_values}
         return next(views[name] for name in names if name in views)
 
+    @property
+    def plain_learner(self) -> CalibratedLearner:
+        """The learner for a single photo that comes with no table."""
+        return self.view_for([""], np.zeros(0)).learner
+
     def answers(
         self, evidence: np.ndarray, cells: pd.DataFrame, cases: Sequence[str]
     ) -> np.ndarray:

@@ -13,7 +13,7 @@ from cutis.learn.calibration import CalibratedLearner, threshold_rank
 from cutis.model.lesions.stage import NO_PHOTO
 from cutis.model.recalibration.clinic import CONFIDENCE, Aim, Clinic
 from cutis.model.triage import Triage
-from cutis.progress import counted, decimal
+from cutis.progress import counted, decimal, percent
 
 BEFORE, AFTER, UNGUARDED = "before", "after", "no margin"
 MOSTLY_REFERRED = 0.5
@@ -141,7 +141,7 @@ def _on_caution(outcomes: Outcomes, aim: Aim) -> list[str]:
     return [
         f"Caution costs {counted(max(routine[UNGUARDED] - routine[AFTER], 0), 'more referral')} "
         f"among these {outcomes.harmless.sum():,} harmless cases. To reach "
-        f"{100 * aim.sensitivity:g}% sensitivity with {CONFIDENCE:.0%} confidence from "
+        f"{percent(aim.sensitivity)} sensitivity with {CONFIDENCE:.0%} confidence from "
         f"{cases:,} {label} patients or lesions, the threshold aims at {1 - now:.1%}. With no "
         "margin it would fall short in up to half of such clinics.",
         f"More cases would help: with {better - cases:,} more {label} patients or lesions it could "
@@ -176,7 +176,7 @@ def _on_what_stays(clinic: Clinic, outcomes: Outcomes, aim: Aim, after: Decider)
 def _on_prevalence(aim: Aim, share: float) -> str:
     if aim.prevalence:
         return (
-            f"Probabilities are set for a clinic where {100 * aim.prevalence:g}% of lesions should "
+            f"Probabilities are set for a clinic where {percent(aim.prevalence)} of lesions should "
             "be referred."
         )
     return (

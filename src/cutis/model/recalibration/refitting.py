@@ -31,7 +31,7 @@ def refitted(clinic: Clinic, aim: Aim) -> tuple[CalibratedLearner, Triage]:
         learner = copy(clinic.learner)  # Its probabilities are the stage's input, so they stay.
         learner.sensitivity = aim.sensitivity
         stage = _refitted_stage(triage.stage, clinic, aim)
-        learner.distribution = stage.view_for([""], np.zeros(0)).learner.distribution
+        learner.distribution = stage.plain_learner.distribution
         return learner, replace(triage, stage=stage)
 
     rows = Rows(clinic.features, photos.y, photos.groups, photos.modalities)

@@ -7,6 +7,7 @@ from math import isnan
 
 from cutis.data.labels.policies import refers_on
 from cutis.evaluation.differential import TOP, DifferentialResult
+from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.metrics import likeliest_marks
 from cutis.evaluation.results import Evaluation, Result
 from cutis.progress import counted
@@ -109,16 +110,20 @@ def _overall(figures: DifferentialResult) -> dict[str, str]:
         **({"Top-3 accuracy": figures.top3_accuracy} if len(figures.classes) > TOP else {}),
         "Log loss": figures.log_loss,
     }
-    return {name: "" if isnan(one.value) else number(one) for name, one in estimates.items()}
+    return {name: _number_or_blank(one) for name, one in estimates.items()}
+
+
+def _number_or_blank(estimate: Estimate, form: str = "") -> str:
+    """Write a figure, or nothing, so that a table drops a column that is never estimable."""
+    return "" if isnan(estimate.value) else number(estimate, form)
 
 
 def differences_table(evaluation: Evaluation) -> PaperTable:
     rows = [
         {"Set": d.trial, "Comparison": f"{d.method} − {d.other}"}
         | {"Balanced accuracy": number(d.balanced_accuracy, "+.3f")}
-        | {"At equal priors": "" if isnan(equal.value) else number(equal, "+.3f")}
+        | {"At equal priors": _number_or_blank(d.balanced_accuracy_equal_priors, "+.3f")}
         for d in evaluation.differential_differences
-        for equal in [d.balanced_accuracy_equal_priors]
         if d.trial in evaluation.main_trials
     ]
     return PaperTable.of(f"Paired differences in balanced accuracy. {BRACKETS}", rows)

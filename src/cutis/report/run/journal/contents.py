@@ -68,7 +68,7 @@ class Contents:
 
     @property
     def figures(self) -> list[tuple[str, Plot]]:
-        """In the order of their numbers, each with its kind, and its row's title in its caption."""
+        """List the figures in order, each with its kind. A caption starts with its row's title."""
         rows = {"curves": self.curves, "operating": self.operating}
         titled = [
             (kind, replace(plot, caption=f"{title}: {plot.caption}"))

@@ -33,7 +33,7 @@ def flow_stages(evaluation: Evaluation) -> list[Stage]:
     """Count the cases at each stage, with those that leave on the way."""
     dataset, uses = evaluation.dataset, evaluation.uses
     images = int(np.maximum(dataset.cases["members"].map(len), 1).sum())
-    rows, groups = images + len(dataset.left_out), len(np.unique(dataset.groups))
+    rows, groups = images + len(dataset.left_out), dataset.count_groups()
     joined = [f"as {counted(len(dataset), dataset.unit)}"] * (dataset.unit != "image")
     included = [f"Included: {counted(images, 'image')}", *joined, f"in {counted(groups, 'group')}"]
     excluded = [f"Excluded: {counted(len(dataset.left_out), 'row')}", *left_out(dataset)]

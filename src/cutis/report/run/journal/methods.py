@@ -1,7 +1,5 @@
 """The methods paragraph."""
 
-import numpy as np
-
 from cutis.data.dataset import Dataset
 from cutis.evaluation.intervals import draws_for
 from cutis.evaluation.results import (
@@ -35,7 +33,7 @@ def _data(evaluation: Evaluation) -> list[str]:
     ids = " or ".join(kind for kind in ("patient", "lesion") if kind in kinds) or "case"
     ties = [f"shared a {ids} identifier"] if kinds - {"file", "image"} else []
     ties += ["were copies of one another"] if "file" in kinds else []
-    groups = counted(len(np.unique(dataset.groups)), "group")
+    groups = counted(dataset.count_groups(), "group")
     return [
         f"We used {_described(dataset)}.",
         f"Images that {' or '.join(ties)} formed one group, giving {groups}."

@@ -14,9 +14,9 @@ from cutis.evaluation.clinical.operating_points import (
     missed_against_referrals,
 )
 from cutis.evaluation.results import Evaluation, Result
-from cutis.progress import decimal
+from cutis.progress import decimal, percent
 from cutis.report.figures import COLOURS, GREY, new_axes
-from cutis.report.pages import number, percent
+from cutis.report.pages import number
 from cutis.report.run.curves import MOST_POINTS, Plot, with_legend
 from cutis.report.run.paper import BRACKETS, PaperTable, naming
 

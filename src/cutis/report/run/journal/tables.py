@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.results import Evaluation, Result, Subgroup
-from cutis.report.pages import number, percent
+from cutis.progress import percent
+from cutis.report.pages import number
 from cutis.report.run.paper import BRACKETS, PaperTable, naming, subgroup_rates
 
 
