@@ -31,6 +31,8 @@ from cutis.web.workspace.store import Workspace, timestamp
 
 CASES, ROUNDS = 10_000, 5
 LONGEST_MS = 1_800_000
+FINISHED = """(count) => document.getElementById("progress").textContent.replace(",", "") ===
+    `Finished: ${count} files.`"""
 ALL_TILES = """() => document.querySelector(".leaflet-tile") &&
     !document.querySelector(".leaflet-tile:not(.leaflet-tile-loaded)")"""
 
@@ -57,20 +59,24 @@ def browsing(folder, *options):
 
 
 def timed(*steps):
-    """Seconds on the wall, and of CPU in the server and the browser."""
+    """Seconds on the wall, of CPU in the server and the browser, and of that in the server."""
 
-    def cpu():
+    def cpu(*kinds):
         ours = psutil.Process().children(recursive=True)
-        return sum(sum(p.cpu_times()[:4]) for p in ours if p.name() not in ("node", "MainThread"))
+        return sum(sum(p.cpu_times()[:4]) for p in ours if p.name().lower().startswith(kinds))
 
-    used, start = cpu(), time.perf_counter()
+    def used():
+        return np.array([cpu("python", "chrom"), cpu("python")])
+
+    before, start = used(), time.perf_counter()
     for step in steps:
         step()
-    return np.array([time.perf_counter() - start, cpu() - used])
+    return np.array([time.perf_counter() - start, *(used() - before)])
 
 
 def said(rounds):
-    return "{:.2f} s, {:.2f} CPU s".format(*map(median, zip(*rounds, strict=True)))
+    figures = map(median, zip(*rounds, strict=True))
+    return "{:.2f} s, {:.2f} CPU s ({:.2f} outside the browser)".format(*figures)
 
 
 def fill(folder, photos):
@@ -118,15 +124,12 @@ def rate(data, folder, count):
         cost(*CUTIS, "screen", copies(photos, n, folder / name))
         for name, n in (("warm", 1), ("one", 1), ("many", count + 1))
     ]
-    batch = np.subtract(runs[2][:2], runs[1][:2])
+    batch = np.subtract(runs[2][:2], runs[1][:2])[[0, 1, 1]]
     dropped = copies(photos, count, folder / "dropped")
     with browsing(folder) as (page, _, _):
         served = timed(
             lambda: page.set_input_files("#folder-files", dropped),
-            lambda: page.wait_for_function(
-                "() => document.getElementById('progress').textContent.startsWith('Finished')",
-                polling=100,
-            ),
+            lambda: page.wait_for_function(FINISHED, arg=count, polling=200),
         )
     print(f"{count} photos. cutis screen: {said([batch])}. Dropped on the page: {said([served])}")
     print("The page's rate is {:.0%} of screen's, and {:.0%} by CPU time".format(*batch / served))

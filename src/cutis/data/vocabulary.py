@@ -109,9 +109,9 @@ def load_vocabulary(source: str | Path | None = None) -> Vocabulary:
 
 
 @cache
-def shipped_terms() -> tuple[str, ...]:
-    """The name of every term that cutis ships, without the cost of compiling their phrases."""
-    return tuple(_shipped_file("dermpath")["terms"])
+def shipped_terms(name: str = "dermpath") -> tuple[str, ...]:
+    """Name a shipped vocabulary's terms without compiling their phrases. dermpath has them all."""
+    return tuple(_shipped_file(name)["terms"])
 
 
 @cache

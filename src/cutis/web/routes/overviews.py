@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from cutis.data.vocabulary import load_vocabulary
+from cutis.data.vocabulary import shipped_terms
 from cutis.web.csv_export import CsvResponse
 from cutis.web.routes.desk import AtDesk
 from cutis.web.schema import Message
@@ -37,7 +37,7 @@ def about(desk: AtDesk) -> About:
         format=FORMAT,
         slides=str(desk.images.slides.folder) if desk.images.slides else None,
         histologies=HISTOLOGIES,
-        terms=list(load_vocabulary().terms),
+        terms=list(shipped_terms("default")),
     )
 
 

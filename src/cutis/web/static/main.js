@@ -1,11 +1,7 @@
 // The start of the page, and which view the address shows.
 
-import { showCase } from "./case/page.js";
 import { JOBS } from "./jobs.js";
 import { showList } from "./list/page.js";
-import { showModelCards } from "./pages/model-card.js";
-import { showMonitoring } from "./pages/monitoring.js";
-import { showUnstored } from "./pages/unstored.js";
 import { agreed, announce, reporting } from "./parts/dialogs.js";
 import { byId, el, fill } from "./parts/dom.js";
 import { showReviewer } from "./parts/reviewer.js";
@@ -19,12 +15,13 @@ import { adoptToken } from "./server/token.js";
 let leaving = new AbortController();
 
 /** A view fills the page, and stops its requests and listeners when `signal` says it was left. */
-function viewFor(section, caseId) {
+async function viewFor(section, caseId) {
+  if (service.workspace && section in JOBS && !caseId) return (page, signal) => showList(page, signal, JOBS[section]);
+  const { showCase, showModelCards, showMonitoring, showUnstored } = await import("./views.js");
   if (section === "models") return showModelCards;
   if (!service.workspace) return (page, signal) => showUnstored(page, signal, JOBS[section]);
   if (section === "monitoring") return showMonitoring;
-  if (caseId) return (page, signal) => showCase(page, signal, JOBS[section], Number(caseId));
-  return (page, signal) => showList(page, signal, JOBS[section]);
+  return (page, signal) => showCase(page, signal, JOBS[section], Number(caseId));
 }
 
 async function show() {
@@ -39,7 +36,8 @@ async function show() {
   fill(byId("page"));
   scrollTo(0, 0);
   try {
-    await viewFor(section, caseId)(byId("page"), signal);
+    const view = await viewFor(section, caseId);
+    if (!signal.aborted) await view(byId("page"), signal);
   } catch (error) {
     if (!signal.aborted) fill(byId("page"), el("p.caution", {}, sentence(error.message)));
   }
@@ -70,4 +68,5 @@ if (service.workspace) {
   await watchForChanges({ onRestart: loadService });
   reporting(moveIn)();
 }
-show();
+await show();
+setTimeout(() => import("./views.js"), 300); // Ahead of need, in case the server stops later.

@@ -25,6 +25,8 @@ INTERRUPTED = f"the server stopped {MOST_ATTEMPTS} times while scoring it. It ma
 REWORDED = {ASK: ASK_HERE, "a whole slide: give its path to cutis annotate": WHOLE_SLIDE}
 """Advice for the command line, and what it is on the page."""
 PAUSE_SECONDS = 5
+FIRST_VIEW_SECONDS = 2
+"""Whoever opens a slide gets to see it before its scoring takes every core."""
 
 
 class Scorer:
@@ -92,19 +94,21 @@ class Scorer:
             become_worker()
         while not self._stopping.is_set():
             try:
-                self._score_next(in_place)
+                if not self._score_next(in_place) and in_place:
+                    self._stopping.wait(FIRST_VIEW_SECONDS)
             except (OSError, sqlite3.Error) as error:
                 if not self._stopping.is_set():
                     log.warning("Scoring is paused, as the workspace cannot be written: %s", error)
                 self._stopping.wait(PAUSE_SECONDS)
 
-    def _score_next(self, in_place: bool) -> None:
+    def _score_next(self, in_place: bool) -> bool:
+        """Score a case, or else wait for news and give False."""
         with self._news:
             case = self._next_waiting(in_place)
             if not case:
                 if not self._stopping.is_set():
                     self._news.wait()
-                return
+                return False
             self._busy.add(case["id"])
         try:
             with suppress(NoSuchCase):
@@ -112,6 +116,7 @@ class Scorer:
         finally:
             with self._news:
                 self._busy.remove(case["id"])
+        return True
 
     def _next_waiting(self, in_place: bool) -> sqlite3.Row | None:
         """Cases of a job that has no model wait for a server that has one."""
