@@ -54,6 +54,6 @@ function resultsTable([trial, results]) {
     const [value, range] = text.split(/ (?=\()/);
     return el("span", {}, value, range && el("small", {}, ` ${range}`));
   };
-  const rows = results.map(({ subset, figures }) => [capitalised(subset), ...names.map((name) => cell(new Map(figures).get(name)))]);
+  const rows = results.map(({ subset, figures }) => [subset, ...names.map((name) => cell(new Map(figures).get(name)))]);
   return [el("h4", {}, trial), table(trial, ["Images", ...names.map(capitalised)], rows)];
 }
