@@ -4,6 +4,8 @@ import { reporting } from "../parts/dialogs.js";
 import { read } from "./api.js";
 
 const EVERY_MS = 1500;
+const LONGEST_MS = 5000;
+const REST = 10; // Times as long as the last look took.
 const listeners = new Set();
 let seen = null;
 let restarted;
@@ -38,7 +40,10 @@ export async function watchForChanges({ onRestart }) {
   setTimeout(keepLooking, EVERY_MS);
 }
 
+/** A busy machine is asked less often, which leaves its cores to the scoring. */
 async function keepLooking() {
+  const start = performance.now();
   if (!document.hidden) await reporting(lookForChanges)();
-  setTimeout(keepLooking, EVERY_MS);
+  const rest = REST * (performance.now() - start);
+  setTimeout(keepLooking, Math.min(Math.max(rest, EVERY_MS), LONGEST_MS));
 }
