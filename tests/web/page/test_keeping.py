@@ -53,6 +53,7 @@ def test_a_reload_in_mid_drop_hides_nothing_and_erasing_leaves_nothing(
     with browsing() as tab:
         tab.on("dialog", lambda dialog: dialog.accept())
         tab.goto(team.link)
+        tab.route(re.compile(r"/files\?"), lambda route: route.abort())
         tab.route(re.compile("cases/[5-9]/file"), lambda route: None)  # These never get through.
         drop(tab, clinic)
         tab.shows("#progress", "Keep this page open")

@@ -64,3 +64,14 @@ def test_the_list_is_searched_filtered_and_paged(team, photos):
     urgencies = [case["result"]["urgency"] for case in referred["cases"]]
     assert urgencies == sorted(urgencies, reverse=True)
     assert team.get("cases", job="screening", offset=4, limit=3)["cases"] == whole["cases"][4:7]
+
+
+def test_files_sent_end_to_end_are_parted_by_their_sizes(working):
+    files = [("a.jpg", b"first"), ("empty.jpg", b""), ("b.jpg", b"and second")]
+    with working([]) as team:
+        cases = team.announce(files)
+        for body, status in ((b"firstand", 422), (b"firstand second", 200)):
+            answer = team.http.put("files", params={"case": cases}, content=body)
+            assert answer.status_code == status
+        assert answer.json() == cases
+        assert [team.workspace.file(case).read_bytes() for case in cases] == [b for _, b in files]

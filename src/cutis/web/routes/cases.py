@@ -1,5 +1,6 @@
 """Adding, reading, reviewing and erasing cases."""
 
+from itertools import accumulate, pairwise
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -52,6 +53,25 @@ async def send_file(desk: AtDesk, case: CaseInPath, request: Request) -> int:
         holder = arrivals.receive_file(desk.workspace, case, content)
         desk.scorer.wake()
         return holder
+
+    return await run_in_threadpool(receive, await request.body())
+
+
+@router.put("/files", openapi_extra=schema.UPLOAD)
+async def send_files(
+    desk: AtDesk, case: Annotated[CaseIds, Query()], request: Request
+) -> list[int]:
+    """Store several cases' files, sent end to end, which spares a browser many requests."""
+
+    def receive(body: bytes) -> list[int]:
+        ends = list(accumulate((desk.workspace.case(one)["size"] or 0 for one in case), initial=0))
+        if ends[-1] != len(body):
+            raise CutisError(f"{len(body):,} bytes arrived, which is not the size announced.")
+        try:
+            parts = zip(case, pairwise(ends), strict=True)
+            return [arrivals.receive_file(desk.workspace, one, body[a:b]) for one, (a, b) in parts]
+        finally:
+            desk.scorer.wake()
 
     return await run_in_threadpool(receive, await request.body())
 
