@@ -74,7 +74,7 @@ class CellBag(RegionBag, kind="CellBag"):
         )
 
     def thinned(self) -> Self:
-        """Without overlap: a quarter of the cells, which pool to much the same score."""
+        """Drop the overlapping cells. The quarter that stay pool to much the same score."""
         if not self.overlapping:
             return self
         regions = self.regions[::2, ::2]

@@ -149,7 +149,7 @@ class Learner(Estimator):
 
     @property
     def evidence_cuts(self) -> np.ndarray | None:
-        """If `explain` gives log odds, those at which an instance alone would call each label."""
+        """The log odds at which an instance alone would call each label, if `explain` gives any."""
         return None
 
     def withheld_maps(self) -> dict[int, str]:

@@ -120,7 +120,7 @@ class Request(LesionOptions, MethodOptions, DataOptions, Skipping, Seeded, Sched
         return [item for item in items if isinstance(item, Path)]
 
     def recorded(self) -> dict[str, Any]:
-        """As JSON data that means the same from any working directory."""
+        """Give the request as JSON data that means the same from any working directory."""
         from cutis.data.vocabulary import SHIPPED
 
         apart = (*UNRECORDED, *DataOptions.flags())

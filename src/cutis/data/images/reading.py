@@ -130,7 +130,7 @@ def cache_key(source: Source, digest: str) -> str:
 
 
 def looks_like_image(path: Path) -> bool:
-    """By its name, or else by its first bytes: DICOM files often have no extension."""
+    """Tell an image by its name, or else by its first bytes, as DICOM often has no extension."""
     if is_feature_file(path):
         return not holds_other_data(path)
     if path.suffix.lower() in SUFFIXES:

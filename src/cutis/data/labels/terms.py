@@ -99,7 +99,10 @@ def _part_named(cell: str) -> str:
 
 
 def _letter_in(cell: str) -> str:
-    """A number alone may count the lab's specimens, and not the report's."""
+    """Read a part's letter from a cell.
+
+    A number alone may count the lab's specimens, and not the report's.
+    """
     part = _part_named(cell).upper()
     return part if part.isalpha() else ""
 
@@ -115,7 +118,10 @@ def truth_from_reports(findings: Sequence[Findings | None], terms: Sequence[str]
 
 
 def truth_from_terms(table: Table, column: str, report: str | None) -> pd.DataFrame:
-    """An empty cell is an image with no term, unless its report is blank too."""
+    """Turn a column of terms into truth.
+
+    An empty cell is an image with no term, unless its report is blank too.
+    """
     present, uncertain = _present_and_uncertain(table, column)
     terms = sorted({term for row in present for term in row})
     # "none" says that there is no term; "N/A" or "unknown" says nothing.

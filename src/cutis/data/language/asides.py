@@ -127,7 +127,10 @@ def _states_finding(cues: list[_Cue], stop: int) -> bool:
 
 
 def _of_comment(text: Words, start: int, stop: int, cues: list[_Cue]) -> dict[int, Status]:
-    """In a comment, what a verb introduces is a finding only if the specimen is its subject."""
+    """Mark the words of a comment that are no sure finding.
+
+    What a verb introduces is a finding only if the specimen is its subject.
+    """
     first = _firsts(cues)
     general = first.get("generalities")
     leads = general is not None and (general == start or text.at(general - 1) == ":")

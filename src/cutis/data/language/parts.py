@@ -40,7 +40,10 @@ class _Marker:
 
 
 def find_parts(text: Words, wording: Phrases, headings: Phrases) -> Parts | None:
-    """None for a report that names fewer than two parts. Bare numbers only list findings."""
+    """Find the specimens of a report, or None if it names fewer than two.
+
+    Bare numbers only list findings.
+    """
     if _SECOND_PARTS.isdisjoint(text.words):
         return None
     if "ii" in text.words:
@@ -139,7 +142,7 @@ def _has_title(text: Words, start: int, titles: Container[int]) -> bool:
 
 
 def _of_one_kind(markers: list[_Marker]) -> list[_Marker]:
-    """Letters or numbers, whichever name the specimens. The other kind lists their findings."""
+    """Keep letters or numbers, whichever name the specimens. The others list their findings."""
     letters = [marker for marker in markers if not any(map(str.isdigit, marker.names))]
     numbers = [marker for marker in markers if all(map(str.isdigit, marker.names))]
     return max(

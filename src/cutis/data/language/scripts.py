@@ -33,7 +33,10 @@ def scripts_of(words: Iterable[str]) -> set[str]:
 
 
 def _is_telling(word: str) -> bool:
-    """Most words of one or two letters occur in several languages, or are initials."""
+    """Whether a word can show its language.
+
+    Most words of one or two letters occur in several languages, or are initials.
+    """
     return len(word) > 2 or not word.isascii()
 
 

@@ -32,7 +32,10 @@ class Sheet:
 
 
 def open_sheet(data: Path | pd.DataFrame, options: DataOptions, labelled: bool = False) -> Sheet:
-    """If `labelled`, a challenge's metadata table also gets the truth that lies beside it."""
+    """Open a data frame, a table or a dataset folder as one table.
+
+    If `labelled`, a challenge's metadata table also gets the truth that lies beside it.
+    """
     if isinstance(data, pd.DataFrame):
         root = Path(options.images or ".")
         table = Table.from_frame(data, root / "data frame")

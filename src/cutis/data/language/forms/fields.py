@@ -206,7 +206,7 @@ class _Form:
         return replace(answer, stop=start)
 
     def _qualified(self, answer: Answer) -> Answer:
-        """A yes is in doubt when a doubt follows it: "focal, equivocal"."""
+        """Make a yes unknown where a doubt follows it, as in "focal, equivocal"."""
         if answer.meaning == YES and self.text.at(answer.stop) in (",", "(", "-"):
             more = whole_answer(self.text, answer.stop + 1, self.wording.answers)
             if more and more.meaning != YES:

@@ -55,7 +55,10 @@ def _with_typed_ticks(text: Words) -> Words:
 
 
 def _has_radio_buttons(text: Words, answers: Phrases, phrases: Phrases) -> bool:
-    """Circles are bullets too, unless inside a line, before a bare answer or mixed in one list."""
+    """Whether the report's circles are options to tick.
+
+    They are bullets, unless inside a line, before a bare answer or mixed in one list.
+    """
     full = [i for i, word in enumerate(text.words) if word in _FULL_CIRCLES or word == CROSSED_BOX]
     empty = [i for i, word in enumerate(text.words) if word in _EMPTY_CIRCLES]
     if not full or not empty:
