@@ -324,6 +324,12 @@ Seborrheic keratosis shows horn cysts (arrows). => CYST
 The carcinoma shows retraction artifact. => RET
 The following are absent. Parakeratosis, hyperkeratosis. Acanthosis is present. => AC
 The following are absent.¶Parakeratosis, horn cysts.¶The following are present.¶Acanthosis. => AC
+These sections are cut at three levels. Parakeratosis. => PK
+Fungi were sought. These are not seen. Parakeratosis. => PK
+Acanthosis. Neg. parakeratosis. => AC
+Acanthosis, neg parakeratosis => AC
+Acanthosis. Dr van der Berg => AC
+Parakeratosis. Reported by Dr de la Cruz. => PK
 The following day more levels were cut. Parakeratosis. => PK
 ● Acanthosis¶○ Parakeratosis¶● Hyperkeratosis => AC HK
 ● Epidermis¶○ Acanthosis¶○ Parakeratosis => AC PK
@@ -398,3 +404,21 @@ def test_any_text_gives_consistent_findings():
         assert all(0 <= m.start < m.end <= len(text) for m in findings.mentions)
         assert not set(findings.present) & set(findings.uncertain)
         assert list(findings.present) == [t for t in VOCABULARY.terms if t in findings.present]
+
+
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        ("Acanthosis, neg. parakeratosis", "AC"),
+        ("Acanthosis, neg. Parakeratosis, pos.", "PK"),
+        ("acanthosis neg. parakeratosis pos.", "PK"),
+        ("Acanthosis neg Parakeratosis pos", "PK"),
+    ],
+)
+def test_neg_denies_what_follows_only_where_it_answers_nothing(text, codes):
+    assert found(text) == expected(codes)
+
+
+def test_these_points_ahead_as_the_first_word():
+    text = "These are not seen. Parakeratosis, hyperkeratosis. Acanthosis is present."
+    assert found(text) == expected("AC")

@@ -38,7 +38,7 @@ _CUES = {
         *("and", "or", "ends", "openers", "places", "verbs", "affirmations"),
         *("degrees", "articles", "modifiers", "states", "eponyms", "ignore", "lookalikes"),
         *("abbreviations", "binding", "announcements", "shared", "items", "unskipped"),
-        *("modifier_endings", "item_endings"),
+        *("modifier_endings", "item_endings", "pointers"),
     ),
     "headings": (
         *("history", "gross", "details", "naked_eye", "visible"),
@@ -52,11 +52,11 @@ _CUES = {
     ),
     "parts": ("names", "all", "titles"),
     "typos": ("words", "neighbours"),
-    "language": ("function_words", "words", "endings", "foreign", "foreign_negators"),
+    "language": ("function_words", "words", "endings", "foreign", "foreign_negators", "particles"),
 }
 _WORD_CLASSES = (
     *("abbreviations", "binding", "announcements", "shared", "items", "unskipped"),
-    *("modifier_endings", "item_endings", "typos", "language"),
+    *("modifier_endings", "item_endings", "pointers", "typos", "language"),
 )
 """Entries and sections that describe single words, and are not matched as phrases."""
 _MARKS = {
@@ -206,7 +206,7 @@ def _language(cues: Wordings, term_words: set[str], borrowed: bool) -> Language:
     def all_words(*roles: str) -> set[str]:
         return {word for role in roles for phrase in cues.get(role, []) for word in phrase}
 
-    other = ("language.foreign", "language.foreign_negators", "language.endings")
+    other = ("language.foreign", "language.foreign_negators", "language.endings", "language.particles")
     familiar = all_words(*(role for role in cues if role not in other))
     term_scripts = scripts_of(term_words)
     denial_scripts = scripts_of(all_words(*(role for role in cues if role.startswith("negators"))))
@@ -217,6 +217,7 @@ def _language(cues: Wordings, term_words: set[str], borrowed: bool) -> Language:
         endings=tuple(all_words("language.endings")),
         foreign=all_words("language.foreign"),
         denials=all_words("language.foreign_negators"),
+        particles=all_words("language.particles"),
     )
 
 

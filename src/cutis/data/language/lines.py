@@ -41,6 +41,8 @@ class Joints:
     """In lower case, they show that the full stop before them ended nothing: "of"."""
     announcing: set[tuple[str, str]]
     """Two words that point to a list: "the following"."""
+    pointers: Container[str]
+    """They do so only as a report's first word, with nothing to point back to: "these"."""
 
 
 def drop_abbreviation_stops(text: Words, joints: Joints) -> Words:
@@ -48,18 +50,30 @@ def drop_abbreviation_stops(text: Words, joints: Joints) -> Words:
     stops = set()
     for index, (word, following) in enumerate(pairwise(text.words)):
         if following == ".":
-            if word in joints.abbreviations:
+            if word in joints.abbreviations and not _may_answer(text, index, joints):
                 stops.add(index + 1)
         elif word == "." and following in joints.binding and text.written(index + 1).islower():
             stops.add(index)
     return _without(text, stops)
 
 
+def _may_answer(text: Words, index: int, joints: Joints) -> bool:
+    """Whether an abbreviation closes a finding: "atypia: neg.", but not "X, neg. atypia"."""
+    if text.at(index) not in joints.final:
+        return False
+    if not text.at(index + 2).isalpha() or is_label(text, index + 2):
+        return True
+    opens = not index or text.at(index - 1) in (".", ";")
+    return not (opens or (text.at(index - 1) in (",", LINE) and text.written(index + 2).islower()))
+
+
 def announce_lists(text: Words, joints: Joints) -> Words:
     """End "The following are absent." in a colon, as the next sentence lists what is."""
-    if joints.announcing.isdisjoint(pairwise(word for word in text.words if word != LINE)):
+    announced = 1 if text.at(0) in joints.pointers else None  # where the latest announcement ends
+    pairs = pairwise(word for word in text.words if word != LINE)
+    if not announced and joints.announcing.isdisjoint(pairs):
         return text
-    words, announced = list(text.words), None  # where the latest announcement ends
+    words = list(text.words)
     for index, (word, following) in enumerate(pairwise(text.words)):
         if (text.at(index - (word == LINE)), following) in joints.announcing:
             announced = index + 1

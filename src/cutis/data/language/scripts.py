@@ -56,6 +56,8 @@ class Language:
     """The commonest words of other languages in its script. Without any, none is looked for."""
     denials: set[str]
     """The negators of those languages."""
+    particles: set[str]
+    """Their words that also begin surnames, as in "van der Berg"."""
 
     def reads_script(self, text: Words) -> bool:
         """Whether enough of the report can be read to take an unmentioned term for absent."""
@@ -79,6 +81,7 @@ class Language:
             if word not in self.familiar
             and word not in self.neutral
             and script_of(word) in self.scripts
+            and not self._begins_surname(text, index)
         }
         foreign = unknown = 0
         for index, word in strange.items():
@@ -115,6 +118,15 @@ class Language:
             ):
                 foreign = True
         return inside
+
+    def _begins_surname(self, text: Words, index: int) -> bool:
+        """Whether the word is a particle, and one or two of them lead to an unknown capital."""
+        if text.at(index) not in self.particles:
+            return False
+        index += 1 + (text.at(index + 1) in self.particles)
+        name = text.at(index)
+        unknown = name.isalpha() and not self._knows(name) and not name.endswith(self.endings)
+        return unknown and text.written(index)[0].isupper()
 
     def _knows(self, word: str) -> bool:
         return word in self.familiar or word in self.neutral

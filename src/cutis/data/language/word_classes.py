@@ -93,6 +93,7 @@ def line_joints(cues: Wordings, phrases: Phrases) -> Joints:
         abbreviations=words_of(cues, "abbreviations"),
         binding=words_of(cues, "binding"),
         announcing=endings("announcements"),
+        pointers=words_of(cues, "pointers"),
     )
 
 
