@@ -116,13 +116,17 @@ def test_whole_finetuning_caches_no_picture(lesions, tmp_path, monkeypatch):
     assert cache_sizes()["features"] < 48 * 5000  # Fingerprints alone.
 
 
-def test_recalibration_drops_the_thresholds_by_modality(tiny_starter, tmp_path):
+def test_recalibration_replaces_the_threshold_of_the_clinics_modality(tiny_starter, tmp_path):
     from cutis.data.synthetic_lesions import write_lesions
 
     card = replace(tiny_starter.card, labels=["melanoma"], prevalence=np.array([0.3]))
     tiny_starter.learner.meanings_ = tiny_starter.learner.meanings_[:, :1]
+    tiny_starter.learner.calibration_ = Calibration(*np.array([[1.0], [0.0], [0.5]]))
+    triage = replace(tiny_starter.triage, lesion_thresholds=np.full(1, np.nan))
+    triage = replace(triage, modality_thresholds=triage.modality_thresholds[:, :1])
     data = write_lesions(tmp_path, patients=66)
-    local = cutis.recalibrate(data, replace(tiny_starter, card=card), sensitivity=0.9)
+    model = replace(tiny_starter, card=card, triage=triage)
+    local = cutis.recalibrate(data, model, sensitivity=0.9)
     results = local.screen(data)
     referred = results["p_melanoma"] >= local.learner.thresholds[0]
     assert (referred == (results["decision"] == "refer")).all()

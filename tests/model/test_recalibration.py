@@ -1,10 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binom
+from scipy.special import expit, logit
+from scipy.stats import binom, norm
 
 import cutis
 from cutis.data.synthetic_lesions import write_lesions
+from cutis.model.recalibration.clinic import Aim
+from cutis.model.recalibration.thresholds import joint_thresholds
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +91,35 @@ def test_a_model_of_lesions_is_recalibrated_on_lesions(lesions, clinic, tiny_enc
     means = results.groupby("diagnosis")["p_melanoma"].mean()
     assert 0.1 * means["melanoma"] + 0.9 * means["nevus"] == pytest.approx(0.1, abs=1e-3)
     assert (results.query("diagnosis == 'melanoma'")["decision"] == "refer").all()
+
+
+def test_joint_thresholds_keep_the_confidence_and_refer_fewer_than_separate_ones():
+    rng, aim = np.random.default_rng(0), Aim(0.95, None, [True, True])
+    truth, held, routine = np.ones((40, 2)), [], []
+    for _ in range(400):
+        odds = rng.normal(2, 1, truth.shape)
+        joint = logit(joint_thresholds(np.full(2, 0.5), expit(odds), truth, np.arange(40), aim))
+        held.append(norm.cdf(joint, 2).prod() <= 0.05)
+        routine.append([norm.cdf(t).prod() for t in (joint, odds.min(axis=0))])
+    assert np.mean(held) == pytest.approx(binom.sf(0, 40, 0.05), abs=0.05)
+    together, apart = np.mean(routine, axis=0)
+    assert together > 1.5 * apart
+
+
+def test_a_differential_keeps_its_order_and_a_cancer_that_the_clinic_lacks(
+    lesions, clinic, tiny_encoder
+):
+    table = pd.read_csv(lesions)
+    patients = table.query("diagnosis == 'melanoma'")["patient_id"].unique()
+    table.loc[table["patient_id"].isin(patients[:4]), "diagnosis"] = "bcc"
+    options = {"encoder": str(tiny_encoder), "settings": {"side": 32}, "target": "diagnosis"}
+    model = cutis.train(table, images=lesions.parent, **options)
+    # The model has no such class, but these are cancers all the same.
+    cases = pd.read_csv(clinic).replace({"diagnosis": {"melanoma": "scc"}})
+    local = cutis.recalibrate(cases, model, images=clinic.parent, sensitivity=0.9)
+    before, after = (one.screen(clinic) for one in (model, local))
+    assert list(np.argsort(before["p_nevus"])) == list(np.argsort(after["p_nevus"]))
+    odds = [own["p_basal cell carcinoma"] / own["p_melanoma"] for own in (before, after)]
+    np.testing.assert_allclose(*odds, rtol=1e-4)
+    assert after["p_nevus"].mean() == pytest.approx(2 / 3, abs=0.01)
+    assert (after.query("diagnosis == 'melanoma'")["decision"] == "refer").mean() > 0.9

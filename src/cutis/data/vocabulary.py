@@ -206,7 +206,12 @@ def _language(cues: Wordings, term_words: set[str], borrowed: bool) -> Language:
     def all_words(*roles: str) -> set[str]:
         return {word for role in roles for phrase in cues.get(role, []) for word in phrase}
 
-    other = ("language.foreign", "language.foreign_negators", "language.endings", "language.particles")
+    other = (
+        "language.foreign",
+        "language.foreign_negators",
+        "language.endings",
+        "language.particles",
+    )
     familiar = all_words(*(role for role in cues if role not in other))
     term_scripts = scripts_of(term_words)
     denial_scripts = scripts_of(all_words(*(role for role in cues if role.startswith("negators"))))

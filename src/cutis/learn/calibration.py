@@ -32,14 +32,7 @@ class Calibration(Stored, kind="Calibration"):
     thresholds: np.ndarray
 
     @classmethod
-    def fit(
-        cls,
-        scores: np.ndarray,
-        y: np.ndarray,
-        sensitivity: float = SENSITIVITY,
-        confidence: float | None = None,
-        groups: np.ndarray | None = None,
-    ) -> Self:
+    def fit(cls, scores: np.ndarray, y: np.ndarray, sensitivity: float = SENSITIVITY) -> Self:
         """Calibrate on held-out `scores` and `y`, both (images, labels), passing over any NaN."""
         check_sensitivity(sensitivity)
         fitted = []
@@ -48,9 +41,7 @@ class Calibration(Stored, kind="Calibration"):
             score, positive = score[known], truth[known] == 1
             slope, intercept = platt(score, positive)
             probabilities = sigmoid(slope * score[positive] + intercept)
-            cases = None if groups is None else len(np.unique(groups[known][positive]))
-            threshold = threshold_for(probabilities, sensitivity, confidence, cases)
-            fitted.append((slope, intercept, threshold))
+            fitted.append((slope, intercept, threshold_for(probabilities, sensitivity)))
         return cls(*np.array(fitted).T)
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
@@ -69,27 +60,21 @@ class CalibratedLearner(Learner):
     def check(self) -> None:
         check_sensitivity(self.sensitivity)
 
-    def calibrate(
-        self,
-        held_out_scores: np.ndarray,
-        y: np.ndarray,
-        confidence: float | None = None,
-        groups: np.ndarray | None = None,
-    ) -> None:
-        """Set the probabilities and thresholds. `threshold_for` explains the last two arguments."""
+    def calibrate(self, held_out_scores: np.ndarray, y: np.ndarray) -> None:
+        """Set the probabilities and thresholds."""
         self.calibration_: Calibration | SoftmaxCalibration
         if self.distribution:
             held_out_scores = without_gaps(held_out_scores)
-            self._calibrate_classes(held_out_scores, y, confidence, groups)
+            self._calibrate_classes(held_out_scores, y)
         else:
-            self.calibration_ = Calibration.fit(
-                held_out_scores, y, self.sensitivity, confidence, groups
-            )
-        self._held_out = self.calibration_(held_out_scores)
+            self.calibration_ = Calibration.fit(held_out_scores, y, self.sensitivity)
+        self.hold_out(held_out_scores)
 
-    def _calibrate_classes(
-        self, scores: np.ndarray, y: np.ndarray, confidence: float | None, groups: np.ndarray | None
-    ) -> None:
+    def hold_out(self, scores: np.ndarray) -> None:
+        """Take the cases with these decision values as those of `held_out`."""
+        self._held_out = self.calibration_(scores)
+
+    def _calibrate_classes(self, scores: np.ndarray, y: np.ndarray) -> None:
         """Fit one distribution, and one threshold for the sum of its referable classes."""
         assert self.distribution
         self.calibration_ = SoftmaxCalibration.fit(scores, y)
@@ -98,9 +83,7 @@ class CalibratedLearner(Learner):
         if self.distribution.referable is not None:
             sums = self.distribution.referable_sum(self.calibration_(scores))
             positive = scored & (self.distribution.referable_truth(y) == 1)
-            cases = None if groups is None else len(np.unique(groups[positive]))
-            threshold = threshold_for(sums[positive], self.sensitivity, confidence, cases)
-            self.calibration_.thresholds[:] = threshold
+            self.calibration_.thresholds[:] = threshold_for(sums[positive], self.sensitivity)
 
     def shift_odds(self, shifts: np.ndarray) -> None:
         """Add to the log odds that meet each threshold, and to it, as for another prevalence."""

@@ -113,12 +113,7 @@ def quality_sample(photos: int) -> np.ndarray:
     return pd.Series(range(photos)).sample(min(photos, QUALITY_SAMPLE), random_state=0).to_numpy()
 
 
-def lesion_thresholds(
-    visits: np.ndarray,
-    y: np.ndarray,
-    learner: CalibratedLearner,
-    confidence: float | None = None,
-) -> np.ndarray:
+def lesion_thresholds(visits: np.ndarray, y: np.ndarray, learner: CalibratedLearner) -> np.ndarray:
     """Set each label's threshold for the mean of the photos that share a number in `visits`."""
     if len(np.unique(visits)) == len(visits):
         return np.full(y.shape[1], np.nan)
@@ -126,4 +121,4 @@ def lesion_thresholds(
     positive = pd.DataFrame(learner.deciding_truth(y)).groupby(visits).max().to_numpy() == 1
     positive &= ~np.isnan(means)
     pairs = zip(means.T, positive.T, strict=True)
-    return np.array([threshold_for(p[rows], learner.sensitivity, confidence) for p, rows in pairs])
+    return np.array([threshold_for(p[rows], learner.sensitivity) for p, rows in pairs])

@@ -25,25 +25,18 @@ class Rows(NamedTuple):
         return np.array([[len(np.unique(groups[t == value])) for t in truth] for value in (1, 0)])
 
 
-def modality_thresholds(
-    learner: CalibratedLearner,
-    rows: Rows,
-    otherwise: np.ndarray | None = None,
-    confidence: float | None = None,
-    fewest: int = FEWEST_POSITIVES,
-) -> np.ndarray:
+def modality_thresholds(learner: CalibratedLearner, rows: Rows) -> np.ndarray:
     """Set (MODALITIES, labels) thresholds on the learner's held-out probabilities.
 
-    A modality with under `fewest` positive groups takes the threshold in `otherwise`, by default
-    the learner's, and lowers that only where its few positives demand it.
+    A modality with too few positive groups takes the learner's threshold, and lowers that only
+    where its few positives demand it.
     """
     scores = learner.deciding(learner.held_out)
     positive = (learner.deciding_truth(rows.y) == 1) & ~np.isnan(scores)
-    thresholds = np.tile(learner.thresholds, (2, 1)) if otherwise is None else otherwise.copy()
+    thresholds = np.tile(learner.thresholds, (2, 1))
     for m, k in np.ndindex(thresholds.shape):
         chosen = positive[:, k] & (rows.modalities == MODALITIES[m])
         if cases := len(np.unique(rows.groups[chosen])):
-            counted = cases if confidence else None
-            own = threshold_for(scores[chosen, k], learner.sensitivity, confidence, counted)
-            thresholds[m, k] = own if cases >= fewest else min(own, thresholds[m, k])
+            own = threshold_for(scores[chosen, k], learner.sensitivity)
+            thresholds[m, k] = own if cases >= FEWEST_POSITIVES else min(own, thresholds[m, k])
     return thresholds

@@ -28,6 +28,8 @@ class Aim:
     sensitivity: float
     prevalence: float | None
     """The share of the clinic's lesions that should be referred, if these cases are no sample."""
+    referring: list[bool]
+    """Whether reaching each label's threshold refers a case."""
     confidence: float | None = CONFIDENCE
     """That a threshold reaches the sensitivity on future cases. None to reach it on average."""
 
@@ -65,6 +67,8 @@ class Clinic:
         scored = dataset.take(rows)
         modalities = np.array([scores[row].modality or stated.modalities[row] for row in rows])
         photos = replace(Photos.of(scored, triage.covariates), modalities=modalities)
+        if learner.distribution:
+            photos = replace(photos, y=_by_referral(scored))
         kept = Subset(features, rows), Subset(qualities, rows)
         return cls(learner, triage, scored, *kept, photos, len(dataset) - len(rows))
 
@@ -89,3 +93,10 @@ class Clinic:
             for rows in rows_by_key(self.cases)
         )
         return np.array([decide(case, referring) for case in cases])
+
+
+def _by_referral(dataset: Dataset) -> np.ndarray:
+    """Widen diagnoses to the referable classes or the rest, so those the model lacks count too."""
+    referable = np.array(refers_on(dataset.labels, dataset.policy))
+    truth = dataset.for_referral().y
+    return np.select([truth == 1, (truth == 0) & referable], [referable, 0.0], np.nan)

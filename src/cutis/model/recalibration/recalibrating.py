@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cutis.data.dataset import Dataset
+from cutis.data.labels.policies import refers_on
 from cutis.data.loading import labelled_like
 from cutis.errors import CutisError
 from cutis.learn.calibration import CalibratedLearner, check_sensitivity
@@ -39,7 +40,7 @@ def recalibrate(request: RecalibrateRequest) -> Model:
         raise CutisError(f"{model.name} is no screening model; only those are recalibrated.")
     sensitivity = model.learner.sensitivity if request.sensitivity is None else request.sensitivity
     check_sensitivity(sensitivity)
-    aim = Aim(sensitivity, request.prevalence)
+    aim = Aim(sensitivity, request.prevalence, _referring(model))
 
     given = labelled_like(request.data, request.reading, model.job, model.labels, model.card.policy)
     _check_size(given, model, aim)
@@ -56,6 +57,17 @@ def recalibrate(request: RecalibrateRequest) -> Model:
     log.info("%s\n\n%s", said.table, "\n".join(said.sentences))
     card = model.card.recalibrated_on(dataset, said.summary)
     return replace(model, learner=learner, triage=triage, card=card)
+
+
+def _referring(model: Model) -> list[bool]:
+    """Mark the thresholds that refer. In a distribution, each is that of the referable sum."""
+    referring = refers_on(model.labels, model.card.policy)
+    if not any(referring) or (model.learner.distribution and all(referring)):
+        raise CutisError(
+            f"{model.name} has no threshold to recalibrate: that takes both a harmless diagnosis "
+            "and one to refer. Train a model on cases of both."
+        )
+    return [True] * len(referring) if model.learner.distribution else referring
 
 
 def _check_size(dataset: Dataset, model: Model, aim: Aim) -> None:

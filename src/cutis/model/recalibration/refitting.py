@@ -4,20 +4,17 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from cutis.data.labels.modalities import MODALITIES, has_both_modalities
 from cutis.learn.calibration import CalibratedLearner
-from cutis.model.lesions.modality_thresholds import Rows, modality_thresholds
-from cutis.model.lesions.stage import (
-    SUREST,
-    LesionStage,
-    View,
-    evidence_of,
-)
+from cutis.model.lesions.modality_thresholds import Rows
+from cutis.model.lesions.stage import ONE_PHOTO, LesionStage, Photos, View, evidence_of
 from cutis.model.recalibration.clinic import FEWEST_NEGATIVES, Aim, Clinic
-from cutis.model.triage import Triage, lesion_thresholds
+from cutis.model.recalibration.thresholds import joint_thresholds, log_odds
+from cutis.model.triage import Triage
 
 JUST_BELOW = 1 - 1e-4
 """A threshold is a positive's own score, which another batch's rounding must not drop below it."""
@@ -36,7 +33,7 @@ def refitted(clinic: Clinic, aim: Aim) -> tuple[CalibratedLearner, Triage]:
 
     rows = Rows(clinic.features, photos.y, photos.groups, photos.modalities)
     learner = _recalibrated(clinic.learner, rows, aim)
-    for_means = JUST_BELOW * lesion_thresholds(photos.visits, photos.y, learner, aim.confidence)
+    for_means = JUST_BELOW * _for_means(learner, photos, aim)
     triage = replace(triage, lesion_thresholds=for_means)
     mixed = has_both_modalities(photos.modalities)
     if triage.modality_thresholds is None and not mixed:
@@ -50,13 +47,31 @@ def refitted(clinic: Clinic, aim: Aim) -> tuple[CalibratedLearner, Triage]:
 
 
 def _recalibrated(old: CalibratedLearner, rows: Rows, aim: Aim) -> CalibratedLearner:
-    learner = copy(old)
+    learner, truth = copy(old), old.deciding_truth(rows.y)
     learner.sensitivity = aim.sensitivity
-    learner.calibrate(learner.decision_function(rows.X), rows.y, aim.confidence, rows.groups)
+    if learner.distribution:
+        # Refitting each class would unlearn any cancer that these cases happen to lack.
+        learner.hold_out(learner.decision_function(rows.X))
+        learner.shift_odds(_shifts(learner, rows.y, float(np.nanmean(truth))))
+    else:
+        learner.calibrate(learner.decision_function(rows.X), rows.y)
+    level, scores = np.full(truth.shape[1], 0.5), learner.deciding(learner.held_out)
+    learner.thresholds[:] = joint_thresholds(level, scores, truth, rows.groups, aim)
     if aim.prevalence:
         learner.shift_odds(_shifts(learner, rows.y, aim.prevalence))
     learner.thresholds[:] *= JUST_BELOW
     return learner
+
+
+def _for_means(learner: CalibratedLearner, photos: Photos, aim: Aim) -> np.ndarray:
+    """Set the thresholds for the mean of a lesion's photos; NaN if no lesion has several."""
+    first = np.unique(photos.visits, return_index=True)[1]
+    if len(first) == len(photos.y):
+        return learner.thresholds * np.nan
+    means = pd.DataFrame(learner.deciding(learner.held_out)).groupby(photos.visits).mean()
+    truth = pd.DataFrame(learner.deciding_truth(photos.y)).groupby(photos.visits).max()
+    groups = photos.groups[first]
+    return joint_thresholds(learner.thresholds, means.to_numpy(), truth.to_numpy(), groups, aim)
 
 
 def _shifts(learner: CalibratedLearner, y: np.ndarray, prevalence: float) -> np.ndarray:
@@ -64,7 +79,7 @@ def _shifts(learner: CalibratedLearner, y: np.ndarray, prevalence: float) -> np.
 
     Cases are weighted so that those with any label make up `prevalence`, in their present mix.
     """
-    truth, odds = learner.deciding_truth(y), _log_odds(learner.deciding(learner.held_out))
+    truth, odds = learner.deciding_truth(y), log_odds(learner.deciding(learner.held_out))
     positive, negative = (truth == 1).any(axis=1), (truth == 0).all(axis=1)
     weights = prevalence * positive / positive.sum() + (1 - prevalence) * negative / negative.sum()
 
@@ -80,14 +95,30 @@ def _by_modality(learner: CalibratedLearner, clinic: Clinic, rows: Rows, aim: Ai
     Where neither modality has enough, they share the threshold that all the cases give.
     """
     otherwise = np.tile(learner.thresholds, (len(MODALITIES), 1))
-    if (old := clinic.triage.modality_thresholds) is not None:
-        before = _log_odds(learner.deciding(clinic.learner.predict_proba(rows.X)))
-        after = _log_odds(learner.deciding(learner.held_out))
-        most = np.max([rows.class_sizes(learner, kind)[0] for kind in MODALITIES], axis=0)
-        for k in np.flatnonzero(most >= aim.fewest_positives):
+    old = clinic.triage.modality_thresholds
+    if old is not None and any(_has_enough(learner, rows, aim, kind) for kind in MODALITIES):
+        before = log_odds(learner.deciding(clinic.learner.predict_proba(rows.X)))
+        after = log_odds(learner.deciding(learner.held_out))
+        for k in range(old.shape[1]):
             rescaling = np.polyfit(before[:, k], after[:, k], 1)
-            otherwise[:, k] = expit(np.polyval(rescaling, _log_odds(old[:, k])))
-    return modality_thresholds(learner, rows, otherwise, aim.confidence, aim.fewest_positives)
+            otherwise[:, k] = expit(np.polyval(rescaling, log_odds(old[:, k])))
+    pairs = zip(MODALITIES, otherwise, strict=True)
+    return np.array([_of_modality(learner, rows, aim, *pair) for pair in pairs])
+
+
+def _of_modality(
+    learner: CalibratedLearner, rows: Rows, aim: Aim, modality: str, otherwise: np.ndarray
+) -> np.ndarray:
+    """Set one modality's thresholds. Too few positives may only lower those in `otherwise`."""
+    own = rows.modalities == modality
+    cases = learner.deciding(learner.held_out[own]), learner.deciding_truth(rows.y[own])
+    if _has_enough(learner, rows, aim, modality):
+        return joint_thresholds(learner.thresholds, *cases, rows.groups[own], aim)
+    return np.minimum(otherwise, joint_thresholds(otherwise, *cases, rows.groups[own], aim))
+
+
+def _has_enough(learner: CalibratedLearner, rows: Rows, aim: Aim, modality: str) -> bool:
+    return bool(rows.class_sizes(learner, modality)[0].min() >= aim.fewest_positives)
 
 
 def _refitted_stage(stage: LesionStage, clinic: Clinic, aim: Aim) -> LesionStage:
@@ -101,10 +132,10 @@ def _refitted_stage(stage: LesionStage, clinic: Clinic, aim: Aim) -> LesionStage
         too_few = positives < aim.fewest_positives or negatives < FEWEST_NEGATIVES
         if too_few or (view.with_values and not has_values):
             return view
-        return replace(view, learner=_recalibrated(view.learner, rows, aim))
+        learner = _recalibrated(view.learner, rows, aim)
+        if view.name == ONE_PHOTO and has_both_modalities(rows.modalities):  # It may be either.
+            each = [_of_modality(learner, rows, aim, m, learner.thresholds) for m in MODALITIES]
+            learner.thresholds[:] = JUST_BELOW * np.min(each, axis=0)
+        return replace(view, learner=learner)
 
     return replace(stage, views=list(map(refitted_view, stage.views)))
-
-
-def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    return logit(np.clip(probabilities, SUREST, 1 - SUREST))
