@@ -326,7 +326,6 @@ The following are absent. Parakeratosis, hyperkeratosis. Acanthosis is present. 
 The following are absent.¶Parakeratosis, horn cysts.¶The following are present.¶Acanthosis. => AC
 These sections are cut at three levels. Parakeratosis. => PK
 Fungi were sought. These are not seen. Parakeratosis. => PK
-Acanthosis. Neg. parakeratosis. => AC
 Acanthosis, neg parakeratosis => AC
 Acanthosis. Dr van der Berg => AC
 Parakeratosis. Reported by Dr de la Cruz. => PK
@@ -410,6 +409,8 @@ def test_any_text_gives_consistent_findings():
     ("text", "codes"),
     [
         ("Acanthosis, neg. parakeratosis", "AC"),
+        ("Acanthosis. Neg. parakeratosis.", "AC"),
+        ("Acanthosis. Neg. Parakeratosis. Pos.", "PK"),
         ("Acanthosis, neg. Parakeratosis, pos.", "PK"),
         ("acanthosis neg. parakeratosis pos.", "PK"),
         ("Acanthosis neg Parakeratosis pos", "PK"),

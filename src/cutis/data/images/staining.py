@@ -13,6 +13,8 @@ LEAST_IN_HUE = 0.75
 LEAST_PURPLE = 0.2
 LEAST_PURPLE_AND_GRAIN = 0.5
 """Dermoscopy can be as pink as pale eosin, but is far smoother than nuclei and fibres."""
+PLAINLY_IN_HUE, PLAIN_GRAIN = 0.97, 0.25
+"""Photos of vascular lesions can pass the tests above. They fall short of one of these."""
 
 BLANK = "blank: the picture shows no stained tissue"
 UNSTAINED = "not stained tissue: the picture lacks the colours or the grain of an H&E section"
@@ -37,7 +39,7 @@ def why_not_a_section(picture: Image.Image, h_and_e: bool = True) -> str | None:
 
     Without `h_and_e`, any colour with some detail will do.
     """
-    picture = picture.reduce(max(max(picture.size) // SIDE, 1))
+    picture = _reduced(picture)
     balanced = _white_balanced(picture)
     tissue = _coloured(balanced)[:-2, :-2]
     contrast = np.asarray(picture.getchannel("G")).std()
@@ -50,6 +52,17 @@ def why_not_a_section(picture: Image.Image, h_and_e: bool = True) -> str | None:
     in_hue, purple, grain = _measures(balanced, tissue)
     coloured = in_hue >= LEAST_IN_HUE and purple >= LEAST_PURPLE
     return None if coloured and purple + grain >= LEAST_PURPLE_AND_GRAIN else UNSTAINED
+
+
+def is_plainly_a_section(picture: Image.Image) -> bool:
+    """Whether a picture that passes for a section is also beyond any lesion photo in grain."""
+    balanced = _white_balanced(_reduced(picture))
+    in_hue, _, grain = _measures(balanced, _coloured(balanced)[:-2, :-2])
+    return bool(in_hue >= PLAINLY_IN_HUE and grain >= PLAIN_GRAIN)
+
+
+def _reduced(picture: Image.Image) -> Image.Image:
+    return picture.reduce(max(max(picture.size) // SIDE, 1))
 
 
 def _measures(balanced: Image.Image, tissue: np.ndarray) -> tuple[float, float, float]:

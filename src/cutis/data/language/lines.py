@@ -61,10 +61,11 @@ def _may_answer(text: Words, index: int, joints: Joints) -> bool:
     """Whether an abbreviation closes a finding: "atypia: neg.", but not "X, neg. atypia"."""
     if text.at(index) not in joints.final:
         return False
-    if not text.at(index + 2).isalpha() or is_label(text, index + 2):
+    following = index + 2 + (text.at(index + 2) == LINE)
+    if not text.at(following).isalpha() or is_label(text, following):
         return True
-    opens = not index or text.at(index - 1) in (".", ";")
-    return not (opens or (text.at(index - 1) in (",", LINE) and text.written(index + 2).islower()))
+    opens = text.at(index - 1) in (".", ";", ",", LINE) and text.written(following).islower()
+    return index > 0 and not opens
 
 
 def announce_lists(text: Words, joints: Joints) -> Words:
