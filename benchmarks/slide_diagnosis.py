@@ -57,7 +57,8 @@ def race(bags, classes, groups, folds, arguments):
 
     print(f"{bags.shape} features; classes of {np.bincount(classes)}")
     y = np.eye(classes.max() + 1)[classes]
-    for name, peer in {"deep-miml": None, "ABMIL": ABMIL, "CLAM": CLAM_SB}.items():
+    for name in arguments.methods:
+        peer = {"deep-miml": None, "ABMIL": ABMIL, "CLAM": CLAM_SB}[name]
         scores, spent = np.zeros((2, *y.shape)), 0
         for fold in np.unique(folds):
             train, test, start = folds != fold, folds == fold, time.process_time()
@@ -85,11 +86,16 @@ def fit_own(bags, y, groups):
 def fit_peer(kind, bags, y, epochs):
     """One network per class, as torchmil's have one output, on standardised features."""
     import torch
+    from torch.nn.functional import cross_entropy
 
     torch.manual_seed(0)
     mean, deviation = bags.mean(axis=(0, 1)), bags.std(axis=(0, 1))
     X, Y = torch.from_numpy((bags - mean) / deviation), torch.from_numpy(y).float()
     networks = torch.nn.ModuleList(kind(in_shape=X.shape[2:]) for _ in y.T)
+    for network in networks:
+        if hasattr(network, "inst_loss_fn"):  # torchmil's SVM loss fails on some batches.
+            del network.inst_loss_fn
+            network.inst_loss_fn = lambda logits, y: cross_entropy(logits, y.flatten().long())
     optimiser = torch.optim.AdamW(networks.parameters(), lr=5e-4, weight_decay=0.01)
     for _ in range(epochs):
         for rows in torch.randperm(len(X)).split(len(X) // STEPS_PER_EPOCH):
@@ -135,6 +141,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--methods", nargs="+", default=["deep-miml", "ABMIL", "CLAM"])
     given = parser.parse_args()
     for part in given.parts:
         parts[part](given)
