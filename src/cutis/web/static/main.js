@@ -43,6 +43,13 @@ async function show() {
   }
 }
 
+/** The view is drawn afresh only if the server now has other models or another slide folder. */
+async function followRestart() {
+  const before = JSON.stringify(service);
+  await loadService();
+  if (JSON.stringify(service) !== before) await show();
+}
+
 async function eraseEverything() {
   const question = "Erase every photo and biopsy image in this workspace, with all scores, decisions and reviews, for everyone who uses it? This cannot be undone. Your original files stay.";
   if (!(await agreed("Erase everything?", question, "Erase everything"))) return;
@@ -65,7 +72,7 @@ if (service.workspace) {
   byId("about").hidden = false;
   byId("erase-everything").onclick = reporting(eraseEverything);
   showReviewer();
-  await watchForChanges({ onRestart: loadService });
+  await watchForChanges({ onRestart: followRestart });
   reporting(moveIn)();
 }
 await show();
