@@ -11,7 +11,6 @@ from cutis.features.photos.quality import Quality
 from cutis.learn.calibration import Calibration
 from cutis.learn.lesion_network.album import Lesson
 from cutis.learn.lesion_network.heads import LesionHeads
-from cutis.learn.lesion_network.recipe import Recipe
 from cutis.model.judging import decide, judge
 from cutis.model.trained import Model
 from cutis.model.triage import Triage
@@ -22,7 +21,6 @@ from cutis.starter.operating_point import modality_thresholds, retake_limits
 from cutis.starter.sources import LABELS, MEANINGS, Sources
 from cutis.starter.trials import LEFT_OUT, trials_of
 
-TRIAL_RECIPE, FINAL_RECIPE = Recipe(steps=1000), Recipe(steps=3000)
 SIZE_ALONE = Quality(light=0, detail=0, sharpness=0)
 """The network judges light and sharpness, since fixed limits turn away dark or smooth skin."""
 
@@ -43,12 +41,12 @@ def built(sources: Sources) -> Model:
     inside: list[HeldOut] = []
     for trial, (clinics, _) in zip(trials_of(sources), LEFT_OUT, strict=True):
         log.info("Leaving out %s", ", ".join(clinics))
-        weights = bank.trained(trial.train, TRIAL_RECIPE)
+        weights = bank.trained(trial.train)
         for parts, rows in ((outside, trial.outside), (inside, trial.inside)):
             if len(rows):
                 parts.append(HeldOut(rows, bank.features(weights, rows), plain_heads(weights)))
     log.info("Training on everything")
-    shipped = bank.trained(np.arange(len(sources.photos)), FINAL_RECIPE)
+    shipped = bank.trained(np.arange(len(sources.photos)))
     return assembled(sources, bank.lesson, shipped, outside, inside)
 
 
@@ -73,7 +71,7 @@ def assembled(
     for learner in (heads, *(part.heads for part in outside + inside)):
         learner.retake_limits_ = limits
 
-    shares = lesson.chances() @ (lesson.allowed / lesson.allowed.sum(axis=1, keepdims=True))
+    heads.shares_ = shares = lesson.class_shares()
     by_modality = dict(zip(MODALITIES, thresholds, strict=True))
     card = starter_card(
         sources, shares, by_modality, _answers(outside, triage), _answers(inside, triage)

@@ -34,9 +34,10 @@ PRECISION = "int8"
 DRAWINGS = 200
 """Of each nuisance."""
 PHOTOS_IN_A_PART = 500
-VARIED_PARTS, CLOSE_LOOKS_IN_A_PART, GLANCES_IN_A_PART = 40, 1536, 512
+VARIED_PARTS, CLOSE_LOOKS_IN_A_PART, GLANCES_IN_A_PART = 32, 1536, 512
 """The cache keeps each part, so that an interrupted build resumes."""
-CHECKPOINTS = 10
+EPOCHS = 8
+"""The same in every trial, so that its probabilities are as bold as the shipped network's."""
 CPU = torch.device("cpu")
 
 
@@ -72,13 +73,13 @@ class Bank:
         )
         return cls(lesson, trunk.network, close, glances, key)
 
-    def trained(self, rows: np.ndarray, recipe: Recipe) -> LesionWeights:
+    def trained(self, rows: np.ndarray) -> LesionWeights:
         """Train a network on the views of these photos alone."""
-        lesson = self.lesson.take(rows)
+        lesson, recipe = self.lesson.take(rows), Recipe(EPOCHS * len(rows) // Recipe.batch_size)
         views = BankedViews(lesson, self.close, self.glances)
         key = settings_key(self.key, len(self.close), rows.tolist(), repr(recipe))
         trainer = Trainer(deepcopy(self.start), recipe, lesson, views)
-        return trainer.trained(CLASSES, CHECKPOINTS, key)
+        return trainer.trained(CLASSES, EPOCHS, key)
 
     @torch.no_grad()
     def features(self, weights: LesionWeights, rows: np.ndarray) -> np.ndarray:

@@ -83,13 +83,6 @@ def test_a_diagnosis_is_shown_by_the_square_root_of_its_lesions(lesson):
     assert chances[:3].sum() == pytest.approx(chances[3])
 
 
-def test_a_clinics_odds_favour_what_it_sees_and_vanish_for_one_clinic(lesson):
-    np.testing.assert_allclose(lesson.clinic_odds(), 0, atol=1e-9)
-    odds = replace(lesson, strata=np.arange(PHOTOS) % 2).clinic_odds()
-    assert (odds[lesson.allowed] > 0).all()
-    assert (odds[~lesson.allowed] < 0).all()
-
-
 def test_photos_without_a_diagnosis_may_be_any_class_that_agrees():
     y = np.array([[1, 1], [0, 0], [0, 0], [0, 0], [np.nan, 1], [0, 1]])
     names, meanings, allowed = classes_of(y, np.array(["melanoma", "nevus", "wart", "", "", ""]))

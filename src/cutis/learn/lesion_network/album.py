@@ -112,18 +112,9 @@ class Lesson:
         chances = self.emphasis * shares / np.sqrt(np.bincount(kinds, shares))[kinds]
         return chances / chances.sum()
 
-    def clinic_odds(self) -> np.ndarray:
-        """(photos, diagnoses): the log of how much commoner each is at the photo's clinic.
-
-        Added to the logits in training, it leaves nothing to gain by recognising the clinic.
-        """
-        shown = self.allowed * (self.chances() / self.allowed.sum(axis=1))[:, None] + 1e-12
-        overall = shown.sum(axis=0)
-        odds = np.zeros(shown.shape)
-        for stratum in np.unique(self.strata):
-            own = shown[self.strata == stratum].sum(axis=0)
-            odds[self.strata == stratum] = np.log(0.85 * own / own.sum() / overall + 0.15)
-        return odds
+    def class_shares(self) -> np.ndarray:
+        """How often each diagnosis is shown, and so the shares at which probabilities hold."""
+        return self.chances() @ (self.allowed / self.allowed.sum(axis=1, keepdims=True))
 
 
 def _numbered(*columns: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ from cutis.learn.lesion_network.recipe import Recipe
 from cutis.parallel.threads import in_parallel
 from cutis.storage.cache import settings_key
 
-WHOLE_NETWORK_RATE = 0.25
+WHOLE_NETWORK_RATE = 0.5
 """The share of the learning rate that is used when every block learns."""
 
 
@@ -47,7 +47,7 @@ class LesionFinetune(CalibratedLearner, kind="LesionFinetune"):
     precision: str = "auto"
     epochs: int = 12
     batch_size: int = 32
-    learning_rate: float = 2e-4
+    learning_rate: float = 1e-4
     holdout: float = 0.2
 
     def check(self) -> None:

@@ -8,10 +8,9 @@ class Recipe:
     steps: int
     batch_size: int = 64
     """Views in a step. A quarter are glances, and the rest close looks."""
-    learning_rate: float = 2e-4
+    learning_rate: float = 8e-5
     """The last block's peak."""
     layer_decay: float = 0.85
     """Each block learns at this share of the next one's rate."""
     drop_path: float = 0.1
-    clinic: float = 1.0
     seed: int = 0

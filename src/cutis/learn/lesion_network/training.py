@@ -40,7 +40,6 @@ class Trainer:
     ) -> None:
         self.network, self.recipe, self.lesson, self.batches = network, recipe, lesson, batches
         self.device = network.class_token.device
-        self.clinic_odds = recipe.clinic * lesson.clinic_odds()
         groups = list(_parameter_groups(network, recipe))
         self.optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
         network.drop_path = recipe.drop_path
@@ -101,8 +100,8 @@ class Trainer:
         rows = np.concatenate([batch.rows for batch in batches])
         verdicts = on_device(np.concatenate([batch.verdicts for batch in batches]), self.device)
         clinical = on_device(np.concatenate([batch.clinical for batch in batches]), self.device)
-        logits = answers.opinions + on_device(self.clinic_odds[rows, None], self.device)
-        diagnosis = set_loss(logits, on_device(self.lesson.allowed[rows, None], self.device))
+        allowed = on_device(self.lesson.allowed[rows, None], self.device)
+        diagnosis = set_loss(answers.opinions, allowed)
         verdict = functional.cross_entropy(answers.verdicts, verdicts)
         modality = functional.binary_cross_entropy_with_logits(
             answers.clinical, clinical.clamp(min=0).float(), (clinical != UNKNOWN).float()
