@@ -78,7 +78,7 @@ def test_a_stored_model_answers_as_it_did_with_pytorch(name):
     "options",
     [
         ("--method", "finetune"),
-        ("--method", "finetune-whole"),
+        ("--method", "finetune-blocks"),
         ("--method", "vgg-transfer"),
         ("--encoder", "dinov2-base"),
         ("--encoder", "convnext_tiny"),

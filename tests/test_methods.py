@@ -64,7 +64,7 @@ def settings(method, request):
     settings = {name: value for name, value in SMALL.items() if name in method.defaults()}
     for name in NETWORKS.keys() & method.defaults():
         settings[name] = request.getfixturevalue(NETWORKS[name])
-    if method.name == "finetune-whole":
+    if method.name == "finetune":
         request.getfixturevalue("tiny_starter")
         settings["encoder"] = "skin"
     return settings

@@ -1,9 +1,8 @@
 """The table of methods. Each is a name for one extractor and one learner."""
 
-import re
 import typing
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
@@ -11,9 +10,7 @@ from cutis.data.dataset import Dataset
 from cutis.data.tables.cells import yes_or_no
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
-from cutis.features.lesion_network.pixels import PhotoPixels, suits_whole_training
-from cutis.features.networks.gpu import has_cuda
-from cutis.features.networks.skin import first_edition, is_bundled
+from cutis.features.lesion_network.pixels import PhotoPixels, suits_lesion_network
 from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.jobs import ANNOTATION, SCREENING, Job
 from cutis.learn.bags.described import Described
@@ -70,15 +67,15 @@ TABLE = (
         draws_heat=True,
     ),
     Method(
-        "finetune", SCREENING, "photos.frozen_blocks:Trunk", "finetune.learner:Finetune",
-        "crop frame > frozen blocks, on several views > adapted last blocks > calibration",
-        draws_heat=True,
-    ),
-    Method(
-        "finetune-whole", SCREENING, "lesion_network.pixels:PhotoPixels",
+        "finetune", SCREENING, "lesion_network.pixels:PhotoPixels",
         "lesion_network.finetune:LesionFinetune",
         "crop frame > adapted network's glance, for the outline > its close look at the lesion"
         " > distribution over diagnoses > calibration",
+        draws_heat=True,
+    ),
+    Method(
+        "finetune-blocks", SCREENING, "photos.frozen_blocks:Trunk", "finetune.learner:Finetune",
+        "crop frame > frozen blocks, on several views > adapted last blocks > calibration",
         draws_heat=True,
     ),
     Method(
@@ -170,10 +167,7 @@ def build_pipelines(
     names = names or [FOR_READY_BAGS if dataset.has_bags else dataset.job.default_method]
     if "encoder" in settings and dataset.has_pictures:
         names = [WITH_ENCODER.get(name, name) for name in names]
-    if "finetune" in names and "finetune-whole" not in names and _trains_whole(settings):
-        names = ["finetune-whole" if name == "finetune" else name for name in names]
-        settings = {re.sub(r"^finetune\.", "finetune-whole.", k): v for k, v in settings.items()}
-    methods = [METHODS[name] for name in dict.fromkeys(names)]
+    methods = [_row(name, settings) for name in dict.fromkeys(names)]
     for method in methods:
         if method.job != dataset.job:
             suited = ", ".join(m.name for m in TABLE if m.job == dataset.job)
@@ -198,13 +192,15 @@ def build_pipelines(
     return [_build(method, dataset, {"random_state": seed, **settings}) for method in methods]
 
 
-def _trains_whole(settings: Settings) -> bool:
-    """Whether `finetune` becomes `finetune-whole`: from skin, or where a GPU makes it quick."""
-    given = {name.removeprefix("finetune."): value for name, value in settings.items()}
-    encoder = str(given.get("encoder", PhotoPixels.encoder))
-    if given.keys() & {"views", "kept_tokens", "side"} or not suits_whole_training(encoder):
-        return False
-    return is_bundled(encoder) or (has_cuda() and not first_edition())
+def _row(name: str, settings: Settings) -> Method:
+    """Look a method up. With settings that only `finetune-blocks` takes, `finetune` means that."""
+    given = {setting.removeprefix("finetune."): value for setting, value in settings.items()}
+    if name == "finetune" and (
+        given.keys() & {"views", "kept_tokens", "side"}
+        or not suits_lesion_network(str(given.get("encoder", PhotoPixels.encoder)))
+    ):
+        return replace(METHODS["finetune-blocks"], name=name)
+    return METHODS[name]
 
 
 def share_settings(settings: Settings, learner: Learner) -> None:

@@ -23,7 +23,7 @@ from cutis.learn.mimlsvm import MimlSvm
 from cutis.learn.tissue_graph.graph import TissueGraph
 from cutis.methods import TABLE
 
-ON_ARRAYS = [method for method in TABLE if method.name != "finetune-whole"]  # That takes photos.
+ON_ARRAYS = [method for method in TABLE if method.name != "finetune"]  # That takes photos.
 LEARNERS = {method.learner: method.parts()[1] for method in ON_ARRAYS}.values()
 QUICK = {
     "codebook_size": 8,

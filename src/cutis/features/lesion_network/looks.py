@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 DECODED_SIDE = 540
 """A large JPEG is first decoded to about this, which is enough unless its lesion is small."""
+NON_COMMERCIAL = "Part of it was trained on CC BY-NC images, so it is not for commercial use."
 MOST_ENLARGED = 1.3
 """Beyond this factor, a close look is cut from the file at a finer scale."""
 
@@ -107,13 +108,8 @@ class LesionLooks(Extractor, kind="LesionLooks"):
         return self.weights.seen
 
     def notes(self) -> list[str]:
-        notes = [
-            f"Encoder: {self.encoder}, at {self.precision}. It finds the lesion at {GLANCE_SIDE} "
-            f"px, and looks closely at {CLOSE_SIDE} px."
-        ]
-        if self.weights.seen:
-            notes.append("It was adapted on CC BY-NC images, and is not for commercial use.")
-        return notes
+        looks = f"It finds the lesion at {GLANCE_SIDE} px, and looks closely at {CLOSE_SIDE} px."
+        return [f"Encoder: {self.encoder}, at {self.precision}. {looks}", NON_COMMERCIAL]
 
     def prepare(self) -> None:
         _ = self._networks

@@ -1,4 +1,4 @@
-"""The photo itself, for a learner that trains a whole network."""
+"""The photo itself, for a learner that makes its own views of it."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
@@ -7,13 +7,12 @@ import numpy as np
 from PIL import Image
 
 from cutis.data.duplicates.training_images import Seen
-from cutis.errors import CutisError
 from cutis.features.extractor import Extractor
 from cutis.features.frames import frame_box
-from cutis.features.lesion_network.looks import DECODED_SIDE
+from cutis.features.lesion_network.looks import DECODED_SIDE, NON_COMMERCIAL
 from cutis.features.networks.published import SHORT_NAMES, Published
-from cutis.features.networks.runtime import settled_precision
-from cutis.features.networks.skin import bundled_weights, is_bundled
+from cutis.features.networks.runtime import has_cuda, settled_precision
+from cutis.features.networks.skin import PUBLIC_START, bundled_weights, is_bundled, shares_trunk
 from cutis.features.networks.weights import pin_weights
 
 
@@ -24,15 +23,10 @@ class PhotoPixels(Extractor, kind="PhotoPixels"):
     is_cached: ClassVar[bool] = False
     """The cache must hold no patient's picture, and decoding is quick."""
 
-    encoder: str = "dinov2-small"
+    encoder: str = PUBLIC_START
     precision: str = "auto"
 
     def pinned(self) -> Self:
-        if not suits_whole_training(self.encoder):
-            raise CutisError(
-                f"finetune-whole starts from skin, {', '.join(SHORT_NAMES)}, not {self.encoder}. "
-                "For other vision transformers use --method finetune."
-            )
         from_skin = is_bundled(self.encoder)
         encoder = bundled_weights().name if from_skin else pin_weights(self.encoder)
         return replace(self, encoder=encoder, precision=settled_precision(self.precision))
@@ -45,12 +39,15 @@ class PhotoPixels(Extractor, kind="PhotoPixels"):
         return bundled_weights().seen if is_bundled(self.encoder) else None
 
     def notes(self) -> list[str]:
-        return [f"Encoder: {self.encoder}, all of it adapted in each fit."]
+        adapted = "all of it" if has_cuda() else "its last third"
+        return [f"Encoder: {self.encoder}, {adapted} adapted in each fit.", NON_COMMERCIAL]
 
     def __call__(self, picture: Image.Image) -> np.ndarray:
         frame_box(picture)  # Refuses a blank one.
         return np.asarray(picture)
 
 
-def suits_whole_training(encoder: str) -> bool:
-    return is_bundled(encoder) or Published.parse(encoder).name in SHORT_NAMES.values()
+def suits_lesion_network(encoder: str) -> bool:
+    """Whether this machine can train the lesion network from an encoder in fair time."""
+    is_dinov2 = Published.parse(encoder).name in SHORT_NAMES.values()
+    return shares_trunk(encoder) or (is_dinov2 and has_cuda())

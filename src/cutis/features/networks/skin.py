@@ -11,7 +11,7 @@ from cutis.errors import CutisError
 from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.adaptation import Adaptation, pooled
-from cutis.features.networks.published import SHORT_NAMES, Published
+from cutis.features.networks.published import Published
 from cutis.storage.archive import Stored, read_archive, read_value, unpack
 
 SKIN = "skin"
@@ -37,27 +37,17 @@ def is_skin(pinned: str) -> bool:
 
 def is_bundled(encoder: str) -> bool:
     """Whether a name means the starter's network."""
-    if first_edition():
-        return False
     return encoder == SKIN or (is_skin(encoder) and encoder == bundled_weights().name)
 
 
 def shares_trunk(encoder: str) -> bool:
     """Whether an encoder's first two thirds are the starter's, which training left as they were."""
-    return is_bundled(encoder) or Published.parse(encoder).name == SHORT_NAMES[PUBLIC_START]
-
-
-def first_edition() -> str:
-    """Its name, for as long as the starter is still built on it."""
-    marker = STARTER.with_name("skin.txt")
-    return marker.read_text().strip() if marker.exists() else ""
+    return is_bundled(encoder) or Published.parse(encoder) == Published.parse(PUBLIC_START)
 
 
 @cache
 def bundled_weights() -> LesionWeights:
     """The starter's network, with the fingerprints that its card holds."""
-    if first_edition():
-        raise CutisError("finetune-whole needs a starter that outlines lesions. Use finetune.")
     document, arrays = read_archive(STARTER)
     starter = document["content"]["state"]
     looks: LesionLooks = unpack(starter["extractor"], arrays)

@@ -11,7 +11,7 @@ from cutis.features.extractor import Extractor
 from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.networks.network_extractor import SquareExtractor
 from cutis.features.networks.runtime import Network, settled_precision
-from cutis.features.networks.skin import SKIN, bundled_weights, first_edition, is_bundled, is_skin
+from cutis.features.networks.skin import SKIN, bundled_weights, is_bundled, is_skin
 from cutis.features.photos.first_skin import FirstSkin
 
 
@@ -31,7 +31,7 @@ class Encoder(SquareExtractor, kind="Encoder"):
         precision = settled_precision(self.precision)
         if is_bundled(self.encoder):
             return LesionLooks.of(bundled_weights(), precision)
-        return FirstSkin(first_edition() if self.encoder == SKIN else self.encoder, precision)
+        return FirstSkin(self.encoder, precision)
 
     def __call__(self, picture: Image.Image) -> np.ndarray:
         return self._network(self.square(picture))

@@ -37,7 +37,9 @@ class Trunk(SquareExtractor, kind="Trunk"):
         if not 1 <= self.views <= 64:
             raise CutisError(f"views={self.views} is outside 1 to 64.")
         if self.encoder == SKIN or is_skin(self.encoder):
-            raise CutisError("only finetune-whole adapts skin. Drop views, kept_tokens and side.")
+            raise CutisError(
+                "to adapt skin, use finetune, with no views, kept_tokens or side."
+            )
         return super().pinned()
 
     def for_scoring(self) -> Self:

@@ -1,4 +1,4 @@
-"""The `finetune` method's learner: it adapts the last third of the encoder itself."""
+"""The `finetune-blocks` method's learner: it adapts the last third of the encoder itself."""
 
 import hashlib
 import threading

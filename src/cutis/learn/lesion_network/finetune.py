@@ -68,7 +68,8 @@ class LesionFinetune(CalibratedLearner, kind="LesionFinetune"):
         y = as_targets(y)
         groups = np.arange(len(y)) if groups is None else groups
         diagnoses = np.full(len(y), "") if diagnoses is None else diagnoses
-        train, held = split_for_calibration(y, groups, self.holdout, self.random_state)
+        exclusive = self.distribution is not None
+        train, held = split_for_calibration(y, groups, self.holdout, self.random_state, exclusive)
         classes, meanings, allowed = classes_of(y[train], diagnoses[train])
         with TUNING, advising_on_memory(SMALLER_BATCH):
             weights = self._trained(Subset(X, train), classes, allowed, groups[train])
@@ -76,6 +77,7 @@ class LesionFinetune(CalibratedLearner, kind="LesionFinetune"):
         self.heads_ = LesionHeads(self.sensitivity, self.random_state).adopt(weights, meanings)
         scores = np.full(y.shape, np.nan)
         scores[held] = self.decision_function(Subset(X, held))
+        self.heads_.distribution = self.distribution
         self.calibrate(scores, y)
         self.heads_.calibrate(scores, y)
         return self

@@ -1,7 +1,7 @@
 """From a photo's two looks to its diagnosis, its modality, and whether it must be retaken."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class LesionHeads(CalibratedLearner, kind="LesionHeads"):
         self.classes_, self.meanings_ = weights.classes, meanings
         self.diagnosis_ = weights.head("diagnosis_head")
         self.photo_ = weights.head("photo_head")
+        self.shares_ = np.full(len(self.classes_), np.nan)
+        """The classes' shares at which the distribution holds, if they are known."""
         self.retake_limits_: np.ndarray | None = None
         """For each verdict, the log odds from which it is given; None if there are no retakes."""
         return self
@@ -54,8 +56,21 @@ class LesionHeads(CalibratedLearner, kind="LesionHeads"):
     @property
     def diagnoses(self) -> list[str]:
         """Empty if a class is known only by its labels, or shares its diagnosis with another."""
+        if self.distribution:
+            return super().diagnoses
         named = set(self.classes_) - {""}
         return self.classes_ if len(named) == len(self.classes_) else []
+
+    @property
+    def diagnosis_shares(self) -> np.ndarray:
+        if self.distribution or not self.diagnoses:
+            return super().diagnosis_shares
+        return self.shares_
+
+    def calibrate(self, *scores_and_truth: Any, **options: Any) -> None:
+        """Calibrate on other cases, whose shares then replace those of training."""
+        self.shares_ = np.full(len(self.classes_), np.nan)
+        super().calibrate(*scores_and_truth, **options)
 
     def differential(self, X: Samples) -> np.ndarray:
         """The distribution, rescaled so that it agrees with the labels' calibrated probabilities.
@@ -63,6 +78,8 @@ class LesionHeads(CalibratedLearner, kind="LesionHeads"):
         Each label in turn takes its probability from the classes that no earlier label has, as
         `melanoma` lies within `malignant`. That changes nothing until the model is recalibrated.
         """
+        if self.distribution or not self.diagnoses:
+            return super().differential(X)
         logits = self.logits(X)
         calibrated = self.calibration_(label_scores(logits, self.meanings_))
         reached = np.maximum.accumulate(calibrated, axis=1)
