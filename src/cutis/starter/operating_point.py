@@ -9,6 +9,8 @@ from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, DARK, NOT_
 MELANOMAS_REFERRED, CANCERS_REFERRED = 0.95, 0.95
 CANDIDATES = np.geomspace(0.005, 0.95, 160)
 GOOD_PHOTOS_RETAKEN = {BARE_SKIN: 0.008, NOT_SKIN: 0.002, BLURRED: 0.002, DARK: 0.001}
+LOWEST_LIMITS = {BARE_SKIN: -1.5, NOT_SKIN: -3.0, BLURRED: 0.0, DARK: 0.0}
+"""Log odds. They leave room for good photos that are harder than any of the sources'."""
 
 
 def modality_thresholds(
@@ -39,8 +41,8 @@ def _best_pair(probabilities: np.ndarray, y: np.ndarray, clinics: np.ndarray) ->
 
 
 def retake_limits(odds: np.ndarray) -> np.ndarray:
-    """For each verdict, the log odds that few of these good photos reach, and at least evens."""
+    """For each verdict, give the log odds that few of these good photos reach."""
     limits = np.full(len(VERDICTS), np.inf)
     for verdict, share in GOOD_PHOTOS_RETAKEN.items():
-        limits[verdict] = max(np.quantile(odds[:, verdict], 1 - share), 0)
+        limits[verdict] = max(np.quantile(odds[:, verdict], 1 - share), LOWEST_LIMITS[verdict])
     return limits
