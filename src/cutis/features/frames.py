@@ -1,4 +1,4 @@
-"""Cropping the black frame around a lesion photo (Fornaciali et al.'s reference script)."""
+"""Cropping the frame around a lesion photo. Black is cropped as in Fornaciali et al.'s script."""
 
 import numpy as np
 from PIL import Image
@@ -10,6 +10,8 @@ Box = tuple[int, int, int, int]
 
 BLACK = 51
 """Root-mean-square RGB up to which a pixel is frame: within 20% of black."""
+WHITE = 235
+"""From this value in every channel, a pixel can be margin."""
 KEPT = 0.95
 SMALLEST_SIDE = 32
 
@@ -30,6 +32,18 @@ def frame_box(photo: Image.Image) -> Box:
     across = round((right - left) * (1 - KEPT) / 2)
     down = round((bottom - top) * (1 - KEPT) / 2)
     return left + across, top + down, right - across, bottom - down
+
+
+def photo_box(picture: Image.Image) -> Box:
+    """Find the `frame_box` within any white margins, such as a page or a slide adds to a photo."""
+    pixels = np.asarray(picture)
+    if pixels[0, 0].min() < WHITE and pixels[-1, -1].min() < WHITE:
+        return frame_box(picture)
+    shown = Image.fromarray(pixels.min(axis=2) < WHITE).getbbox()
+    if shown is None or min(np.subtract(shown[2:], shown[:2])) < min(picture.size) / 2:
+        return frame_box(picture)  # A small patch on white may be a lesion on overexposed skin.
+    left, top, right, bottom = frame_box(picture.crop(shown))
+    return left + shown[0], top + shown[1], right + shown[0], bottom + shown[1]
 
 
 def _lit_span(lines: np.ndarray) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutis.data.labels.modalities import MODALITIES
+from cutis.data.labels.modalities import CLINICAL, DERMOSCOPIC, MODALITIES
 from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.photos.quality import Quality
@@ -16,7 +16,7 @@ from cutis.model.trained import Model
 from cutis.model.triage import Triage
 from cutis.progress import log
 from cutis.starter.bank import PRECISION, Bank
-from cutis.starter.card import Answers, starter_card
+from cutis.starter.card import FEWEST_TO_REPORT, Answers, starter_card
 from cutis.starter.operating_point import modality_thresholds, retake_limits
 from cutis.starter.sources import LABELS, MEANINGS, Sources
 from cutis.starter.trials import LEFT_OUT, trials_of
@@ -58,11 +58,7 @@ def assembled(
     inside: list[HeldOut],
 ) -> Model:
     """Set the thresholds on the sources that were left out, and write the card."""
-    rows = np.concatenate([part.rows for part in outside])
-    probabilities = np.vstack([part.heads.predict_proba(part.features) for part in outside])
-    thresholds = modality_thresholds(
-        probabilities, sources.dataset.y[rows], sources.photos.iloc[rows]
-    )
+    thresholds = _thresholds(sources, outside, inside)
     limits = retake_limits(np.vstack([part.heads.retake_odds(part.features) for part in outside]))
 
     triage = Triage(SIZE_ALONE, np.full(len(LABELS), np.nan), modality_thresholds=thresholds)
@@ -77,6 +73,26 @@ def assembled(
         sources, shares, by_modality, _answers(outside, triage), _answers(inside, triage)
     )
     return Model("encoder", LesionLooks.of(shipped, PRECISION), heads, card, triage=triage)
+
+
+def _thresholds(sources: Sources, outside: list[HeldOut], inside: list[HeldOut]) -> np.ndarray:
+    """Set each modality's thresholds by the trials that can stand for the shipped network.
+
+    For dermoscopy that is all of them. Without MILK10k a network has seen only a tenth of the
+    clinical melanomas, so clinical thresholds come from the first trial's photos alone.
+    """
+    parts = [(DERMOSCOPIC, part) for part in outside]
+    parts += [(CLINICAL, outside[0]), (CLINICAL, inside[0])]
+    photos, y = sources.photos, sources.dataset.y
+    melanomas = photos.assign(count=y[:, 0]).groupby(["clinic", "modality"])["count"]
+    is_enough = (melanomas.transform("sum") >= FEWEST_TO_REPORT).to_numpy()
+    rows: list[int] = []
+    probabilities = []
+    for modality, part in parts:
+        own = (is_enough & (photos["modality"] == modality).to_numpy())[part.rows]
+        rows.extend(part.rows[own])
+        probabilities.append(part.heads.predict_proba(part.features[own]))
+    return modality_thresholds(np.vstack(probabilities), y[rows], photos.iloc[rows])
 
 
 def plain_heads(weights: LesionWeights) -> LesionHeads:

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
+from cutis.data.labels.modalities import CLINICAL, DERMOSCOPIC
 from cutis.evaluation.intervals import Bootstrap
 from cutis.evaluation.scorer import LabelScores
 from cutis.model.card import CardResult, ModelCard
 from cutis.report.pages import number
-from cutis.starter.operating_point import CANCERS_REFERRED, MELANOMAS_REFERRED
+from cutis.starter.operating_point import REFERRED
 from cutis.starter.sources import CLASSES, MEANINGS, Sources
 
 CREDIT = (
@@ -31,12 +32,18 @@ SHARES = (
     "Those shares are as the photos were shown in training, where rare diagnoses were shown more "
     "often. Its differential holds at the same shares: {}."
 )
+CLINICAL_PHOTOS = (
+    "It is less sure of clinical photos than of dermoscopic ones. Nine in ten of the clinical "
+    "melanomas that it learnt from come from one study, MILK10k, and a network trained without "
+    "that study missed many of them. Test it on your own cases before you rely on it."
+)
 METHOD = (
-    "Thresholds were set for each modality, on predictions for each source by a network trained "
-    f"without that source, to refer {MELANOMAS_REFERRED:.0%} of melanomas and "
-    f"{CANCERS_REFERRED:.0%} of all cancers on average over the sources. They are {{}}. The "
-    "shipped network was then trained on everything. The results below are those same "
-    "predictions, not the shipped network's. Brackets are 95% intervals."
+    "Three networks were trained with some sources left out. The dermoscopic thresholds refer "
+    f"{REFERRED[DERMOSCOPIC]:.0%} of melanomas and of all cancers, on average over the sources "
+    f"that those never saw. The clinical ones refer {REFERRED[CLINICAL]:.0%}, on average over "
+    "PAD-UFES-20, which was left out, and new lesions of MILK10k, which was not. For melanoma and "
+    "for any cancer they are {}. The shipped network was then trained on everything. The results "
+    "are those of the three networks, not the shipped one's. Brackets are 95% intervals."
 )
 FEWEST_TO_REPORT = 10
 SEVEN_CLASSES = (
@@ -92,7 +99,7 @@ def starter_card(
     return replace(
         ModelCard.of(sources.dataset, notes),
         prevalence=shares @ MEANINGS,
-        cautions=(dark_skin,),
+        cautions=(dark_skin, CLINICAL_PHOTOS),
         results=results,
         credit=CREDIT,
     )
@@ -106,7 +113,9 @@ def _figures(sources: Sources, answers: Answers, shares: np.ndarray) -> tuple[tu
     figures = {"photos": f"{len(y):,}", "of melanoma": f"{int(y[:, 0].sum()):,}"}
     if y[:, 0].sum() >= FEWEST_TO_REPORT:
         p = answers.differentials[:, CLASSES.index("melanoma")]
-        frame = pd.DataFrame({"truth": y[:, 0], "p": p, "called": False, "fold": 0})
+        frame = pd.DataFrame(
+            {"truth": y[:, 0], "p": p, "called": False, "retake": False, "fold": 0}
+        )
         auc = LabelScores(frame, np.arange(len(y)), bootstrap).discrimination().auc
         figures["melanoma AUC"] = number(auc)
     for title, decision, chosen in (

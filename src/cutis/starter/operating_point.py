@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from cutis.data.labels.modalities import MODALITIES
+from cutis.data.labels.modalities import CLINICAL, DERMOSCOPIC, MODALITIES
 from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, DARK, NOT_SKIN, VERDICTS
 
-MELANOMAS_REFERRED, CANCERS_REFERRED = 0.95, 0.95
+REFERRED = {DERMOSCOPIC: 0.96, CLINICAL: 0.99}
+"""The share of melanomas, and of all cancers, to refer. Clinical photos have a wider margin, as
+their thresholds rest on one source that was left out and one that was not."""
 CANDIDATES = np.geomspace(0.005, 0.95, 160)
 GOOD_PHOTOS_RETAKEN = {BARE_SKIN: 0.008, NOT_SKIN: 0.002, BLURRED: 0.002, DARK: 0.001}
 LOWEST_LIMITS = {BARE_SKIN: -1.5, NOT_SKIN: -3.0, BLURRED: 0.0, DARK: 0.0}
@@ -20,12 +22,16 @@ def modality_thresholds(
 
     Every source of a modality counts alike, whatever its size, as each stands for a new clinic.
     """
-    own = ((photos["modality"] == modality).to_numpy() for modality in MODALITIES)
-    clinics = photos["clinic"].to_numpy()
-    return np.array([_best_pair(probabilities[rows], y[rows], clinics[rows]) for rows in own])
+    clinics, pairs = photos["clinic"].to_numpy(), []
+    for modality in MODALITIES:
+        own = (photos["modality"] == modality).to_numpy()
+        pairs.append(_best_pair(probabilities[own], y[own], clinics[own], REFERRED[modality]))
+    return np.array(pairs)
 
 
-def _best_pair(probabilities: np.ndarray, y: np.ndarray, clinics: np.ndarray) -> np.ndarray:
+def _best_pair(
+    probabilities: np.ndarray, y: np.ndarray, clinics: np.ndarray, referred: float
+) -> np.ndarray:
     below = probabilities.T[..., None] < CANDIDATES
 
     def routine(chosen: np.ndarray) -> np.ndarray:
@@ -35,7 +41,7 @@ def _best_pair(probabilities: np.ndarray, y: np.ndarray, clinics: np.ndarray) ->
         return (below[0, chosen].T * weights) @ below[1, chosen]
 
     melanomas, cancers = (1 - routine(truth == 1) for truth in y.T)
-    is_safe = (melanomas >= MELANOMAS_REFERRED) & (cancers >= CANCERS_REFERRED)
+    is_safe = (melanomas >= referred) & (cancers >= referred)
     cleared = np.where(is_safe, routine((y == 0).all(axis=1)), -1)
     return CANDIDATES[list(np.unravel_index(cleared.argmax(), cleared.shape))]
 

@@ -10,7 +10,7 @@ from PIL import Image
 from cutis.data.duplicates.training_images import Seen
 from cutis.data.images.reading import Source, read_image
 from cutis.features.extractor import Extractor
-from cutis.features.frames import Box, frame_box
+from cutis.features.frames import Box, photo_box
 from cutis.features.lesion_network.answers import HIDDEN, OUTLINE_CELLS
 from cutis.features.lesion_network.framing import (
     CLOSE_SIDE,
@@ -122,7 +122,7 @@ class LesionLooks(Extractor, kind="LesionLooks"):
 
     def inspect(self, photo: Image.Image, source: Source | None = None) -> Inspection:
         """Take both looks. `source` is the file of which `photo` may be a reduced decoding."""
-        frame = frame_box(photo)
+        frame = photo_box(photo)
         glance = self.look(squeezed(photo, frame, GLANCE_SIDE))
         box, pixels = close_up(photo, frame, glance.outline, source)
         return Inspection(glance, self.look(pixels), box)

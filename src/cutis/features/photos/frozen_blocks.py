@@ -37,9 +37,7 @@ class Trunk(SquareExtractor, kind="Trunk"):
         if not 1 <= self.views <= 64:
             raise CutisError(f"views={self.views} is outside 1 to 64.")
         if self.encoder == SKIN or is_skin(self.encoder):
-            raise CutisError(
-                "to adapt skin, use finetune, with no views, kept_tokens or side."
-            )
+            raise CutisError("to adapt skin, use finetune, with no views, kept_tokens or side.")
         return super().pinned()
 
     def for_scoring(self) -> Self:

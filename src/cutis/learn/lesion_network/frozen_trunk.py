@@ -9,7 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from cutis.data.images.reading import Source
-from cutis.features.frames import Box, frame_box
+from cutis.features.frames import Box, photo_box
 from cutis.features.lesion_network.answers import USABLE
 from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE
 from cutis.features.lesion_network.looks import close_up, squeezed
@@ -38,7 +38,7 @@ class FrozenTrunk:
         self, photo: Image.Image, page: int, clinical: int, source: Source | None = None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Record the close look and the glance that scoring takes, and outline the whole photo."""
-        frame = frame_box(photo)
+        frame = photo_box(photo)
         glance, (outline,) = self._read([squeezed(photo, frame, GLANCE_SIDE)])
         close, _ = self._read([close_up(photo, frame, outline, source)[1]])
         truth = np.array([[page], [USABLE], [clinical]])
