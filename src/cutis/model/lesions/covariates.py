@@ -4,11 +4,12 @@ A model file keeps a covariate's name and averages. It keeps no cell's text.
 """
 
 import hashlib
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Self
 
@@ -116,8 +117,10 @@ def encoded(covariates: Sequence[Covariate], cells: pd.DataFrame) -> np.ndarray:
 
 def lacking(covariates: Sequence[Covariate], values: np.ndarray) -> list[str]:
     """Name the covariates that one row of `encoded` has no value for."""
-    owners = (covariate.name for covariate in covariates for _ in range(covariate.width))
-    return list(dict.fromkeys(name for name, v in zip(owners, values, strict=True) if np.isnan(v)))
+    # A covariate's values are missing all together, so its last one tells.
+    ends = accumulate(covariate.width for covariate in covariates)
+    pairs = zip(covariates, ends, strict=True)
+    return [own.name for own, end in pairs if own.width and math.isnan(values[end - 1])]
 
 
 def check_lesion_options(dataset: Dataset, names: Sequence[str] | None) -> None:
@@ -169,7 +172,8 @@ def _states_truth(dataset: Dataset, cells: pd.Series) -> bool:
 
 
 def _learnt(name: str, cells: pd.Series, groups: np.ndarray) -> Covariate:
-    numbers = cells[~cells.map(is_blank)].map(_number).to_numpy(float)
+    given = {cell: _number(cell) for cell in cells.unique() if not is_blank(cell)}
+    numbers = np.array([given[cell] for cell in cells.tolist() if cell in given], dtype=float)
     if np.isfinite(numbers).sum() > len(numbers) / 2:
         return Quantity.fit(name, numbers[np.isfinite(numbers)])
     return Categories.fit(name, cells, groups)
