@@ -88,3 +88,20 @@ def test_a_saved_model_screens_lesions_as_evaluate_did(cases, tiny_encoder, tmp_
     (bare,) = model.screen(cases.parent / table["image"][54]).to_dict("records")
     assert "without age, site" in bare["note"]
     assert 0 < bare["p_melanoma"] < 1
+
+
+@pytest.mark.parametrize("named_by", ["lesion_id", "image"])
+def test_a_file_that_answers_per_lesion_is_of_no_one_modality(cases, tmp_path, named_by):
+    photos = pd.read_csv(cases).assign(score=np.random.default_rng(0).random(72))
+    lesions = photos.groupby("lesion_id", as_index=False).agg({"image": ";".join, "score": "mean"})
+
+    def scored(rows, name, **options):
+        rows[[name, "score"]].to_csv(tmp_path / "scores.csv", index=False)
+        return cutis.evaluate(cases, predictions=tmp_path / "scores.csv", **options)
+
+    whole = scored(lesions, named_by)
+    assert set(whole.evaluation.dataset.table["modality"]) == {"both"}
+    compared = cutis.compare(whole, scored(photos, "image", per_lesion=True))
+    assert compared[["images", "difference"]].to_numpy().tolist() == [[36, 0]]
+    with pytest.raises(cutis.CutisError, match="again with --per-lesion"):
+        cutis.compare(whole, scored(photos, "image"))

@@ -53,7 +53,8 @@ class Model(FittedModel, kind="Model"):
             self.check_differential()
         photos = gather(request.inputs, request.reading)
         lesions = lesions_of(photos, request.group_column) if request.per_lesion else None
-        if not lesions and self.triage and self.triage.stage and len(photos) > 1:
+        has_stage = self.triage and self.triage.stage
+        if has_stage and not (lesions or request.submission) and len(photos) > 1:
             log.info("This model can answer for a lesion's photos together: add --per-lesion.")
         if request.scheduler and not request.explain:
             prefetch(self._extract, photos, None, request.scheduler)

@@ -96,7 +96,20 @@ def _questions(one: SavedRun, other: SavedRun) -> dict[str, list[str]]:
     labels = [label for label in one.record["labels"] if label in other.record["labels"]]
     if one.job != other.job or not labels:
         raise CutisError(f"{one.name} and {other.name} have no label in common to compare on.")
+    for whole, parts in ((one, other), (other, one)):
+        if _splits_lesions(parts, whole):
+            raise CutisError(
+                f"{whole.name} answers for whole lesions, and {parts.name} for their single "
+                f"photos. Evaluate {parts.name}'s method again with --per-lesion."
+            )
     return {MACRO: labels} if one.job.averages_labels else {name: [name] for name in labels}
+
+
+def _splits_lesions(run: SavedRun, other: SavedRun) -> bool:
+    """Whether the run has a case for each photo of a lesion that is one case in the other."""
+    names = set(run.images["image"])
+    joined = (name.split(";") for name in other.images["image"] if ";" in name)
+    return run.job.decides and any(map(names.issuperset, joined))
 
 
 def _entrants(run: SavedRun, trials: set[str]) -> list[Entrant]:

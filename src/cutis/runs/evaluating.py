@@ -85,7 +85,7 @@ def evaluate(request: Request) -> Run:
             if model and request.target and not model.learner.distribution:
                 experiment = as_differential(experiment, model.learner)
 
-    if request.lesion_columns is not None:
+    if request.lesion_columns is not None and experiment.dataset.unit != "lesion":
         experiment = by_lesion(experiment)
     evaluation = _scored(experiment, request)
     run = Run(evaluation, record_of(evaluation, request, superseded), experiment.examples)

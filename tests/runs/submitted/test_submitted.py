@@ -7,7 +7,6 @@ from sklearn.metrics import roc_auc_score
 
 import cutis
 from cutis.errors import CutisError
-from cutis.runs.submitted.files import ONE_PER_LESION
 from cutis.runs.submitted.matching import matching_lines
 
 
@@ -178,7 +177,7 @@ def test_a_submission_by_lesion_counts_each_once(isic):
     pd.concat([photos, photos.assign(image=photos["image"] + "b")]).to_csv(truth, index=False)
     run = scored(truth, frame.drop(columns="image").assign(lesion_id=lesions))
     assert (len(run.predictions), list(run.summary["auc"])) == (28, [1, 1])
-    assert set(run.manifest["left_out"].dropna()) == {ONE_PER_LESION}
+    assert run.manifest["left_out"].isna().all()
 
 
 @pytest.mark.parametrize("threshold", [None, 0.4])

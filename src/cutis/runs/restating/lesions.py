@@ -20,7 +20,7 @@ from cutis.runs.folds import Experiment
 
 def check_lesions_are_whole(photos: Dataset, trials: Sequence[Trial]) -> None:
     """Refuse folds that test one lesion's photos apart, as it would get two answers."""
-    lesions = _lesion_numbers(photos)
+    lesions = lesion_numbers(photos)
     for trial in trials:
         rows = np.concatenate([fold.test for fold in trial.folds])
         folds = np.repeat([f.name for f in trial.folds], [len(f.test) for f in trial.folds])
@@ -35,7 +35,7 @@ def check_lesions_are_whole(photos: Dataset, trials: Sequence[Trial]) -> None:
 def by_lesion(experiment: Experiment) -> Experiment:
     """Restate an experiment on photos as one on lesions, each at one visit."""
     photos = experiment.dataset
-    lesions = _lesion_numbers(photos)
+    lesions = lesion_numbers(photos)
 
     def restated(trial: Trial) -> Trial:
         folds = [
@@ -46,18 +46,18 @@ def by_lesion(experiment: Experiment) -> Experiment:
 
     return replace(
         experiment,
-        dataset=_joined(photos, lesions),
+        dataset=joined_lesions(photos, lesions),
         trials=list(map(restated, experiment.trials)),
         predictions=[_lesion_predictions(own, photos, lesions) for own in experiment.predictions],
     )
 
 
-def _lesion_numbers(photos: Dataset) -> np.ndarray:
+def lesion_numbers(photos: Dataset) -> np.ndarray:
     """Number each photo's lesion and visit. A test set's lesion is never one of training's."""
     return photos.cases.groupby([visits_of(photos), "role"], sort=False).ngroup().to_numpy()
 
 
-def _joined(photos: Dataset, lesions: np.ndarray) -> Dataset:
+def joined_lesions(photos: Dataset, lesions: np.ndarray) -> Dataset:
     """Make a case of each lesion, named as `screen --per-lesion` names it."""
     members, images = rows_by_key(lesions), photos.cases["image"].to_numpy()
     leading = zip(representatives(lesions, photos.y), members, strict=True)

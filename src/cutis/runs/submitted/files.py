@@ -24,12 +24,12 @@ from cutis.runs.decisions import with_submitted_decisions
 from cutis.runs.folds import Experiment
 from cutis.runs.request import Request
 from cutis.runs.restating.differential import referable_scores
+from cutis.runs.restating.lesions import joined_lesions, lesion_numbers
 from cutis.runs.submitted.matching import matching_lines
 from cutis.runs.submitted.scores import SCORE, label_scores
 
 RUN_HEADER = ["image", "method", "fold"]
 UNSCORED = "the file of predictions gives it no score"
-ONE_PER_LESION = "the file of predictions answers once for its lesion"
 NAME = (*IMAGE, "id")
 
 
@@ -41,8 +41,6 @@ def submitted_experiment(request: Request) -> Experiment:
     dataset = replace(by_specimen(as_dataset(request.data, request.reading)), images=None)
     scores = label_scores(table, dataset)
     dataset = without_unlabelled(dataset.with_labels(list(scores.columns), dataset.policy))
-    if not table.find(NAME) and table.find(LESION):
-        dataset = dataset.without(pd.Series(dataset.lesions).duplicated(), ONE_PER_LESION)
     dataset, lines = _scored_part(dataset, table, scores, request.skip_unreadable)
     names = table.cells["fold"].loc[lines.iloc[:, 0]] if _is_run(table) else ["test"] * len(lines)
     folds, fold_names = pd.factorize(np.array(names), sort=True)
@@ -66,8 +64,13 @@ def submitted_experiment(request: Request) -> Experiment:
 def _scored_part(
     dataset: Dataset, table: Table, scores: pd.DataFrame, skip_unreadable: bool
 ) -> tuple[Dataset, pd.DataFrame]:
-    """Keep the images that every method scores or calls a retake, and give their rows there."""
+    """Keep the cases that every method scores or calls a retake, and give their rows there.
+
+    Where the file answers for whole lesions, those are the cases.
+    """
     lines = _lines_by_method(table, dataset)
+    if per_lesion := _answers_for_lesions(table, dataset, lines):
+        lines = lines.groupby(lesion_numbers(dataset)).transform("first")
     answered = scores.notna().any(axis=1) | (_said(table.cells, dataset) == RETAKE)
     unscored = ~lines.isin(scores.index[answered]).all(axis=1)
     if lines.empty or unscored.all():
@@ -79,8 +82,20 @@ def _scored_part(
     if dataset.has_bags or any(content.is_file() for content in dataset.cases["content"]):
         readable, failures = surveyed(dataset)
         report_unreadable(dataset, failures, skip_unreadable)
-        return readable, lines.drop(lines.index[list(failures)])
+        dataset, lines = readable, lines.drop(lines.index[list(failures)])
+    if per_lesion:
+        lesions = lesion_numbers(dataset)
+        return joined_lesions(dataset, lesions), lines.groupby(lesions).first()
     return dataset, lines
+
+
+def _answers_for_lesions(table: Table, dataset: Dataset, lines: pd.DataFrame) -> bool:
+    """Whether rows name a lesion or several photos, and no lesion of the truth has two rows."""
+    column = table.find(NAME)
+    joins = not column or table.cells[column].str.contains(";").any()
+    if not dataset.job.decides or not joins:
+        return False
+    return bool((lines.groupby(lesion_numbers(dataset)).count() <= 1).all(axis=None))
 
 
 def _lines_by_method(table: Table, dataset: Dataset) -> pd.DataFrame:
@@ -98,12 +113,12 @@ def _lines_by_method(table: Table, dataset: Dataset) -> pd.DataFrame:
 def _names(table: Table, dataset: Dataset) -> tuple[str, pd.Series]:
     """Give the file's column of names, and the truth's names that it refers to.
 
-    A row for a lesion, as in a MILK10k submission, counts once, under the lesion's first photo.
+    A row for a lesion, as in a MILK10k submission, is found by the lesion's first photo.
     """
     if column := table.find(NAME):
         return column, dataset.cases["image"]
     if column := table.find(LESION):
-        return column, dataset.column(column)
+        return column, dataset.column(column).drop_duplicates()
     return table.require("image"), dataset.cases["image"]
 
 
