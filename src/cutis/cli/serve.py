@@ -84,7 +84,10 @@ def serve(
 def _open_workspace(
     named: Path | None, on_network: bool, slides: "SlideFolder | None"
 ) -> "Workspace | None":
-    """The scoring routes need none, so the server starts even if the default one cannot open."""
+    """Open the workspace, if there is one to use.
+
+    The scoring routes need none, so the server starts even if the default one cannot open.
+    """
     from cutis.web.workspace.store import Workspace, default_folder
 
     if on_network and not named:

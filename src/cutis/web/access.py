@@ -25,7 +25,7 @@ class Access:
 
     @classmethod
     def of(cls, host: str, names: Iterable[str] = (), token: str = "") -> Self:
-        """For a server that listens on `host`. Beyond loopback it always has a token."""
+        """Set the rules of a server on `host`. Beyond loopback it always has a token."""
         if token and not TOKEN.fullmatch(token):
             raise CutisError("CUTIS_TOKEN must be at least 16 letters, digits or any of -._~+/=.")
         known = set(map(_checked_name, names))
@@ -34,7 +34,10 @@ class Access:
         return cls(frozenset(known), token or (secrets.token_urlsafe(24) if known else ""))
 
     def knows_host(self, header: str) -> bool:
-        """A stranger's name is refused, as its page could point it here (DNS rebinding)."""
+        """Whether a Host header names this server.
+
+        A stranger's name is refused, as its page could point it here (DNS rebinding).
+        """
         name = _name_in(header)
         return is_loopback(name) or name in self.names or bool(self.names and _address(name))
 

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from cutis.data.dataset import Dataset
 from cutis.data.labels.policies import refers_on
 from cutis.data.loading import labelled_like
@@ -72,8 +70,8 @@ def _referring(model: Model) -> list[bool]:
 
 def _check_size(dataset: Dataset, model: Model, aim: Aim) -> None:
     deciding = dataset.for_referral() if model.learner.distribution else dataset
-    for label, truth in deciding.truth.items():
-        positive, negative = (len(np.unique(dataset.groups[truth == value])) for value in (1, 0))
+    for label in deciding.labels:
+        positive, negative = deciding.class_sizes(label)
         if positive < aim.fewest_positives or negative < FEWEST_NEGATIVES:
             raise CutisError(
                 f"too few cases to recalibrate: {label} has {positive} positive and {negative} "

@@ -106,7 +106,7 @@ def _served(desk: Desk, name: str) -> Model:
 
 
 def _evidence(desk: Desk, case: int) -> Evidence:
-    """It is stored at scoring, except for a case that moved in from a browser."""
+    """Read a case's stored evidence, or compute it for one that moved in from a browser."""
     name, row = _scored_by(desk, case), desk.workspace.case(case)
     if found := evidence_files.unpacked(desk.workspace.file(case, EVIDENCE), name):
         return found

@@ -21,7 +21,7 @@ def packed(evidence: Evidence, model: str) -> bytes:
 
 
 def unpacked(path: Path, model: str) -> Evidence | None:
-    """None if there is no such file, or if it holds another model's evidence."""
+    """Read stored evidence. None if there is no such file, or if it is another model's."""
     if not path.exists():
         return None
     with np.load(path) as file:

@@ -108,7 +108,7 @@ def top_boxes(evidence: Evidence, term: int, size: tuple[int, int]) -> list[Box]
 
 
 def _overlap(a: Box, b: Box) -> bool:
-    """By more than a pixel, so that neighbours count as apart."""
+    """Whether boxes overlap by more than a pixel, so that neighbours count as apart."""
     return all(min(a[k + 2], b[k + 2]) - max(a[k], b[k]) > 1 for k in (0, 1))
 
 

@@ -73,7 +73,7 @@ class Zoomable:
         return resample(self._held, (left, top, right, bottom), size)
 
     def _read_slide(self, box: Box, size: tuple[int, int]) -> Image.Image:
-        """In pieces, as a slide with no pyramid is decoded at full size."""
+        """Read a box in pieces, as a slide with no pyramid is decoded at full size."""
         from openslide import OpenSlideError
 
         assert self._slide

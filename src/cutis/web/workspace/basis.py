@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 
 from cutis.data.tables.cells import column_key
+from cutis.jobs import SCREENING
 from cutis.model.trained import Model
 from cutis.web.workspace.store import Workspace
 from cutis.web.workspace.visits import detail, visits_among
@@ -22,7 +23,7 @@ Basis = dict[int, dict[str, str]]
 
 
 def basis_of(workspace: Workspace, model: Model, photo: Case) -> Basis:
-    """Only a model of whole lesions looks at the other photos."""
+    """Gather a photo's details and, for a model of whole lesions, those of its visit's photos."""
     together = [photo]
     if model.triage and model.triage.stage and detail(photo, "lesion"):
         visits = visits_among(photos_of(workspace, detail(photo, "patient")))
@@ -31,7 +32,7 @@ def basis_of(workspace: Workspace, model: Model, photo: Case) -> Basis:
 
 
 def digest_of(basis: Basis) -> str:
-    """Blank for a photo alone, with no details."""
+    """Hash a basis. That of a photo alone, with no details, is blank."""
     is_bare = len(basis) <= 1 and not any(basis.values())
     return "" if is_bare else hashlib.sha256(repr(sorted(basis.items())).encode()).hexdigest()[:16]
 
@@ -48,7 +49,7 @@ def outdated(workspace: Workspace, models: Sequence[Model], cases: Iterable[int]
     def is_outdated(photo: Case) -> bool:
         model = photo["result"] and served.get(photo["result"]["model"])
         if photo["state"] != "scored" or not model:
-            return photo["state"] == "waiting" and photo["job"] == "screening"
+            return photo["state"] == "waiting" and photo["job"] == SCREENING.name
         return digest_of(basis_of(workspace, model, photo)) != photo["result"]["basis"]
 
     return list(filter(is_outdated, cases_of(workspace, list(cases))))

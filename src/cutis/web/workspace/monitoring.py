@@ -87,7 +87,7 @@ class Monitoring(Message):
 
 
 def monitoring(workspace: Workspace, model: str, period: Period) -> Monitoring:
-    """For one model's scores: by default, those of the one that was used last."""
+    """Compute the figures of one model's scores: by default, of the one that was used last."""
     rows = workspace.rows(FIRST_SCORES)
     models = list(dict.fromkeys(row["model"] for row in reversed(rows)))
     if not models:

@@ -45,7 +45,7 @@ class Scorer:
             thread.start()
 
     def stop(self) -> None:
-        """A slide can take minutes, so it is left to be scored again at the next start."""
+        """Stop scoring. A slide can take minutes, so it is left for the next start."""
         self._stopping.set()
         self.wake()
         for thread in self._for_uploads:

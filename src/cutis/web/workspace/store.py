@@ -157,7 +157,7 @@ class Workspace:
 
 
 def _make_private_folder(folder: Path) -> None:
-    """A folder with other things in it is not taken over, as it is about to be locked away."""
+    """Make the folder its owner's alone. One that holds other things is refused."""
     folder.mkdir(0o700, parents=True, exist_ok=True)
     names = {path.name for path in folder.iterdir() if is_being_written(path.name) is None}
     if DATABASE not in names and names - {LOCK, "lost+found", ".DS_Store"}:
