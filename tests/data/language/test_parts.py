@@ -1,7 +1,9 @@
 """Reports on several specimens. They are model-written and model-labelled."""
 
+import pandas as pd
 import pytest
 
+import cutis
 from cutis.data.reports import read_report
 from tests.data.test_reports import VOCABULARY, expected
 
@@ -58,3 +60,11 @@ def test_bare_letters_are_specimens_if_several_images_share_the_report():
     text = "A. Acanthosis.\nB. Parakeratosis."
     assert of_part(text, "") == expected("AC PK")
     assert of_part(text, "", shared=True) == expected("?AC ?PK")
+
+
+@pytest.mark.parametrize("part", ["2", "2.0", "\uff12"])
+def test_a_part_may_be_numbered_as_a_spreadsheet_writes_it(part, tmp_path):
+    report = "Specimen 1: Skin, arm: acanthosis.\nSpecimen 2: Skin, back: parakeratosis."
+    pd.DataFrame({"report": [report], "part": [part]}).to_csv(tmp_path / "a.csv", index=False)
+    read = cutis.terms(tmp_path / "a.csv")
+    assert list(read["terms"]) == ["parakeratosis"]

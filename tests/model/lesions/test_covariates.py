@@ -3,7 +3,13 @@ import pandas as pd
 import pytest
 
 import cutis
-from cutis.model.lesions.covariates import check_lesion_options, encoded, lacking, learn_covariates
+from cutis.model.lesions.covariates import (
+    Quantity,
+    check_lesion_options,
+    encoded,
+    lacking,
+    learn_covariates,
+)
 
 ROWS = range(40)
 
@@ -59,3 +65,10 @@ def test_a_column_that_is_no_covariate_is_refused(column, cells, message):
 def test_per_lesion_needs_lesion_ids():
     with pytest.raises(cutis.CutisError, match="needs the column lesion_id"):
         check_lesion_options(dataset(), [])
+
+
+def test_a_comma_that_may_mark_thousands_is_not_guessed():
+    area = Quantity("area", 0, 1, False)
+    values = encoded([area], pd.DataFrame({"area": ["1,200", "1,2", "0,125"]}))
+    np.testing.assert_array_equal(values.ravel(), [np.nan, 1.2, 0.125])
+    assert encoded([area], pd.DataFrame({"area": []})).shape == (0, 1)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from cutis.data.labels.term_lists import separated
 from cutis.data.reports import Findings, read_report
-from cutis.data.tables.cells import is_blank
+from cutis.data.tables.cells import is_blank, number_id
 from cutis.data.tables.table import Table
 from cutis.data.vocabulary import Vocabulary, shipped_terms
 from cutis.errors import CutisError
@@ -94,7 +95,7 @@ def _parts(table: Table, reports: Sequence[str], image: str | None) -> list[str 
 
 
 def _part_named(cell: str) -> str:
-    match = _PART_CELL.fullmatch(cell)
+    match = _PART_CELL.fullmatch(number_id(unicodedata.normalize("NFKC", cell)))
     return match[1] or match[2] if match else _letter_in_id(cell)
 
 

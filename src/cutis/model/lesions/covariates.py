@@ -31,6 +31,8 @@ FURTHEST, IMPLAUSIBLE = 3, 10
 """In deviations from the mean: where a number's effect ends, and where it is taken for a slip."""
 NUMBER = re.compile(r"[<>≤≥~]?=? ?(-?\d*[.,]?\d+(?:e[-+]?\d+)?) ?(?:\+|y|yrs?|years?|mm)?")
 """Also as 85+, <5 or 40 years."""
+AMBIGUOUS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+"""1,200 may have a decimal comma, or one for thousands."""
 SYNONYMS = {"f": "female", "w": "female", "woman": "female", "m": "male", "man": "male"}
 ABSENT = ("none", "nil")
 """Elsewhere these stand for a blank. Among categories they are an answer, as in "symptoms"."""
@@ -111,7 +113,8 @@ def encoded(covariates: Sequence[Covariate], cells: pd.DataFrame) -> np.ndarray:
     for covariate in covariates:
         name = table.find([covariate.name])
         rows, distinct = pd.factorize(cells[name] if name else np.full(len(cells), ""))
-        blocks.append(np.array(list(map(covariate.encode, distinct)))[rows])
+        values = np.array(list(map(covariate.encode, distinct)))
+        blocks.append(values.reshape(len(distinct), covariate.width)[rows])
     return np.hstack(blocks)
 
 
@@ -183,7 +186,7 @@ def _learnt(name: str, cells: pd.Series, groups: np.ndarray) -> Covariate:
 def _number(cell: str) -> float:
     """Read a number, with yes as 1 and no as 0. Anything else is NaN."""
     if match := NUMBER.fullmatch(fold(cell).strip()):
-        return float(match[1].replace(",", "."))
+        return np.nan if AMBIGUOUS.fullmatch(match[1]) else float(match[1].replace(",", "."))
     answer = yes_or_no(cell.strip())
     return np.nan if answer is None else float(answer)
 
