@@ -12,7 +12,7 @@ from cutis.learn.lesion_network import outlining
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.model.preparation import checked
 from cutis.starter import assembling, bank, trials
-from cutis.starter.sources import Sources
+from cutis.starter.sources import LABELS, Sources
 
 SMALL = {"DRAWINGS": 2, "VARIED_PARTS": 2, "CLOSE_LOOKS_IN_A_PART": 8, "GLANCES_IN_A_PART": 8}
 
@@ -20,6 +20,7 @@ SMALL = {"DRAWINGS": 2, "VARIED_PARTS": 2, "CLOSE_LOOKS_IN_A_PART": 8, "GLANCES_
 @pytest.fixture
 def sources(lesions, tmp_path):
     dataset = checked(cutis.load_dataset(lesions))
+    dataset = dataset.with_labels(LABELS, dataset.policy)
     Image.linear_gradient("L").point(lambda level: 255 * (90 < level < 160)).save(
         tmp_path / "m.png"
     )
@@ -38,7 +39,9 @@ def sources(lesions, tmp_path):
 
 @pytest.fixture
 def small(tiny_starter_file, monkeypatch):
-    for name, value in (SMALL | {"EPOCHS": 1, "PRECISION": "float32"}).items():
+    for name, value in (
+        SMALL | {"EPOCHS": 1, "CORRECTING_EPOCHS": 1, "PRECISION": "float32"}
+    ).items():
         monkeypatch.setattr(bank, name, value)
     for name, value in {"GLANCES": 8, "CLOSE_LOOKS": 8, "STEPS": 5}.items():
         monkeypatch.setattr(outlining, name, value)

@@ -36,7 +36,7 @@ DRAWINGS = 200
 PHOTOS_IN_A_PART = 500
 VARIED_PARTS, CLOSE_LOOKS_IN_A_PART, GLANCES_IN_A_PART = 32, 1536, 512
 """The cache keeps each part, so that an interrupted build resumes."""
-EPOCHS = 8
+EPOCHS, CORRECTING_EPOCHS = 8, 2
 """The same in every trial, so that its probabilities are as bold as the shipped network's."""
 CPU = torch.device("cpu")
 
@@ -74,12 +74,22 @@ class Bank:
         return cls(lesson, trunk.network, close, glances, key)
 
     def trained(self, rows: np.ndarray) -> LesionWeights:
-        """Train a network on the views of these photos alone."""
-        lesson, recipe = self.lesson.take(rows), Recipe(EPOCHS * len(rows) // Recipe.batch_size)
-        views = BankedViews(lesson, self.close, self.glances)
-        key = settings_key(self.key, len(self.close), rows.tolist(), repr(recipe))
-        trainer = Trainer(deepcopy(self.start), recipe, lesson, views)
-        return trainer.trained(CLASSES, EPOCHS, key)
+        """Train a network on the views of these photos alone, in two cycles.
+
+        The second corrects what the first made of the nuisances.
+        """
+        first = self.cycle(deepcopy(self.start), rows, EPOCHS, heeds_odds=False)
+        return self.cycle(network_of(first), rows, CORRECTING_EPOCHS, heeds_odds=True)
+
+    def cycle(
+        self, network: LesionNetwork, rows: np.ndarray, epochs: int, heeds_odds: bool
+    ) -> LesionWeights:
+        """Train through one rise and fall of the learning rate."""
+        lesson, steps = self.lesson.take(rows), epochs * len(rows) // Recipe.batch_size
+        recipe = Recipe(steps, heeds_odds=heeds_odds, seed=int(heeds_odds))
+        key = settings_key(self.key, len(self.close), rows.tolist(), repr(recipe), EPOCHS)
+        trainer = Trainer(network, recipe, lesson, BankedViews(lesson, self.close, self.glances))
+        return trainer.trained(CLASSES, epochs, key)
 
     @torch.no_grad()
     def features(self, weights: LesionWeights, rows: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.labels.modalities import CLINICAL, DERMOSCOPIC
 from cutis.evaluation.intervals import Bootstrap
-from cutis.evaluation.scorer import LabelScores
+from cutis.evaluation.label_scores import LabelScores
 from cutis.model.card import CardResult, ModelCard
 from cutis.report.pages import number
 from cutis.starter.operating_point import REFERRED

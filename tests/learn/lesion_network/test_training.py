@@ -14,7 +14,7 @@ from cutis.learn.lesion_network.album import HEIGHT, OUTLINE_SIDE, WIDTH, Lesson
 from cutis.learn.lesion_network.batches import BankedViews, FreshViews, summary_of
 from cutis.learn.lesion_network.evening import even_out
 from cutis.learn.lesion_network.finetune import classes_of
-from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk
+from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk, as_records
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.learn.lesion_network.training import Trainer, set_loss, starting_network
 from cutis.learn.lesion_network.views import Props, Studio
@@ -169,3 +169,11 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(props, lesson, tmp_path
         with pytest.raises(KeyboardInterrupt):
             trained("broken")
     torch.testing.assert_close(trained("broken"), trained("whole"), rtol=0, atol=0)
+
+
+def test_training_is_told_what_a_varied_view_gives_away(lesson):
+    """Odd photos have four varied views each, as those of a rare diagnosis do, and even ones one."""
+    pages = np.r_[np.arange(PHOTOS), np.repeat(np.arange(PHOTOS), [1, 4] * 4)]
+    records = as_records({"pages": pages, "verdicts": np.full(len(pages), USABLE)})
+    given = np.exp(BankedViews(lesson, records, records).given_odds[False])
+    np.testing.assert_allclose(given[[0, -1]], [[1 / 2, 1 / 5], [1 / 2, 4 / 5]], atol=1e-4)

@@ -25,6 +25,8 @@ class Batch(NamedTuple):
     """In the lesson."""
     verdicts: np.ndarray
     clinical: np.ndarray
+    given_odds: np.ndarray
+    """(views, diagnoses): log odds that training adds to the network's, so that it need not."""
     outline_loss: Tensor | float = 0.0
 
 
@@ -44,18 +46,20 @@ class FreshViews:
         depths = self.network.trunk(views.pictures)
         outline = self.network.outline(depths[:, -1]).float()
         summary, loss = self.network.summary(depths, outline), outline_loss(outline, views.outlines)
-        return Batch(summary, views.rows, views.verdicts, views.clinical, loss)
+        no_odds = np.zeros((count, 1))
+        return Batch(summary, views.rows, views.verdicts, views.clinical, no_odds, loss)
 
 
 class BankedViews:
     """Views that the frozen trunk has summarised, of which only the lesson's photos are drawn.
 
-    `close` and `glances` are arrays, of any shape, of `records_of` views.
+    `close` and `glances` are arrays, of any shape, of `records_of` views. Each photo's first is
+    its plain one.
     """
 
     def __init__(self, lesson: Lesson, close: np.ndarray, glances: np.ndarray) -> None:
         self.records = {False: close, True: glances}
-        self.rows, self.odds = {}, {}
+        self.rows, self.odds, self.given_odds = {}, {}, {}
         row_of = np.full(1 + max(close["pages"].max(), lesson.pages.max()), -1)
         row_of[lesson.pages] = np.arange(len(lesson.pages))
         for is_glance, records in self.records.items():
@@ -67,14 +71,34 @@ class BankedViews:
             chances = usable * (lesson.chances() / views)[rows]
             faults = FAULTY_SHARES[is_glance] * faulty / max(faulty.sum(), 1)
             self.odds[is_glance] = np.cumsum(chances * (1 - faults.sum()) / chances.sum() + faults)
+            self.given_odds[is_glance] = _odds_of_being_varied(lesson, rows, chances)
 
     def draw(self, count: int, is_glance: bool, rng: np.random.Generator) -> Batch:
         odds = self.odds[is_glance]
         chosen = np.searchsorted(odds, rng.random(count) * odds[-1], side="right")
         bank = self.records[is_glance]
         records = bank[np.unravel_index(chosen, bank.shape)]
-        truths = (records[name].copy() for name in ("verdicts", "clinical"))
-        return Batch(summary_of(records), self.rows[is_glance][chosen], *truths)
+        return Batch(
+            summary_of(records),
+            self.rows[is_glance][chosen],
+            records["verdicts"].copy(),
+            records["clinical"].copy(),
+            self.given_odds[is_glance][chosen],
+        )
+
+
+def _odds_of_being_varied(lesson: Lesson, rows: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """(views, diagnoses): what a view's being plain or varied says of its diagnosis.
+
+    A rare diagnosis has more varied views for each photo. Unless training is told so, the network
+    takes hair, a ruler or darker skin for a sign of melanoma.
+    """
+    is_plain = np.zeros(len(rows), int)
+    is_plain[np.unique(rows, return_index=True)[1]] = 1
+    allowed, strata = lesson.allowed[rows], lesson.strata[rows]
+    shown = np.full((2, lesson.strata.max() + 1, allowed.shape[1]), 1e-6)
+    np.add.at(shown, (is_plain, strata), allowed * (chances / allowed.sum(axis=1))[:, None])
+    return np.log(shown / shown.sum(axis=0))[is_plain, strata]
 
 
 def summary_of(records: np.ndarray) -> Summary:

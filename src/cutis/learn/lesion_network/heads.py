@@ -11,7 +11,7 @@ from cutis.features.lesion_network.weights import LesionWeights
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.learner import Samples
 
-CLOSE_SHARE = 0.7
+CLOSE_SHARE = 0.8
 """The close look's part in the diagnosis. The glance has the rest."""
 CAUSES = {
     BARE_SKIN: "no lesion in view",

@@ -13,4 +13,6 @@ class Recipe:
     layer_decay: float = 0.85
     """Each block learns at this share of the next one's rate."""
     drop_path: float = 0.1
+    heeds_odds: bool = True
+    """Whether a batch's `given_odds` count."""
     seed: int = 0

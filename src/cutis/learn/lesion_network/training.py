@@ -101,7 +101,9 @@ class Trainer:
         verdicts = on_device(np.concatenate([batch.verdicts for batch in batches]), self.device)
         clinical = on_device(np.concatenate([batch.clinical for batch in batches]), self.device)
         allowed = on_device(self.lesson.allowed[rows, None], self.device)
-        diagnosis = set_loss(answers.opinions, allowed)
+        given = np.concatenate([batch.given_odds for batch in batches])[:, None]
+        logits = answers.opinions + self.recipe.heeds_odds * on_device(given, self.device)
+        diagnosis = set_loss(logits, allowed)
         verdict = functional.cross_entropy(answers.verdicts, verdicts)
         modality = functional.binary_cross_entropy_with_logits(
             answers.clinical, clinical.clamp(min=0).float(), (clinical != UNKNOWN).float()
