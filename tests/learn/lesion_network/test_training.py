@@ -172,7 +172,7 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(props, lesson, tmp_path
 
 
 def test_training_is_told_what_a_varied_view_gives_away(lesson):
-    """Odd photos have four varied views each, as those of a rare diagnosis do, and even ones one."""
+    """Odd photos have four varied views each, as a rare diagnosis does. Even ones have one."""
     pages = np.r_[np.arange(PHOTOS), np.repeat(np.arange(PHOTOS), [1, 4] * 4)]
     records = as_records({"pages": pages, "verdicts": np.full(len(pages), USABLE)})
     given = np.exp(BankedViews(lesson, records, records).given_odds[False])
