@@ -1,6 +1,6 @@
 """Files of every released format must keep opening. Add to stored/; never change what is there.
 
-`answers.json` holds what 0.2.0 answered with the models that it names. They learnt from generated
+Each `answers.json` holds what the models that it names first answered. They learnt from generated
 pictures, at float32, and some on the random networks `tiny-encoder` and `tiny-vgg.mat`.
 `recalibrated-starter` is 0.2.0's starter, cut down and then recalibrated: it runs at float32, and
 keeps 24 of its 622 landmarks (with a wider usual distance) and 8 of its training photos' marks.
@@ -11,6 +11,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -20,6 +21,8 @@ from cutis.runs.saved import SavedRun
 FORMAT_1 = Path(__file__).parents[1] / "stored" / "format-1"
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
 ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
+FORMAT_2 = FORMAT_1.with_name("format-2")
+FORMAT_2_ANSWERS = json.loads((FORMAT_2 / "answers.json").read_text())
 
 
 @pytest.mark.parametrize("method", EXPECTED)
@@ -46,6 +49,17 @@ def test_a_model_answers_as_it_did_and_again_once_saved_anew(name, tmp_path):
         for column, answer in answers.items():
             assert list(results[column]) == pytest.approx(answer, abs=1e-3), column
         assert opened.card.text()
+
+
+@pytest.mark.usefixtures("tiny_starter_file")  # It tells timm of the lesion network's tiny shape.
+@pytest.mark.parametrize("name", FORMAT_2_ANSWERS)
+def test_a_model_of_format_2_answers_as_it_did(name):
+    weights = None if name == "lesion-network" else FORMAT_1 / "tiny-encoder"
+    photos = [FORMAT_1 / f"synthetic-lesion-{letter}.png" for letter in "ab"]
+    table = pd.DataFrame({"image": photos, "lesion_id": ["a", "b"], "sex": ["female", "male"]})
+    results = cutis.load_model(FORMAT_2 / f"{name}.cutis", weights).screen(table)
+    for column, answer in FORMAT_2_ANSWERS[name].items():
+        assert list(results[column]) == pytest.approx(answer, abs=1e-3), column
 
 
 def test_every_method_of_the_format_has_a_model():
