@@ -1,7 +1,7 @@
 """A vision transformer with heads for the diagnosis, the outline and the photo's kind."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -83,7 +83,6 @@ class LesionNetwork(nn.Module):
             self.register_buffer(name, values, persistent=False)
         self.drop_path = 0.0
         """The chance that the last block is skipped in training; it is lower for earlier ones."""
-        self.run_block: Callable[[nn.Module, Tensor, Tensor | None], Tensor] = run_block
 
     def take_trunk(self, other: "LesionNetwork") -> None:
         """Use another network's trunk and outline head, and keep this one's tail and heads."""
@@ -143,7 +142,7 @@ class LesionNetwork(nn.Module):
             if self.training:
                 chance = 1 - self.drop_path * (depth + 1) / len(self.blocks)
                 kept = tokens.new_empty(2, len(tokens), 1, 1).bernoulli_(chance) / chance
-            tokens = self.run_block(self.blocks[depth], tokens, kept)
+            tokens = run_block(self.blocks[depth], tokens, kept)
         return tokens
 
 
