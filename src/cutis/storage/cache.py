@@ -5,7 +5,7 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import reduce
@@ -81,6 +81,16 @@ def recall(entry: Path) -> Any:
         return read_value(entry)
     except DAMAGE:
         return None
+
+
+def tuned_once(key: str, tune: Callable[[Path], Any]) -> Any:
+    """Recall a training's result, or else `tune` and keep it. `tune` gets its checkpoint's path."""
+    entry = cache_section("tuning") / f"{key}.zip"
+    if (result := recall(entry)) is None:
+        checkpoint = entry.with_suffix(".checkpoint")
+        keep(entry, result := tune(checkpoint))
+        checkpoint.unlink(missing_ok=True)
+    return result
 
 
 def keep_bytes(entry: Path, content: bytes) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from cutis.features.networks.runtime import in_torch
 from cutis.features.photos.frozen_blocks import open_tail
 from cutis.learn.finetune.recipe import Recipe, Tuned
 from cutis.learn.learner import Samples, as_targets
-from cutis.storage.cache import cache_section, keep, recall, settings_key
+from cutis.storage.cache import settings_key, tuned_once
 
 SMALLER_BATCH = "lower the batch size, as with --set batch_size=8"
 OPENING = threading.Lock()
@@ -78,12 +79,7 @@ class Finetune(Recipe, kind="Finetune"):
             content.update(views.readings.tobytes())
         lesson = Lesson(X, y, classes, exclusive=self.distribution is not None)
         recipe = self.get_params() | {"sensitivity": None, "exclusive": lesson.exclusive}
-        result = cache_section("tuning") / f"{settings_key(recipe, content.hexdigest())}.zip"
-        if (tuned := recall(result)) is None:
-            tuned = tune(self, lesson, result.with_suffix(".checkpoint"))
-            keep(result, tuned)
-            result.with_suffix(".checkpoint").unlink(missing_ok=True)
-        return tuned
+        return tuned_once(settings_key(recipe, content.hexdigest()), partial(tune, self, lesson))
 
     def decision_function(self, X: Samples) -> np.ndarray:
         return np.array([pooled(self._tokens(views)) @ self.tuned_.head for views in X], float)

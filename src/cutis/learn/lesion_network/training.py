@@ -22,7 +22,7 @@ from cutis.learn.lesion_network.cameras import on_device
 from cutis.learn.lesion_network.evening import even_out
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.progress import track
-from cutis.storage.cache import cache_section, keep, recall
+from cutis.storage.cache import tuned_once
 
 HEAD_RATE = 1e-3
 WARM_UP = 0.08
@@ -48,12 +48,12 @@ class Trainer:
 
     def trained(self, classes: list[str], epochs: int, key: str) -> LesionWeights:
         """Train, unless the cache has the result under `key`. It keeps the checkpoints too."""
-        result = cache_section("tuning") / f"{key}.zip"
-        if (weights := recall(result)) is None:
-            self.run(epochs, result.with_suffix(".checkpoint"))
-            keep(result, weights := self.weights(classes))
-            result.with_suffix(".checkpoint").unlink(missing_ok=True)
-        return weights
+
+        def train(checkpoint: Path) -> LesionWeights:
+            self.run(epochs, checkpoint)
+            return self.weights(classes)
+
+        return tuned_once(key, train)
 
     def weights(self, classes: list[str]) -> LesionWeights:
         """Even out the blocks that were trained, and round the network for storing."""
