@@ -1,5 +1,6 @@
 """The command line: parse, call the Python API, show. Commands import what they need."""
 
+import atexit
 import gc
 import logging
 import sys
@@ -59,6 +60,7 @@ def cutis(
 
 def main() -> None:
     gc.set_threshold(20_000)  # The usual 700 spends a second searching modules and rows for cycles.
+    atexit.register(gc.freeze)  # Nor are they searched as the process ends.
     log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
     log.setLevel(logging.INFO)
     try:

@@ -1,13 +1,11 @@
-"""The look shared by all figures, and their embedding in a page."""
+"""The look shared by all plots, and their files."""
 
-import base64
 import io
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
@@ -47,30 +45,3 @@ def vector_files(figure: Figure) -> dict[str, bytes]:
             figure.savefig(buffer, format=suffix, metadata={dated: None, "Creator": None})
             files[suffix] = buffer.getvalue()
     return files
-
-
-def picture_uri(picture: Image.Image, longest_side: int = 800) -> str:
-    """A JPEG data URI of the pixels alone, with none of the source file's tags."""
-    picture = shrunk(picture.convert("RGB"), longest_side)
-    picture.info = {}
-    buffer = io.BytesIO()
-    picture.save(buffer, "JPEG", quality=85)
-    return data_uri("image/jpeg", buffer.getvalue())
-
-
-def png_uri(picture: Image.Image) -> str:
-    """A PNG data URI, for a drawing with transparent parts."""
-    buffer = io.BytesIO()
-    picture.save(buffer, "PNG")
-    return data_uri("image/png", buffer.getvalue())
-
-
-def shrunk(picture: Image.Image, longest_side: int) -> Image.Image:
-    """A copy that is no longer than this. Pillow's `thumbnail` can leave a strip with no pixels."""
-    ratio = min(longest_side / max(picture.size), 1)
-    width, height = (max(round(side * ratio), 1) for side in picture.size)
-    return picture.resize((width, height), reducing_gap=2)
-
-
-def data_uri(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

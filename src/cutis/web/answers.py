@@ -25,7 +25,7 @@ from cutis.parallel.threads import in_parallel
 from cutis.report.explain.evidence import Evidence
 from cutis.report.explain.evidence_pages import MOST_OVERLAYS, draw_overlay
 from cutis.report.explain.heat_maps import draw_heat
-from cutis.report.figures import picture_uri, shrunk
+from cutis.report.pictures import picture_uri, shrunk
 from cutis.report.regions import SIDE
 from cutis.web.schema import (
     Annotation,

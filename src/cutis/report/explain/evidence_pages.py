@@ -11,8 +11,8 @@ from cutis.data.evidence_maps import paint
 from cutis.learn.calibration import sigmoid
 from cutis.report.explain.evidence import Evidence
 from cutis.report.explain.folder import PageFolder
-from cutis.report.figures import picture_uri
 from cutis.report.pages import render, write_page
+from cutis.report.pictures import picture_uri
 from cutis.report.regions import (
     OUTLINE,
     STRONGEST_SHADE,

@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw
 from cutis.data.evidence_maps import Heat
 from cutis.progress import decimal
 from cutis.report.explain.folder import PageFolder
-from cutis.report.figures import picture_uri, shrunk
 from cutis.report.pages import render
+from cutis.report.pictures import picture_uri, shrunk
 
 SHOWN_SIDE = 600
 WARM, HOT = np.array([0, 190, 255]), np.array([255, 240, 0])

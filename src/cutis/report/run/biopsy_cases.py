@@ -11,7 +11,7 @@ from cutis.data.images.reading import read_image
 from cutis.features.regions.extractor import Regions
 from cutis.learn.tissue_graph.graph import TissueGraph
 from cutis.report.explain.evidence import Evidence, Example
-from cutis.report.figures import picture_uri
+from cutis.report.pictures import picture_uri
 from cutis.report.region_anatomy import draw_region_anatomy
 from cutis.report.regions import draw_boundaries, draw_terms
 from cutis.report.run.curves import Plot

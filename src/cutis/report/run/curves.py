@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from cutis.evaluation import metrics
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.results import Evaluation, Predictions
-from cutis.report.figures import COLOURS, GREY, data_uri, new_axes, vector_files
+from cutis.report.figures import COLOURS, GREY, new_axes, vector_files
+from cutis.report.pictures import data_uri
 
 MOST_POINTS = 300
 RARE = 0.05

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cutis.data.dataset import Dataset
 from cutis.data.images.reading import read_image
 from cutis.errors import UnreadableImage
-from cutis.report.figures import picture_uri
+from cutis.report.pictures import picture_uri
 
 SHOWN = 12
 THUMBNAIL = 260

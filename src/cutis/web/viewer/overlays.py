@@ -13,7 +13,7 @@ from cutis.model.trained import Model
 from cutis.report.explain.evidence import Evidence
 from cutis.report.explain.evidence_pages import HALF_SHADE, outlines
 from cutis.report.explain.heat_maps import heat_tint, outline_lines
-from cutis.report.figures import picture_uri, png_uri
+from cutis.report.pictures import picture_uri, png_uri
 from cutis.report.regions import SHADE, STRONGEST_SHADE
 from cutis.web.schema import Message
 from cutis.web.viewer.tiles import Zoomable

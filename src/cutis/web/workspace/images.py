@@ -8,7 +8,7 @@ from pathlib import Path
 from cutis.data.images.reading import read_image
 from cutis.errors import CutisError, UnreadableImage
 from cutis.jobs import ANNOTATION
-from cutis.report.figures import shrunk
+from cutis.report.pictures import shrunk
 from cutis.web.viewer.tiles import jpeg
 from cutis.web.workspace.arrivals import Settings, new_case, same_file
 from cutis.web.workspace.slide_folder import SlideFolder, fingerprint
