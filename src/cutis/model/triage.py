@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.dataset import Dataset
-from cutis.data.images.reading import read_image
 from cutis.data.labels.modalities import MODALITIES, has_both_modalities
-from cutis.features.photos.quality import Quality
+from cutis.features.extraction import CachedExtractor
+from cutis.features.photos.quality import Quality, QualityMeter
 from cutis.learn.calibration import CalibratedLearner, threshold_for
 from cutis.learn.learner import Learner
 from cutis.model.lesions.covariates import Covariate, learn_covariates
@@ -103,9 +103,10 @@ class TriageData:
 
 def quality_limits(dataset: Dataset, side: int | None) -> Quality:
     """Set the limits from a sample of the training photos, decoded at `side`."""
-    sample = dataset.cases["content"].iloc[quality_sample(len(dataset))]
-    measured = in_parallel(lambda path: Quality.of(read_image(path, side)), sample)
-    return Quality.limits_for(list(measured))
+    sample = dataset.cases[["content", "digest"]].iloc[quality_sample(len(dataset))]
+    measure = CachedExtractor(QualityMeter(side))
+    measured = in_parallel(lambda photo: measure(*photo), sample.itertuples(index=False))
+    return Quality.limits_for([Quality(*fields) for fields in measured])
 
 
 def quality_sample(photos: int) -> np.ndarray:

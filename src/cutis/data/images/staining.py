@@ -76,11 +76,12 @@ def _measures(balanced: Image.Image, tissue: np.ndarray) -> tuple[float, float, 
     red, green, blue = (_DENSITIES.take(band[:-2, :-2][tissue]) for band in bands)
     in_hue = ((green > blue) & (green > 0.7 * red - 0.05)).mean()
     depth = np.maximum(green, 0.05)
-    return (
-        in_hue,
-        float(np.median((green - blue) / depth)),
-        float(np.median(change[tissue] / depth)),
-    )
+    return in_hue, _middle((green - blue) / depth), _middle(change[tissue] / depth)
+
+
+def _middle(values: np.ndarray) -> float:
+    """The upper median, which takes a third of the time of `np.median`."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def _white_balanced(picture: Image.Image) -> Image.Image:
