@@ -44,7 +44,8 @@ def frame_box(photo: Image.Image) -> Box:
 
 def photo_box(picture: Image.Image) -> Box:
     """Find the `frame_box` within any white margins, such as a page or a slide adds to a photo."""
-    if np.min([picture.getpixel((0, 0)), picture.getpixel((-1, -1))], axis=1).max() < WHITE:
+    corners = np.array([picture.getpixel((0, 0)), picture.getpixel((-1, -1))])
+    if (corners.min(axis=1) < WHITE).all():
         return frame_box(picture)
     shown = picture.point(lambda value: value < WHITE).getbbox()
     if shown is None or min(np.subtract(shown[2:], shown[:2])) < min(picture.size) / 2:

@@ -106,7 +106,7 @@ def quality_limits(dataset: Dataset, side: int | None) -> Quality:
     sample = dataset.cases[["content", "digest"]].iloc[quality_sample(len(dataset))]
     measure = CachedExtractor(QualityMeter(side))
     measured = in_parallel(lambda photo: measure(*photo), sample.itertuples(index=False))
-    return Quality.limits_for([Quality(*fields) for fields in measured])
+    return Quality.limits_for([Quality(*np.asarray(fields)) for fields in measured])
 
 
 def quality_sample(photos: int) -> np.ndarray:
