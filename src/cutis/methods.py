@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from cutis.data.dataset import Dataset
+from cutis.data.options import DataOptions
 from cutis.data.tables.cells import yes_or_no
 from cutis.errors import CutisError, check_choice
 from cutis.features.extractor import Extractor
@@ -49,6 +50,10 @@ class Method:
     @property
     def describer_class(self) -> type[Estimator] | None:
         return resolve_name(f"cutis.learn.{self.describer}") if self.describer else None
+
+    @property
+    def learns_section_diagnoses(self) -> bool:
+        return self.job.reads_tissue and self.learner_class.learns_distribution
 
     def parts(self) -> list[type[Extractor | Estimator]]:
         """Import and return all of its classes."""
@@ -158,6 +163,14 @@ class Pipeline:
             )
 
 
+def reading_for(names: Sequence[str], data: object, options: DataOptions) -> DataOptions:
+    """Have a table of diagnoses read as one of sections, if a named method learns from those."""
+    for method in (METHODS[name] for name in names if name in METHODS):
+        if method.learns_section_diagnoses and not isinstance(data, Dataset):
+            return replace(options, job=options.job or method.job.name)
+    return options
+
+
 def build_pipelines(
     names: Sequence[str], dataset: Dataset, settings: Settings, seed: int
 ) -> list[Pipeline]:
@@ -177,11 +190,7 @@ def build_pipelines(
             raise CutisError(
                 f"{method.name} is for {method.job}. For this data use: {suited}.{hint}"
             )
-        if (
-            dataset.exclusive
-            and method.job.reads_tissue
-            and not method.learner_class.learns_distribution
-        ):
+        if dataset.exclusive and method.job.reads_tissue and not method.learns_section_diagnoses:
             raise CutisError(
                 f"{method.name} learns terms, and {dataset.name} has only diagnoses. Use deep-miml."
             )

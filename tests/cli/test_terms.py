@@ -126,3 +126,10 @@ def test_english_negators_are_not_trusted_with_another_language(tmp_path):
     german = table_of(["Keine Atypie.", "Nävus mit geringer Atypie."], tmp_path)
     with pytest.raises(cutis.CutisError, match=r"not seem to be English.*\[negators\]"):
         cutis.terms(german, vocabulary=vocabulary)
+
+
+def test_a_data_frame_is_read_as_its_file_is(reports):
+    frame = pd.read_csv(reports, dtype=str)
+    pd.testing.assert_frame_equal(cutis.terms(frame), cutis.terms(reports))
+    with pytest.raises(cutis.CutisError, match="data frame has no report column"):
+        cutis.terms(frame.drop(columns="report"))

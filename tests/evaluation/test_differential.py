@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 from cutis.evaluation.differential import (
-    score_differential,
+    DifferentialScores,
     weighted_balanced_accuracy,
     weighted_macro_f1,
 )
@@ -21,7 +21,7 @@ def drawn(cases, seed):
 
 
 def scored(y, p, shares=None):
-    return score_differential(CLASSES, y, p, Bootstrap(np.arange(len(y)), 0), shares)
+    return DifferentialScores(CLASSES, y, p, Bootstrap(np.arange(len(y)), 0), shares).result()
 
 
 @pytest.mark.parametrize("seed", range(3))

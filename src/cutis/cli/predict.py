@@ -1,19 +1,20 @@
 """The commands that give results for new inputs: screen, annotate and terms."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 import cutis
 from cutis.cli import options as o
 from cutis.cli.output import check_destination, show
-from cutis.cli.records import option, with_flags
-from cutis.data.options import DataOptions
+from cutis.cli.records import with_flags
 from cutis.errors import CutisError
 from cutis.model.scoring_request import AnnotateRequest, ScreenRequest
 from cutis.options import listed
 from cutis.progress import counted, log
+from cutis.runs.request import TermsRequest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,9 +33,11 @@ def screen(
     force: o.Overwrite = False,
 ) -> None:
     """Score lesion photos: refer, routine, retake or error."""
+    from cutis.model import screening
+
     check_destination(out, [*listed(request.inputs), model, request.images], force)
     trained = cutis.load_model(model, encoder)
-    results = trained.screen(**vars(request))
+    results = screening.screen(trained, request)
     if request.submission:
         # ISIC's scorer refuses a column of whole numbers, so 0 needs its decimals too.
         texts = {name: results[name].map("{:.8f}".format) for name in results.columns[1:]}
@@ -61,44 +64,34 @@ def annotate(
     force: o.Overwrite = False,
 ) -> None:
     """Give biopsy images their pathology terms."""
+    from cutis.model import annotation
+
     read = [*listed(request.inputs), model, request.diagnoses, request.images]
     check_destination(out, read, force)
     trained = cutis.load_model(model, encoder)
-    results = trained.annotate(**vars(request))
-    show(
-        results,
-        out,
-        [name for name in ("image", "terms", "diagnoses", "note") if name in results],
-        force,
-    )
+    results = annotation.annotate(trained, request)
+    shown = [name for name in ("image", "terms", "diagnoses", "note") if name in results]
+    show(results, out, shown, force)
     log.info("Scored by %s. Research support, never a diagnosis.", trained.name)
     if request.explain:
         log.info("Evidence: %s", Path(request.explain, "index.html"))
     _exit_on_failures(results)
 
 
-def terms(
-    reports: Annotated[Path, Argument(metavar="REPORTS", help="A table with a report column.")],
-    out: o.Csv = None,
-    page: Annotated[
-        Path | None,
-        Option(metavar="FILE.html", help="The highlighted reports; by default, beside --out."),
-    ] = None,
-    report_column: Annotated[str | None, option(DataOptions.flags()["report_column"])] = None,
-    vocabulary: Annotated[Path | None, option(DataOptions.flags()["vocabulary"])] = None,
-    force: o.Overwrite = False,
-) -> None:
+@with_flags()
+def terms(*, out: o.Csv = None, request: TermsRequest, force: o.Overwrite = False) -> None:
     """Read free-text pathology reports into terms."""
     from cutis.storage.receipts import check_replaceable, keep_receipt
 
-    check_destination(out, [reports, vocabulary], force)
+    reports, page = Path(request.reports), request.page and Path(request.page)
+    check_destination(out, [reports, request.vocabulary], force)
     beside = out.with_suffix(".html") if out and not page else None
     page = page or beside
     if page and out and page.resolve() == out.resolve():
         raise CutisError(f"{out} cannot be both the table and the page. End --out in .csv.")
     if beside:
         check_replaceable(beside, force)
-    results = cutis.terms(reports, report_column=report_column, vocabulary=vocabulary, page=page)
+    results = cutis.terms.run(replace(request, page=page))
     if page:
         keep_receipt(page)
     show(results, out, list(dict.fromkeys([results.columns[0], "terms", "uncertain"])), force)

@@ -43,30 +43,35 @@ def load_dataset(*data: Data, labels: Sequence[str] = (), **options: Any) -> Dat
         >>> cutis.load_dataset("lesions", target="melanoma").labels
         ['melanoma']
     """
+    DataOptions.check_keywords("load_dataset", options)
+    sources = [source for item in data for source in sources_of(item)]
+    return load_labelled(sources, DataOptions(**options), labels)
+
+
+def load_labelled(data: Data, options: DataOptions, labels: Sequence[str] = ()) -> Dataset:
+    """Load one row for each image whose truth is known."""
     dataset = _not_empty(without_unlabelled(_read_all(data, options, labels, needs_truth=True)))
     return _not_empty(_without_repeats(dataset))
 
 
-def load_listings(*data: Data, **options: Any) -> Dataset:
+def load_listings(data: Data, options: DataOptions) -> Dataset:
     """Load every row that names an image, even a repeated one or one with unknown truth."""
     return _not_empty(_read_all(data, options, (), needs_truth=False))
 
 
 def _read_all(
-    data: Iterable[Data], options: dict[str, Any], labels: Sequence[str], needs_truth: bool
+    data: Data, options: DataOptions, labels: Sequence[str], needs_truth: bool
 ) -> Dataset:
-    DataOptions.check_keywords("load_dataset", options)
-    settings = DataOptions(**options)
-    sources = [source for item in data for source in sources_of(item)]
+    sources = sources_of(data)
     if not sources:
         raise CutisError("no dataset was given.")
     named = zip(sources, _source_names(sources), strict=True)
-    dataset = combine([read_source(source, name, settings, needs_truth) for source, name in named])
-    for condition in settings.where:
+    dataset = combine([read_source(source, name, options, needs_truth) for source, name in named])
+    for condition in options.where:
         dataset = dataset.without(~_meets(dataset, condition), f"not {condition}")
     _refuse_pictures_among_features(dataset)
     if dataset.job.labels_from_diagnosis and len(dataset):
-        policy = policy_name(settings.target)
+        policy = policy_name(options.target)
         dataset = dataset.with_labels([*labels] or labels_for(dataset.cases, policy), policy)
     elif dataset.exclusive:  # A class that only other sources or filtered rows have is none here.
         classes = sorted(set(dataset.cases["diagnosis"]) - {""})
@@ -83,24 +88,24 @@ def _refuse_pictures_among_features(dataset: Dataset) -> None:
             )
 
 
-def as_dataset(data: Dataset | Data, options: dict[str, Any]) -> Dataset:
+def as_dataset(data: Dataset | Data, options: DataOptions, labels: Sequence[str] = ()) -> Dataset:
     """Load the data unless it is a dataset already, and say what it holds."""
-    if isinstance(data, Dataset) and options:
-        raise CutisError(f"give {', '.join(options)} to load_dataset, as the data is already read.")
-    dataset = data if isinstance(data, Dataset) else load_dataset(data, **options)
+    if isinstance(data, Dataset) and (given := options.given()):
+        raise CutisError(f"give {', '.join(given)} to load_dataset, as the data is already read.")
+    dataset = data if isinstance(data, Dataset) else load_labelled(data, options, labels)
     log.info("%r", dataset)
     return dataset
 
 
 def labelled_like(
-    data: Dataset | Data, options: dict[str, Any], job: Job, labels: list[str], policy: str
+    data: Dataset | Data, options: DataOptions, job: Job, labels: list[str], policy: str
 ) -> Dataset:
     """Load further data with the labels of a model or a training set."""
     if job.labels_from_diagnosis and not isinstance(data, Dataset):
-        options = options | {"target": policy, "labels": labels}
+        options = replace(options, target=policy)
     elif policy == EVERY_DIAGNOSIS and not isinstance(data, Dataset):
-        options = options | {"target": policy, "job": job.name}
-    given = as_dataset(data, options)
+        options = replace(options, target=policy, job=job.name)
+    given = as_dataset(data, options, labels)
     if given.job != job:
         raise CutisError(f"{given.name} is data for {given.job}, but data for {job} is needed.")
     if job.reads_tissue and given.policy != policy:

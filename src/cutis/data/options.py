@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from cutis.errors import check_choice
 from cutis.jobs import JOBS
@@ -45,10 +44,15 @@ class DataOptions(Options):
         if self.job is not None:
             check_choice("job", self.job, JOBS)
 
+    @staticmethod
+    def among(record: Options) -> "DataOptions":
+        """Pick out those of a record's options that say how to read its data."""
+        return DataOptions(**record.given(*(DataOptions.flags().keys() & vars(record))))
+
     @property
-    def reading(self) -> dict[str, Any]:
-        """The keywords of `load_dataset` that were given."""
-        return self.given(*DataOptions.flags())
+    def reading(self) -> "DataOptions":
+        """These options alone, without those that a command adds."""
+        return DataOptions.among(self)
 
     @property
     def named_columns(self) -> list[str]:

@@ -133,17 +133,6 @@ class DifferentialScores:
         return plain_estimate(draws, self.bootstrap.count_groups(rows), least=0)
 
 
-def score_differential(
-    classes: Sequence[str],
-    y: np.ndarray,
-    p: np.ndarray,
-    bootstrap: Bootstrap,
-    shares: np.ndarray | None = None,
-) -> DifferentialResult:
-    """Score any ranking of classes. `DifferentialScores` explains the arguments."""
-    return DifferentialScores(classes, y, p, bootstrap, shares).result()
-
-
 def can_be_summed(scores: np.ndarray) -> bool:
     """Tell whether each row could be the probabilities of classes that exclude each other."""
     return not (scores < 0).any() and not (np.nansum(scores, axis=1) > 1 + ROUNDING).any()

@@ -19,7 +19,7 @@ from cutis.evaluation.clinical.operating_points import (
     TradeOff,
     trade_offs,
 )
-from cutis.evaluation.differential import DifferentialResult, DifferentialScores, score_differential
+from cutis.evaluation.differential import DifferentialResult, DifferentialScores
 from cutis.evaluation.intervals import (
     Bootstrap,
     Estimate,
@@ -106,7 +106,9 @@ class Scorer:
         by_lesion = pd.DataFrame(np.nan_to_num(self.y, nan=0.5)).groupby(lesions.numbers)
         y = by_lesion.max().replace(0.5, np.nan).to_numpy()  # A coarse photo stays coarse.
         shares = None if photos.shares is None else photos.shares[first]
-        return score_differential(photos.classes, y, lesions.probabilities, bootstrap, shares)
+        return DifferentialScores(
+            photos.classes, y, lesions.probabilities, bootstrap, shares
+        ).result()
 
     @cached_property
     def retaken(self) -> np.ndarray:

@@ -37,10 +37,13 @@ class Wanted(NamedTuple):
 
 
 class CachedExtractor:
-    """Runs an extractor through the cache, and loads its weights only at the first miss."""
+    """Runs an extractor through the cache, and loads its weights only at the first miss.
 
-    def __init__(self, extractor: Extractor) -> None:
-        self.extractor = extractor
+    Unless it `keeps`, it passes the cache by, for images of which nothing may stay on disk.
+    """
+
+    def __init__(self, extractor: Extractor, keeps: bool = True) -> None:
+        self.extractor, self.keeps = extractor, keeps
         self.cache = FeatureCache(extractor)
         self._prepared = False
 
@@ -55,10 +58,11 @@ class CachedExtractor:
         mpp: float | None = None,
     ) -> Features:
         """Return one image's features. `picture` is the source, if it is already decoded."""
-        source, mpp = self._with_scale(source, mpp)
+        source = as_source(source)
+        mpp = mpp or (recorded_scale(source) if self.extractor.keeps_scale else None)
         self._check_kind(source)
-        if self.extractor.reads_feature_files:  # They are their own cache.
-            return self._extract(source, None, 1.0)
+        if not self.keeps or self.extractor.reads_feature_files:  # Those are their own cache.
+            return self._extract(source, picture, self.extractor.zoom(mpp))
         key = self._key(Wanted(source, digest or content_digest(source), mpp))
         features = self.cache.get(key)
         if features is None:
@@ -83,13 +87,6 @@ class CachedExtractor:
         )
         return track(outcomes, "Extracting features", len(images))
 
-    def _with_scale(
-        self, given: Source | str | PathLike[str], mpp: float | None
-    ) -> tuple[Source, float | None]:
-        """Return the source and its scale: the caller's, or else the file's own."""
-        source = as_source(given)
-        return source, mpp or (recorded_scale(source) if self.extractor.keeps_scale else None)
-
     def _check_kind(self, source: Source) -> None:
         if self.extractor.reads_feature_files and not is_feature_file(source):
             raise UnreadableImage("this model was trained on stored features, and reads .h5 files")
@@ -111,21 +108,6 @@ class CachedExtractor:
         if picture:
             return self.extractor.of_decoded(picture, source)
         return self.extractor.of_source(source, zoom)
-
-
-class UncachedExtractor(CachedExtractor):
-    """Runs an extractor without the cache, for images of which nothing may stay on disk."""
-
-    def __call__(
-        self,
-        source: Source | str | PathLike[str],
-        digest: str | None = None,
-        picture: Image.Image | None = None,
-        mpp: float | None = None,
-    ) -> Features:
-        source, mpp = self._with_scale(source, mpp)
-        self._check_kind(source)
-        return self._extract(source, picture, self.extractor.zoom(mpp))
 
 
 class FeatureList(Sequence):

@@ -57,6 +57,11 @@ class Extractor(Stored):
         raise NotImplementedError
 
     @property
+    def working_mpp(self) -> float:
+        """The microns per pixel at which it reads every image; 0 if it takes them as they are."""
+        return 0.0
+
+    @property
     def threads(self) -> int | None:
         """How many pictures to work on at once, if not one per core."""
         return None

@@ -160,6 +160,10 @@ class Learner(Estimator):
         """Sentences about this fit that belong in a report, such as a grid-edge optimum."""
         return []
 
+    def facts(self) -> dict[str, float]:
+        """Figures about this fit that a report averages over folds, such as an ensemble's size."""
+        return {}
+
 
 def _for_each_label(values: np.ndarray, like: np.ndarray) -> np.ndarray:
     return np.repeat(values[..., None], like.shape[-1], axis=-1)

@@ -1,6 +1,7 @@
 """From a biopsy image's probabilities to terms, diagnoses and evidence."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from cutis.data.dataset import Dataset
 from cutis.data.groups import group_columns, read_links, rows_by_key
 from cutis.data.images.reading import Source, read_image, read_with_size
 from cutis.data.images.staining import SIDE, UNSTAINED, why_not_a_section
-from cutis.data.inputs import Input, joined, table_of
+from cutis.data.inputs import Input, gather, joined, table_of
 from cutis.data.labels.term_rates import read_rates
 from cutis.data.labels.terms import SEPARATOR
 from cutis.data.slides.feature_files import is_feature_file
@@ -20,12 +21,14 @@ from cutis.data.specimens import Specimen, specimen_names, specimen_numbers
 from cutis.data.vocabulary import shipped_terms
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
+from cutis.jobs import ANNOTATION
 from cutis.learn.diagnosis_ranking import DiagnosisRates
 from cutis.model.biopsies.term_rates import through_terms
 from cutis.model.fitted import FittedModel
-from cutis.model.prediction import Score, likeliest, results_frame, scale_for, score_each
+from cutis.model.prediction import Score, likeliest, results_frame, score_each
 from cutis.model.scoring_request import AnnotateRequest
 from cutis.progress import log
+from cutis.report.explain.evidence import Evidence
 
 DIAGNOSES_SHOWN = 5
 STAIN_SAMPLE = 24
@@ -34,14 +37,17 @@ Members = tuple[str, list[int]]
 """A specimen's name, and its inputs' positions."""
 
 
-def annotate(model: FittedModel, inputs: Sequence[Input], request: AnnotateRequest) -> pd.DataFrame:
+def annotate(model: FittedModel, request: AnnotateRequest) -> pd.DataFrame:
     """Score each image, or each specimen if there is a bag column, and write any evidence pages."""
+    model.check_job(ANNOTATION)
+    inputs = gather(request.inputs, request.reading)
+    if request.scheduler and model.extractor:
+        model.prefetch(inputs, request.mpp, request.scheduler)
     rates = _lab_rates(model, Path(request.diagnoses)) if request.diagnoses else model.diagnoses
     column = request.bag_column
     specimens = specimens_of(inputs, column, request.group_column) if column else None
     folder = None
     if request.explain:
-        from cutis.report.explain.evidence import Evidence
         from cutis.report.explain.evidence_pages import EvidenceFolder
 
         if not model.extractor:
@@ -49,22 +55,17 @@ def annotate(model: FittedModel, inputs: Sequence[Input], request: AnnotateReque
         folder = EvidenceFolder(Path(request.explain), model.name, [item.name for item in inputs])
 
     def features(row: int) -> Features:
-        mpp = scale_for(model.extractor, inputs[row], request.mpp)
+        mpp = model.scale_of(inputs[row], request.mpp)
         return model.features(inputs[row].source, mpp=mpp)  # type: ignore[arg-type]
 
     def score(row: int, source: Source) -> Score:
-        check_section(model, source)
-        mpp = scale_for(model.extractor, inputs[row], request.mpp)
-        bag = model.features(source, mpp=mpp)
-        probabilities = model.learner.predict_proba([bag])
-        doubt = _doubt(model, mpp)
-        result = Score(probabilities[0], model.learner.decide(probabilities)[0], doubt=doubt)
-        if folder:
-            evidence = Evidence.of(model.learner, bag, model.labels)
-            (ranked,) = _ranked(rates, model, [result])
+        mpp = model.scale_of(inputs[row], request.mpp)
+        result = score_section(model, source, mpp, with_evidence=bool(folder))
+        if folder and result.evidence:
+            (ranked,) = ranked_diagnoses(model, [result], rates)
             picture, size = read_with_size(source, side_needed=600)
-            folder.write_page(row, picture, size, evidence, ranked, doubt)
-        return result
+            folder.write_page(row, picture, size, result.evidence, ranked, result.doubt)
+        return replace(result, evidence=None)  # A slide's is too large to keep for every row.
 
     scores = score_each(model, inputs, score)
     if folder:
@@ -74,7 +75,22 @@ def annotate(model: FittedModel, inputs: Sequence[Input], request: AnnotateReque
     return _results(model, inputs, scores, rates)
 
 
-def check_section(model: FittedModel, source: Source) -> None:
+def score_section(
+    model: FittedModel, source: Source, mpp: float | None, with_evidence: bool = False
+) -> Score:
+    """Score one image of tissue, at the scale that `model.scale_of` gives for it."""
+    _check_section(model, source)
+    bag = model.features(source, mpp=mpp)
+    evidence = Evidence.of(model.learner, bag, model.labels) if with_evidence else None
+    return replace(_score_of(model, bag, _doubt(model, mpp)), evidence=evidence)
+
+
+def _score_of(model: FittedModel, bag: Features | Specimen, doubt: str) -> Score:
+    probabilities = model.learner.predict_proba([bag])
+    return Score(probabilities[0], model.learner.decide(probabilities)[0], doubt=doubt)
+
+
+def _check_section(model: FittedModel, source: Source) -> None:
     """Refuse a picture that is not stained tissue.
 
     Slides are not judged here: a scan can only be blank, which its extractor finds.
@@ -118,7 +134,7 @@ def _lab_rates(model: FittedModel, path: Path) -> DiagnosisRates:
 
 def _doubt(model: FittedModel, mpp: float | None) -> str:
     """A caution for an image of known scale, if the model does not know its own."""
-    if not mpp or getattr(model.extractor, "working_mpp", None):
+    if not mpp or (model.extractor and model.extractor.working_mpp):
         return ""
     return (
         f"read unchanged at {mpp:g} microns per pixel, as the scale of the model's training "
@@ -132,11 +148,13 @@ def _results(
     terms = [SEPARATOR.join(np.array(model.labels)[score.called]) for score in scores]
     after = {"note": [score.note or score.doubt for score in scores]}
     if rates or model.learner.diagnoses:
-        after["diagnoses"] = _ranked(rates, model, scores)
+        after["diagnoses"] = ranked_diagnoses(model, scores, rates)
     return results_frame(model, inputs, scores, {"terms": terms}, after)
 
 
-def _ranked(rates: DiagnosisRates | None, model: FittedModel, scores: list[Score]) -> list[str]:
+def ranked_diagnoses(
+    model: FittedModel, scores: list[Score], rates: DiagnosisRates | None
+) -> list[str]:
     """Each image's likeliest diagnoses, as in `psoriasis (0.81);lichen planus (0.12)`."""
     names: Sequence[str] = model.learner.diagnoses
     p, called = np.array([s.probabilities for s in scores]), np.array([s.called for s in scores])
@@ -175,16 +193,11 @@ def pool_specimens(
         notes = "; ".join(f"{inputs[row].name}: {scores[row].problem}" for row in failed)
         worst = [r for r in failed if isinstance(scores[r].problem, UnreadableImage)]
         if worst or not usable:
-            first = scores[(worst or failed)[0]]
-            return Score(
-                first.probabilities,
-                first.called,
-                (UnreadableImage if worst else UnusableImage)(notes),
-            )
-        probabilities = model.learner.predict_proba([Specimen([*map(features, usable)])])
+            problem = UnreadableImage(notes) if worst else UnusableImage(notes)
+            return Score.failed(problem, len(model.labels))
         doubts = [notes and f"passed over {notes}", *(scores[row].doubt for row in usable)]
         doubt = "; ".join(dict.fromkeys(filter(None, doubts)))
-        return Score(probabilities[0], model.learner.decide(probabilities)[0], doubt=doubt)
+        return _score_of(model, Specimen([*map(features, usable)]), doubt)
 
     named = [_named(name, joined([inputs[row] for row in rows])) for name, rows in specimens]
     return named, [pooled(rows) for _, rows in specimens]

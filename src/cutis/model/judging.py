@@ -141,6 +141,5 @@ def _mean(scores: Sequence[Score]) -> Score:
     called = np.where(np.isnan(thresholds), by_any, deciding >= thresholds)
     doubt = max(score.doubt for score in scores)
     differential = np.array([score.differential for score in scores]).mean(axis=0)
-    return Score(
-        mean, called, None, doubt, None, thresholds, differential=differential, deciding=deciding
-    )
+    score = Score(mean, called, doubt=doubt, thresholds=thresholds)
+    return replace(score, differential=differential, deciding=deciding)

@@ -1,10 +1,8 @@
 """Scoring inputs one at a time, so that one failure or neighbour changes no other row."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,19 +10,16 @@ import pandas as pd
 
 from cutis.data.evidence_maps import Heat
 from cutis.data.images.reading import Source
-from cutis.data.images.scales import scale_of
 from cutis.data.inputs import Input
 from cutis.data.slides.slide import is_slide
 from cutis.data.tables.writing import made_distinct
-from cutis.errors import CutisError, UnreadableImage, UnusableImage
-from cutis.features.extraction import CachedExtractor, UncachedExtractor, Wanted
-from cutis.features.extractor import Extractor
+from cutis.errors import UnreadableImage, UnusableImage
 from cutis.learn.learner import Learner
 from cutis.model.fitted import FittedModel
 from cutis.model.lesions.stage import Sighting
-from cutis.parallel.cluster import on_cluster
 from cutis.parallel.threads import in_parallel, one_blas_thread
 from cutis.progress import track
+from cutis.report.explain.evidence import Evidence
 
 FAILED = "error: "
 """Starts the note of an input that could not be read."""
@@ -41,6 +36,8 @@ class Score:
     doubt: str = ""
     """Why the probabilities are not to be trusted."""
     heat: Heat | None = None
+    evidence: Evidence | None = None
+    """For a section, as `heat` is for a photo: only where it was asked for."""
     thresholds: np.ndarray | float = np.nan
     """In screening, those that gave `called`."""
     lesion_thresholds: np.ndarray | float = np.nan
@@ -81,12 +78,6 @@ def likeliest(names: Sequence[str], probabilities: np.ndarray, shown: int = 3) -
     order = np.argsort(-probabilities, kind="stable")[:shown]
     known = (k for k in order if not np.isnan(probabilities[k]))
     return ";".join(f"{names[k]} ({probabilities[k]:.2f})" for k in known)
-
-
-def scale_for(extractor: Extractor | None, item: Input, otherwise: float | None) -> float | None:
-    """The input's microns per pixel, if the extractor heeds them."""
-    scaled = extractor and extractor.keeps_scale
-    return scale_of(item.source, item.columns, otherwise) if scaled else None
 
 
 def attempt(model: FittedModel, item: Input, score: Callable[[Source], Score]) -> Score:
@@ -136,19 +127,3 @@ def results_frame(
     )
     carried = pd.DataFrame([item.columns for item in inputs]).fillna("")
     return results.join(made_distinct(carried, list(results.columns)))
-
-
-def prefetch(
-    extract: CachedExtractor, inputs: Sequence[Input], mpp: float | None, scheduler: str
-) -> None:
-    """Have a cluster extract features into the cache. Failures are left for scoring to report."""
-    if isinstance(extract, UncachedExtractor):
-        raise CutisError("a cluster's features arrive through the cache. Drop without_cache().")
-    files = []
-    for item in inputs:
-        with suppress(UnreadableImage):
-            if isinstance(item.source, Path):
-                files.append(Wanted(item.source, None, scale_for(extract.extractor, item, mpp)))
-    with on_cluster(scheduler):
-        for _ in extract.each(files):
-            pass

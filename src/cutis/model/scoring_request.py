@@ -35,8 +35,7 @@ class ScoringOptions(Scheduled):
     @property
     def reading(self) -> DataOptions:
         """How to read the tables among the inputs."""
-        given = self.given(*(name for name in DataOptions.flags() if hasattr(self, name)))
-        return DataOptions(**given)
+        return DataOptions.among(self)
 
 
 @dataclass(frozen=True, eq=False)

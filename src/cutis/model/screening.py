@@ -12,14 +12,14 @@ from PIL import Image
 from cutis.data.decisions import REFER
 from cutis.data.groups import connect, group_columns, read_links, rows_by_key
 from cutis.data.images.reading import Source, read_photo
-from cutis.data.inputs import Input, joined, table_of
+from cutis.data.inputs import Input, gather, joined, table_of
 from cutis.data.labels.modalities import stated_modality
-from cutis.data.labels.policies import refers_on
 from cutis.data.visits import split_by_visit
 from cutis.errors import CutisError, UnusableImage, check_choice
 from cutis.features.extractor import Features
 from cutis.features.photos.frozen_blocks import TURNS, turned
 from cutis.features.photos.quality import Quality
+from cutis.jobs import SCREENING
 from cutis.model.fitted import FittedModel
 from cutis.model.heat_maps import HeatMaps, features_and_heat
 from cutis.model.judging import decide, judge, together
@@ -35,20 +35,26 @@ from cutis.model.prediction import (
 )
 from cutis.model.scoring_request import ScreenRequest
 from cutis.parallel.cluster import anywhere, on_cluster
-from cutis.progress import track
+from cutis.progress import log, track
 
 LACKING = "scored without {} (missing, or no value that the model learnt)"
 MELANOMA_ONLY = "this model looks for melanoma only, not for other skin cancers"
 NO_CANCER = "this model knows harmless diagnoses only, and looks for no cancer"
 
 
-def screen(
-    model: FittedModel,
-    inputs: Sequence[Input],
-    lesions: list[list[int]] | None,
-    request: ScreenRequest,
-) -> pd.DataFrame:
-    """Score and decide each photo or, if `lesions` gives their photos' positions, each lesion."""
+def screen(model: FittedModel, request: ScreenRequest) -> pd.DataFrame:
+    """Score and decide each photo, or each lesion, and write any heat maps."""
+    model.check_job(SCREENING)
+    if request.differential or request.submission:
+        model.check_differential()
+    inputs = gather(request.inputs, request.reading)
+    lesions = lesions_of(inputs, request.group_column) if request.per_lesion else None
+    if model.stage and not (lesions or request.submission) and len(inputs) > 1:
+        log.info("This model can answer for a lesion's photos together: add --per-lesion.")
+    if request.scheduler and not request.explain:
+        model.prefetch(inputs, None, request.scheduler)
+    if request.submission:
+        return submission(model, inputs, request)
     maps = HeatMaps(model, Path(request.explain), inputs) if request.explain else None
 
     score = partial(_score_input, model, request.turns, bool(maps))
@@ -61,10 +67,11 @@ def screen(
     if maps:
         maps.write(scores, _results(model, inputs, scores))
     if lesions:
-        referring = refers_on(model.labels, model.card.policy)
         taken = [_photos_taken(model, inputs, rows) for rows in lesions]
         scores = [
-            pooled([inputs[row].name for row in rows], [scores[row] for row in rows], referring)
+            pooled(
+                [inputs[row].name for row in rows], [scores[row] for row in rows], model.referring
+            )
             for rows in taken
         ]
         inputs = [joined([inputs[row] for row in rows]) for rows in lesions]
@@ -96,15 +103,15 @@ def submission(model: FittedModel, inputs: Sequence[Input], request: ScreenReque
             + "\n".join(failed)
         )
     p = np.array([score.probabilities for score in scores])
-    if model.triage and model.triage.stage and learner.distribution:
-        p = model.triage.stage.answers(evidence_of(learner, p), table_of(inputs).cells, ids)
+    if model.stage and learner.distribution:
+        p = model.stage.answers(evidence_of(learner, p), table_of(inputs).cells, ids)
     return challenge.table(ids, learner.diagnoses, p, learner.diagnosis_shares)
 
 
 def _photos_taken(model: FittedModel, inputs: Sequence[Input], rows: list[int]) -> list[int]:
     """Keep a lesion's rows that name an image, if the model can answer without the others."""
     named = [row for row in rows if inputs[row].name]
-    return named if named and model.triage and model.triage.stage else rows
+    return named if named and model.stage else rows
 
 
 def _score_input(
@@ -144,10 +151,6 @@ def _turned_views(model: FittedModel, photo: Image.Image, turns: bool) -> list[F
     return [model.features(turned(photo, turn)) for turn in TURNS[1:]] if turns else []
 
 
-def decision(model: FittedModel, score: Score) -> str:
-    return decide(score, refers_on(model.labels, model.card.policy))
-
-
 def note(model: FittedModel, score: Score) -> str:
     """The results' `note`: the photo's problem or doubt, and any limit of the model."""
     gaps = LACKING.format(", ".join(score.lacking)) if score.lacking else ""
@@ -156,7 +159,7 @@ def note(model: FittedModel, score: Score) -> str:
 
 
 def _caveat(model: FittedModel) -> str:
-    if model.learner.distribution and not any(refers_on(model.labels, model.card.policy)):
+    if model.learner.distribution and not any(model.referring):
         return NO_CANCER
     return MELANOMA_ONLY if model.labels in (["melanoma"], ["melanoma", "non-melanoma"]) else ""
 
@@ -164,8 +167,8 @@ def _caveat(model: FittedModel) -> str:
 def _results(
     model: FittedModel, inputs: Sequence[Input], scores: Sequence[Score], differential: bool = False
 ) -> pd.DataFrame:
-    notes = [note(model, score) for score in scores]
-    decisions = [decision(model, score) for score in scores]
+    notes, referring = [note(model, score) for score in scores], model.referring
+    decisions = [decide(score, referring) for score in scores]
     names, rows = model.learner.diagnoses, differentials(model.learner, scores)
     after = {f"d_{name}": p for name, p in zip(names, rows.T, strict=True) if differential}
     after["note"] = notes

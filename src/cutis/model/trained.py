@@ -6,17 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from cutis.data.inputs import gather
 from cutis.errors import CutisError
 from cutis.features.networks.published import Published
 from cutis.features.networks.skin import STARTER
 from cutis.features.networks.weights import pin_weights
-from cutis.jobs import ANNOTATION, SCREENING, Job
 from cutis.learn.lesion_network import heads  # noqa: F401  Makes the starter's learner known.
 from cutis.methods import METHODS
 from cutis.model.fitted import FittedModel
 from cutis.model.migration import FORMAT, migrate, unverifiable_weights
-from cutis.model.prediction import prefetch
 from cutis.model.scoring_request import AnnotateRequest, ScreenRequest
 from cutis.options import method_with_keywords
 from cutis.progress import log
@@ -46,21 +43,9 @@ class Model(FittedModel, kind="Model"):
             >>> results = cutis.load_model("lesions.cutis").screen("lesions")
             >>> referred = results[results["decision"] == "refer"]
         """
-        from cutis.model.screening import lesions_of, screen, submission
+        from cutis.model.screening import screen
 
-        self._check_job(SCREENING)
-        if request.differential or request.submission:
-            self.check_differential()
-        photos = gather(request.inputs, request.reading)
-        lesions = lesions_of(photos, request.group_column) if request.per_lesion else None
-        has_stage = self.triage and self.triage.stage
-        if has_stage and not (lesions or request.submission) and len(photos) > 1:
-            log.info("This model can answer for a lesion's photos together: add --per-lesion.")
-        if request.scheduler and not request.explain:
-            prefetch(self._extract, photos, None, request.scheduler)
-        if request.submission:
-            return submission(self, photos, request)
-        return screen(self, photos, lesions, request)
+        return screen(self, request)
 
     @method_with_keywords(AnnotateRequest)
     def annotate(self, request: AnnotateRequest) -> pd.DataFrame:
@@ -78,11 +63,7 @@ class Model(FittedModel, kind="Model"):
         """
         from cutis.model.annotation import annotate
 
-        self._check_job(ANNOTATION)
-        images = gather(request.inputs, request.reading)
-        if request.scheduler and self.extractor:
-            prefetch(self._extract, images, request.mpp, request.scheduler)
-        return annotate(self, images, request)
+        return annotate(self, request)
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         """Write the model to a .cutis file. `force` replaces an earlier one."""
@@ -90,12 +71,6 @@ class Model(FittedModel, kind="Model"):
         with replacing(Path(path)) as scratch:
             write_archive(scratch, self, {"format": FORMAT, "method": self.method})
         self._name = _name_of(Path(path))
-
-    def _check_job(self, job: Job) -> None:
-        if self.job != job:
-            raise CutisError(
-                f"{self.name} is a model for {self.job}. Use {self.job.command} with it."
-            )
 
 
 def load_model(

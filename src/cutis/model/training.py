@@ -18,7 +18,7 @@ from cutis.evaluation.seals import refuse_sealed
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.distribution import Distribution, class_shares
 from cutis.learn.learner import Learner
-from cutis.methods import Pipeline, build_pipelines
+from cutis.methods import Pipeline, build_pipelines, reading_for
 from cutis.model.annotation import is_h_and_e, warn_of_rare_terms
 from cutis.model.biopsies.drawn_regions import check_can_learn_from_masks, lessons_from
 from cutis.model.biopsies.term_rates import stored_rates
@@ -45,7 +45,7 @@ def train(request: TrainRequest) -> Model:
         >>> model.save("lesions.cutis")
     """
     names = [request.method] if request.method else []
-    reading = request.reading_for(names, request.data, request.reading)
+    reading = reading_for(names, request.data, request.reading)
     given = without_remarks(as_dataset(request.data, reading))
     _check_target_can_be_stored(given)
     check_lesion_options(given, request.lesion_columns)

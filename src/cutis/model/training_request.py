@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from cutis.data.options import DATA, DataOptions
 from cutis.errors import CutisError
-from cutis.jobs import ANNOTATION
 from cutis.options import (
     FilePath,
     Flag,
@@ -48,14 +47,6 @@ class MethodOptions(Options):
     mask_values: Mapping[int | str, str] | None = pairs(
         "--mask-value", "VALUE=TERM", "What a mask's number or class marks; repeatable."
     )
-
-    @staticmethod
-    def reading_for(methods: Sequence[str], data: object, reading: dict) -> dict[str, Any]:
-        """Add to the options for reading that a table is of sections, if it is for `deep-miml`."""
-        from cutis.data.dataset import Dataset
-
-        is_asked = ANNOTATION.default_method in methods and not isinstance(data, Dataset)
-        return {"job": ANNOTATION.name} | reading if is_asked else reading
 
     @property
     def method_settings(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import pandas as pd
 from cutis.data.dataset import Dataset
 from cutis.data.labels.diagnoses import BLANK, CONTRADICTED, UNMAPPED
 from cutis.data.loading import as_dataset, load_listings
+from cutis.data.options import DataOptions
 from cutis.data.tables.cells import value_key
 from cutis.data.tables.writing import write_results
 from cutis.errors import CutisError
@@ -48,7 +49,7 @@ def audit(request: AuditRequest) -> pd.DataFrame:
         _check_destination(Path(out), force)
     # Every listing is kept: one image named on both sides of a split is the plainest leak.
     if not isinstance(data, Dataset):
-        data, options = _with_written_labels(load_listings(data, **options)), {}
+        data, options = _with_written_labels(load_listings(data, options)), DataOptions()
     given = as_dataset(data, options)
     if request.fold_column:
         given.column(request.fold_column)  # Refuses now, rather than after the images are read.

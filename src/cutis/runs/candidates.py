@@ -1,7 +1,5 @@
 """What an evaluation tests, and how its report names and describes each."""
 
-from typing import Any
-
 from cutis.evaluation.results import SAVED, MethodDescription
 from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.methods import METHODS, Pipeline
@@ -40,12 +38,3 @@ def _origin_of(model: Model) -> str:
         f"{named} had been trained with cutis {card.version} on {counted(card.images, 'image')} "
         f"in {counted(card.groups, 'group')}. {card.credit}"
     ).strip()
-
-
-def ensemble_facts(learner: Any) -> dict[str, float]:
-    """Read the size and the worth of an ensemble, where the learner is one."""
-    inner = getattr(learner, "learner", learner)
-    names = {"learners": "learners", "survivors": "survivors_", "ensemble_gain": "ensemble_gain_"}
-    return {
-        fact: float(getattr(inner, name)) for fact, name in names.items() if hasattr(inner, name)
-    }

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from cutis.data.dataset import ADDED, HELD_OUT, MAIN, Dataset
-from cutis.data.loading import as_dataset, combine, labelled_like, load_dataset
+from cutis.data.loading import as_dataset, combine, labelled_like, load_labelled
+from cutis.data.options import DataOptions
 from cutis.data.tables.cells import is_blank
 from cutis.data.tables.free_text import without_remarks
 from cutis.errors import CutisError
@@ -25,7 +26,7 @@ from cutis.evaluation.protocols import (
 from cutis.evaluation.seals import refuse_sealed
 from cutis.evaluation.subgroups import subgroup_columns
 from cutis.learn.calibration import CalibratedLearner
-from cutis.methods import Pipeline
+from cutis.methods import Pipeline, reading_for
 from cutis.model.biopsies.drawn_regions import check_can_learn_from_masks
 from cutis.model.lesions.covariates import check_lesion_options
 from cutis.model.trained import Model
@@ -36,14 +37,12 @@ from cutis.runs.folds import Plan, check_trials
 from cutis.runs.request import Request
 from cutis.runs.restating.lesions import check_lesions_are_whole
 
-SHARED_OPTIONS = ("job", "mapping", "vocabulary")
-"""Those that also apply to added data, whose columns and folders are its own."""
 USUAL_FOLDS = 5
 
 
 def gather_cohort(request: Request, model: Model | None) -> Dataset:
     """Load the main, held-out and added data as one dataset. No image is checked yet."""
-    options = request.reading_for(request.method, request.data, request.reading)
+    options = reading_for(request.method, request.data, request.reading)
     if model:
         if request.target:
             model.check_differential()
@@ -52,17 +51,20 @@ def gather_cohort(request: Request, model: Model | None) -> Dataset:
         tested = replace(tested, exclusive=model.learner.distribution is not None)
         return tested.with_fields(role=HELD_OUT)
     if request.on_atlas and not isinstance(request.data, Dataset):
-        options = {"target": "melanoma"} | options
+        options = replace(options, target=options.target or "melanoma")
     main = without_remarks(_relevant(as_dataset(request.data, options), request))
-    shared = {name: value for name, value in options.items() if name in SHARED_OPTIONS}
     added = request.also_train
-    if added is not None and not isinstance(added, Dataset):
-        of_sections = main.exclusive and main.job.reads_tissue
-        added = load_dataset(added, **shared, **({"target": main.policy} if of_sections else {}))
+    if added is not None and not isinstance(added, Dataset):  # Its columns and folders are its own.
+        shared = DataOptions(
+            job=options.job, mapping=options.mapping, vocabulary=options.vocabulary
+        )
+        if main.exclusive and main.job.reads_tissue:
+            shared = replace(shared, target=main.policy, job=main.job.name)
+        added = load_labelled(added, shared)
     parts = [main]
     for data, role in ((request.test, HELD_OUT), (added, ADDED)):
         if data is not None:
-            own = {} if isinstance(data, Dataset) else options
+            own = DataOptions() if isinstance(data, Dataset) else options
             other = labelled_like(data, own, main.job, main.labels, main.policy)
             parts.append(other.with_fields(role=role))
     return combine(parts)

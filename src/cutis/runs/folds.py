@@ -30,7 +30,7 @@ from cutis.parallel.cluster import anywhere
 from cutis.parallel.threads import core_count, in_parallel, one_blas_thread
 from cutis.progress import log, track
 from cutis.report.explain.evidence import Example, explained_examples
-from cutis.runs.candidates import Candidate, describe, ensemble_facts, method_name
+from cutis.runs.candidates import Candidate, describe, method_name
 from cutis.runs.custom_method import OwnPipeline
 from cutis.runs.decisions import FoldScreening, with_decisions
 
@@ -196,7 +196,7 @@ def _collect(
             thresholds[:] = usable[0].thresholds
         numbers = np.full(len(fold.test), number)
         answers.append((fold.test, numbers, probabilities, called, thresholds))
-        notes, facts = learner.notes(), ensemble_facts(learner)
+        notes, facts = learner.notes(), learner.facts()
         experiment.fits.append(Fit(method, trial.name, len(fold.train), seconds, notes, facts))
         if number == 0 and dataset.job.reads_tissue:
             examples = explained_examples(dataset, fold.test, method, learner, features)

@@ -1,4 +1,4 @@
-"""The options of `evaluate`, `audit` and `seal`. `cutis.options` says how to add one."""
+"""The options of `evaluate`, `audit`, `seal` and `terms`. `cutis.options` says how to add one."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from cutis.model.training_request import LesionOptions, MethodOptions, check_pre
 from cutis.options import (
     FilePath,
     Flag,
+    Options,
     Scheduled,
     Seeded,
     Skipping,
@@ -25,6 +26,7 @@ from cutis.options import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
     from PIL import Image
 
     from cutis.data.dataset import Dataset
@@ -45,6 +47,21 @@ class SealRequest(DataOptions, Skipping):
     """What `seal` is asked to do."""
 
     data: FilePath = Flag(Path, "DATA", "A table or a dataset folder.").field()
+
+
+@dataclass(frozen=True, eq=False)
+class TermsRequest(Options):
+    """What `terms` is asked to do."""
+
+    reports: FilePath | pd.DataFrame = Flag(
+        Path, "REPORTS", "A table with a report column."
+    ).field()
+    _: KW_ONLY
+    page: FilePath | None = one(
+        Path, "FILE.html", "The highlighted reports; by default, beside --out."
+    )
+    report_column: str | None = DataOptions.shared("report_column")
+    vocabulary: str | Path | None = DataOptions.shared("vocabulary")
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +144,7 @@ class Request(LesionOptions, MethodOptions, DataOptions, Skipping, Seeded, Sched
         arguments = {name: value for name, value in vars(self).items() if name not in apart}
         arguments["encoder"] = _weights_path(self.encoder)
         settings = {name: _weights_path(value) for name, value in (self.settings or {}).items()}
-        reading = self.reading
+        reading = self.reading.given()
         if str(self.vocabulary) in SHIPPED:  # a name, and no file
             reading["vocabulary"] = str(self.vocabulary)
         return _recorded(arguments | {"settings": settings, "options": reading})

@@ -1,50 +1,48 @@
 """A table of free-text reports as a table of terms."""
 
-from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
 from cutis.data.labels.terms import SEPARATOR, read_reports, why_unsuited
 from cutis.data.layouts import known
-from cutis.data.tables.table import read_table
+from cutis.data.tables.table import Table, read_table
 from cutis.data.tables.writing import made_distinct
 from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
+from cutis.options import with_keywords
 from cutis.progress import log
 from cutis.report.pages import check_page_destination, write_page
 from cutis.report.terms_page import terms_page
+from cutis.runs.request import TermsRequest
 
 
-def terms(
-    reports: str | PathLike[str],
-    *,
-    report_column: str | None = None,
-    vocabulary: str | Path | None = None,
-    page: str | PathLike[str] | None = None,
-) -> pd.DataFrame:
+@with_keywords(TermsRequest)
+def terms(request: TermsRequest) -> pd.DataFrame:
     """Read a table's free-text reports into terms.
 
     The result has the table's columns, and `terms` and `uncertain`. A blank report leaves every
     term uncertain, so that training never takes it for a negative.
 
     Parameters:
-        reports: The path of the table.
-        report_column: The column of reports, if cutis does not know its name.
-        vocabulary: The lab's own terms and phrases.
+        reports: The path of the table, or a data frame.
         page: An HTML file to write, which shows each report with its matches highlighted.
 
     Example:
         >>> labels = cutis.terms("biopsies/labels.csv")[["image", "terms"]]
     """
+    reports, report_column, page = request.reports, request.report_column, request.page
     if page:
         check_page_destination(Path(page))
-    table = read_table(Path(reports), [*known.KNOWN_COLUMNS, *filter(None, [report_column])])
+    if isinstance(reports, pd.DataFrame):
+        table = Table.from_frame(reports, Path("data frame"))
+    else:
+        table = read_table(Path(reports), [*known.KNOWN_COLUMNS, *filter(None, [report_column])])
     column = table.require(report_column) if report_column else table.find(known.REPORT)
     if column is None:
         listed = ", ".join(table.cells.columns)
         raise CutisError(f"{table.name} has no report column among {listed}. Give --report-column.")
-    words = load_vocabulary(vocabulary)
+    words = load_vocabulary(request.vocabulary)
     image = table.find(known.IMAGE)
     findings = read_reports(table, column, words, image)
     if unsuited := why_unsuited(table, column, findings):

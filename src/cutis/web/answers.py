@@ -1,25 +1,25 @@
 """One upload's answer and its explanation, from the code that scores and explains a file."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from cutis.data.images.reading import read_image
+from cutis.data.evidence_maps import Heat
+from cutis.data.images.reading import Source, read_image
 from cutis.data.images.scales import ASK, scale_of
 from cutis.data.inputs import Input
-from cutis.data.labels.policies import refers_on
 from cutis.data.labels.terms import SEPARATOR
 from cutis.data.tables.cells import as_text, column_key
 from cutis.errors import CutisError, UnreadableImage, UnusableImage, check_choice
-from cutis.model.annotation import check_section
+from cutis.model.annotation import ranked_diagnoses, score_section
 from cutis.model.heat_maps import features_and_heat
-from cutis.model.prediction import FAILED, Score, differentials, likeliest, score_each
-from cutis.model.screening import decision, note, pooled, score_photo
+from cutis.model.judging import decide
+from cutis.model.prediction import Score, differentials, likeliest, score_each
+from cutis.model.screening import note, pooled, score_photo
 from cutis.model.trained import Model
 from cutis.parallel.threads import in_parallel
 from cutis.report.explain.evidence import Evidence
@@ -58,7 +58,7 @@ def ready(model: Model) -> Model:
 
     def rehearse(alone: bool) -> None:
         with suppress(UnusableImage):
-            model.features(noise, mpp=getattr(model.extractor, "working_mpp", None))
+            model.features(noise, mpp=_working_mpp(model))
             if model.draws_heat:
                 features_and_heat(model, noise)
 
@@ -79,7 +79,7 @@ def described(model: Model) -> Served:
         job=model.job.name,
         method=model.method,
         thresholds=dict(zip(model.labels, thresholds, strict=True)),
-        mpp=getattr(model.extractor, "working_mpp", 0) or None,
+        mpp=_working_mpp(model),
         covariates=_covariates(model),
         card=model.card.text(),
         sections=_sections(model),
@@ -88,9 +88,8 @@ def described(model: Model) -> Served:
 
 def _sections(model: Model) -> CardSections:
     card = model.card
-    referring = refers_on(model.labels, card.policy) if model.job.decides else []
     return CardSections(
-        refers_on=list(compress(model.labels, referring)),
+        refers_on=list(compress(model.labels, model.referring)),
         is_distribution=bool(model.learner.distribution),
         shares=card.prevalence.tolist(),
         cautions=list(card.cautions),
@@ -98,6 +97,10 @@ def _sections(model: Model) -> CardSections:
         results=[CardResult(**asdict(result)) for result in card.results],
         credit=card.credit,
     )
+
+
+def _working_mpp(model: Model) -> float | None:
+    return (model.extractor.working_mpp or None) if model.extractor else None
 
 
 def _covariates(model: Model) -> list[str]:
@@ -123,7 +126,7 @@ def screened_lesion(model: Model, lesion: Lesion) -> Screened:
             scores.append(photo_score(model, photo.data, cells))
         except UnreadableImage as error:
             raise UnreadableImage(f"{name}: {error}") from None
-    return as_screened(model, pooled(names, scores, refers_on(model.labels, model.card.policy)))
+    return as_screened(model, pooled(names, scores, model.referring))
 
 
 def screened(model: Model, upload: bytes, thumbnail: bool, cells: Mapping[str, str]) -> Screened:
@@ -136,21 +139,43 @@ def screened(model: Model, upload: bytes, thumbnail: bool, cells: Mapping[str, s
 def photo_score(
     model: Model, upload: Path | bytes, cells: Mapping[str, str] | None = None
 ) -> Score:
-    """A photo that is too poor to score gets a problem, and an unreadable one is refused."""
-    (score,) = score_each(
-        model, [Input("", upload)], lambda _, photo: score_photo(model, photo, cells=cells)
-    )
-    if isinstance(score.problem, UnreadableImage):
-        raise UnreadableImage(str(score.problem))
-    return score
+    return _scored(model, upload, lambda photo: score_photo(model, photo, cells=cells))
+
+
+def section_score(
+    model: Model, upload: Path | bytes, mpp: float | None, with_evidence: bool = False
+) -> Score:
+    def score(section: Source) -> Score:
+        return score_section(model, section, model.scale_of(Input("", section), mpp), with_evidence)
+
+    return _scored(model, upload, score)
+
+
+def _scored(model: Model, upload: Path | bytes, score: Callable[[Source], Score]) -> Score:
+    """Score an upload. One that is too poor gets a problem, and an unreadable one is refused."""
+    (found,) = score_each(model, [Input("", upload)], lambda _, source: score(source))
+    if isinstance(found.problem, UnreadableImage):
+        raise UnreadableImage(str(found.problem).replace(ASK, ASK_HERE))
+    return found
+
+
+def heat_of(model: Model, photo: Path | bytes) -> Heat:
+    """Compute a photo's heat maps, or raise UnusableImage to say why it has none."""
+    if not model.draws_heat:
+        raise UnusableImage(f"{model.method} draws no heat maps")
+    score = score_photo(model, photo, with_heat=True)
+    if score.problem:
+        raise score.problem
+    assert score.heat
+    return score.heat
 
 
 def as_screened(model: Model, score: Score) -> Screened:
-    referring = np.array(refers_on(model.labels, model.card.policy))
+    referring = np.array(model.referring)
     (differential,) = differentials(model.learner, [score])
     return Screened(
         model=model.name,
-        decision=decision(model, score),  # type: ignore[arg-type]
+        decision=decide(score, model.referring),  # type: ignore[arg-type]
         probabilities=_by_label(model, score.probabilities),
         thresholds=_by_label(model, np.broadcast_to(score.thresholds, len(model.labels))),
         reasons=np.array(model.labels)[referring & score.called].tolist(),
@@ -160,18 +185,21 @@ def as_screened(model: Model, score: Score) -> Screened:
     )
 
 
-def annotated(model: Model, upload: Path | bytes, mpp: float | None, thumbnail: bool) -> Annotation:
-    (row,) = model.annotate(upload, mpp=mpp).to_dict("records")
-    if row["note"].startswith(FAILED):
-        raise UnreadableImage(row["note"].removeprefix(FAILED).replace(ASK, ASK_HERE))
+def annotated(model: Model, upload: bytes, mpp: float | None, thumbnail: bool) -> Annotation:
+    """Answer for one biopsy image, as `Model.annotate` does."""
+    answer = as_annotation(model, section_score(model, upload, mpp), scale_of(upload, {}, mpp))
+    answer.thumbnail = _thumbnail(upload) if thumbnail else None
+    return answer
+
+
+def as_annotation(model: Model, score: Score, mpp: float | None) -> Annotation:
     return Annotation(
         model=model.name,
-        terms=_listed(row["terms"]),
-        probabilities=_by_label(model, np.array([row[f"p_{term}"] for term in model.labels])),
-        mpp=scale_of(upload, {}, mpp),
-        diagnoses=_listed(row.get("diagnoses", "")),
-        note=row["note"],
-        thumbnail=_thumbnail(upload) if thumbnail else None,
+        terms=list(compress(model.labels, score.called)),
+        probabilities=_by_label(model, score.probabilities),
+        mpp=mpp,
+        diagnoses=_listed(*ranked_diagnoses(model, [score], model.diagnoses)),
+        note=score.note or score.doubt,
     )
 
 
@@ -196,9 +224,10 @@ def explained(model: Model, upload: bytes, mpp: float | None, labels: list[str])
     shown = shrunk(read_image(upload, SIDE), SIDE)
     try:
         if model.job.decides:
-            drawn, note = _heat_maps(model, upload, shown, columns), HEAT
+            heat = heat_of(model, upload)
+            drawn, note = [draw_heat(shown, heat, k) for k in columns], HEAT
         else:
-            evidence = _evidence(model, upload, mpp)
+            evidence = evidence_of(model, upload, mpp)
             drawn, note = [draw_overlay(shown, evidence, k) for k in columns], REGIONS
             for k in sorted(evidence.withheld.keys() & columns):
                 note += f" No map is drawn for {model.labels[k]}: {evidence.withheld[k]}."
@@ -208,21 +237,9 @@ def explained(model: Model, upload: bytes, mpp: float | None, labels: list[str])
     return Explanation(picture=picture_uri(shown), overlays=overlays, note=note)
 
 
-def _heat_maps(
-    model: Model, upload: bytes, shown: Image.Image, columns: list[int]
-) -> list[Image.Image]:
-    """Computed on the photo as it is decoded for scoring, and drawn on the one that is shown."""
-    assert model.extractor
-    if not model.draws_heat:
-        raise UnusableImage(f"{model.method} draws no heat maps")
-    score = score_photo(model, upload, with_heat=True)
-    if score.problem:
-        raise score.problem
-    assert score.heat
-    return [draw_heat(shown, score.heat, k) for k in columns]
-
-
-def _evidence(model: Model, upload: bytes, mpp: float | None) -> Evidence:
-    check_section(model, upload)
-    bag = model.features(upload, mpp=scale_of(upload, {}, mpp))
-    return Evidence.of(model.learner, bag, model.labels)
+def evidence_of(model: Model, section: Path | bytes, mpp: float | None) -> Evidence:
+    """Compute a biopsy image's evidence, or raise UnusableImage to say why it has none."""
+    score = section_score(model, section, mpp, with_evidence=True)
+    if not score.evidence:
+        raise UnusableImage(score.note)
+    return score.evidence

@@ -39,6 +39,7 @@ Source = Path | bytes | Image.Image | np.ndarray
 
 READING = 2
 """Keys the cache: raise it when some file starts to be read as another picture."""
+SLIDE_NEEDS_PATH = "a whole slide: give its path to cutis annotate"
 NOT_A_PHOTO = "a whole slide, which only cutis annotate reads, with a deep-miml model"
 NOT_A_PICTURE = "stored features, which only a model that was trained on such files reads"
 
@@ -105,7 +106,7 @@ def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image
     if not is_slide(source):
         return _read_whole(source, side_needed)
     if not isinstance(source, Path):
-        raise UnreadableImage("a whole slide: give its path to cutis annotate")
+        raise UnreadableImage(SLIDE_NEEDS_PATH)
     return overview(source)
 
 

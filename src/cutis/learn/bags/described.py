@@ -40,6 +40,9 @@ class Described(Learner, kind="Described"):
     def notes(self) -> list[str]:
         return self.learner.notes()
 
+    def facts(self) -> dict[str, float]:
+        return self.learner.facts()
+
     def _described(self, X: Samples) -> Samples:
         if not _has_specimens(X):
             return self.describer.transform(X)

@@ -73,6 +73,10 @@ class SparseMiml(GaussianProcessLearner, kind="SparseMiml"):
         """Fit each learner's (terms, features) weights. The benchmark overrides this."""
         return laplace.newton_steps(covariances)
 
+    def facts(self) -> dict[str, float]:
+        counts = {"learners": float(self.learners), "survivors": float(self.survivors_)}
+        return counts | {"ensemble_gain": float(self.ensemble_gain_)}
+
     def notes(self) -> list[str]:
         survival = f"{self.survivors_} of the {self.learners} learners survive"
         if not self.survivors_:

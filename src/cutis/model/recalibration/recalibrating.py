@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from cutis.data.dataset import Dataset
-from cutis.data.labels.policies import refers_on
 from cutis.data.loading import labelled_like
 from cutis.errors import CutisError
 from cutis.learn.calibration import CalibratedLearner, check_sensitivity
@@ -59,7 +58,7 @@ def recalibrate(request: RecalibrateRequest) -> Model:
 
 def _referring(model: Model) -> list[bool]:
     """Mark the thresholds that refer. In a distribution, each is that of the referable sum."""
-    referring = refers_on(model.labels, model.card.policy)
+    referring = model.referring
     if not any(referring) or (model.learner.distribution and all(referring)):
         raise CutisError(
             f"{model.name} has no threshold to recalibrate: that takes both a harmless diagnosis "

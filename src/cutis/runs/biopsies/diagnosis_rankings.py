@@ -7,7 +7,7 @@ import numpy as np
 
 from cutis.data.dataset import Dataset
 from cutis.data.labels.own_diagnoses import class_marks
-from cutis.evaluation.differential import score_differential
+from cutis.evaluation.differential import DifferentialScores
 from cutis.evaluation.intervals import Bootstrap
 from cutis.evaluation.protocols import Trial
 from cutis.evaluation.results import DIRECTLY, THROUGH_TERMS, Predictions, Ranking
@@ -36,7 +36,7 @@ def diagnosis_rankings(
 
     def ranking(route: str, own: Predictions, p: np.ndarray, shares: np.ndarray) -> Ranking:
         y, bootstrap = truth.to_numpy()[own.rows], Bootstrap(cases.groups[own.rows], seed)
-        figures = score_differential(classes, y, p, bootstrap, shares)
+        figures = DifferentialScores(classes, y, p, bootstrap, shares).result()
         return Ranking(own.method, own.trial, route, figures)
 
     as_classes = prepared._replace(cases=replace(cases, truth=truth, exclusive=True))

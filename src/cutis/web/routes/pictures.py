@@ -7,11 +7,11 @@ from fastapi import APIRouter, Path, Response
 from cutis.errors import CutisError, check_choice
 from cutis.model.trained import Model
 from cutis.report.explain.evidence import Evidence
+from cutis.web import answers
 from cutis.web.routes.desk import AtDesk, CaseInPath, Desk
 from cutis.web.schema import Message
 from cutis.web.viewer import evidence_files, overlays
 from cutis.web.viewer.tiles import TILE, Zoomable, jpeg
-from cutis.web.workspace.results import tissue_result
 from cutis.web.workspace.store import EVIDENCE
 from cutis.web.workspace.worklist import one_case
 
@@ -68,10 +68,8 @@ async def heat(desk: AtDesk, case: CaseInPath) -> overlays.HeatLayers:
 
     def draw() -> overlays.HeatLayers:
         model = _served(desk, _scored_by(desk, case))
-        if not model.draws_heat:
-            raise CutisError(f"{model.method} draws no heat maps")
-        photo = desk.images.source(desk.workspace.case(case))
-        return overlays.heat_layers(model, photo, _zoomable(desk, case).size)
+        found = answers.heat_of(model, desk.images.source(desk.workspace.case(case)))
+        return overlays.heat_layers(found, model.labels, _zoomable(desk, case).size)
 
     return await desk.drawing.run(draw)
 
@@ -111,9 +109,8 @@ def _evidence(desk: Desk, case: int) -> Evidence:
     if found := evidence_files.unpacked(desk.workspace.file(case, EVIDENCE), name):
         return found
     model = _served(desk, name)
-    if model.job.reads_tissue:
-        _, found = tissue_result(model, desk.images.source(row), row["mpp"])
-    if not found:
+    if not model.job.reads_tissue:
         raise CutisError("there is no evidence for terms in this image")
+    found = answers.evidence_of(model, desk.images.source(row), row["mpp"])
     desk.workspace.keep_file(case, EVIDENCE, evidence_files.packed(found, name))
     return found

@@ -1,15 +1,12 @@
 """Heat maps and evidence as layers for the viewer. Places are pixels of the image at full size."""
 
-from pathlib import Path
-
 import numpy as np
 from PIL import Image
 
+from cutis.data.evidence_maps import Heat
 from cutis.data.slides.reader import Box
 from cutis.errors import CutisError
 from cutis.learn.calibration import sigmoid
-from cutis.model.screening import score_photo
-from cutis.model.trained import Model
 from cutis.report.explain.evidence import Evidence
 from cutis.report.explain.evidence_pages import HALF_SHADE, outlines
 from cutis.report.explain.heat_maps import heat_tint, outline_lines
@@ -51,16 +48,11 @@ class TermLayer(Message):
     top_tiles: list[TopTile]
 
 
-def heat_layers(model: Model, photo: Path | bytes, size: tuple[int, int]) -> HeatLayers:
-    score = score_photo(model, photo, with_heat=True)
-    if score.problem:
-        raise score.problem
-    heat = score.heat
-    assert heat
-    tints = (heat_tint(heat, k, (HEAT_SIDE, HEAT_SIDE)) for k in range(len(model.labels)))
+def heat_layers(heat: Heat, labels: list[str], size: tuple[int, int]) -> HeatLayers:
+    tints = (heat_tint(heat, k, (HEAT_SIDE, HEAT_SIDE)) for k in range(len(labels)))
     return HeatLayers(
         box=heat.box_in(size),
-        tints=dict(zip(model.labels, map(png_uri, tints), strict=True)),
+        tints=dict(zip(labels, map(png_uri, tints), strict=True)),
         outline=[line.round(1).tolist() for line in outline_lines(heat, size)],
     )
 

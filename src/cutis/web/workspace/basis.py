@@ -25,7 +25,7 @@ Basis = dict[int, dict[str, str]]
 def basis_of(workspace: Workspace, model: Model, photo: Case) -> Basis:
     """Gather a photo's details and, for a model of whole lesions, those of its visit's photos."""
     together = [photo]
-    if model.triage and model.triage.stage and detail(photo, "lesion"):
+    if model.stage and detail(photo, "lesion"):
         visits = visits_among(photos_of(workspace, detail(photo, "patient")))
         together = next((v for v in visits if photo["id"] in [p["id"] for p in v]), together)
     return {one["id"]: _row(model, one) for one in together if one["has_file"]}
@@ -58,6 +58,6 @@ def outdated(workspace: Workspace, models: Sequence[Model], cases: Iterable[int]
 def _row(model: Model, photo: Case) -> dict[str, str]:
     assert model.triage
     names = {c.name: DETAILS.get(column_key(c.name), "") for c in model.triage.covariates}
-    if model.triage.stage or model.triage.modality_thresholds is not None:
+    if model.stage or model.triage.modality_thresholds is not None:
         names["modality"] = "modality"
     return {name: value for name, own in names.items() if (value := detail(photo, own))}

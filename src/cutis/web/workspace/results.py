@@ -1,16 +1,14 @@
 """Scoring one case's image, by the code of `cutis screen` and `cutis annotate`."""
 
 from contextlib import suppress
-from copy import copy
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from cutis.data.inputs import Input
+from cutis.data.images.scales import scale_of
 from cutis.errors import UnreadableImage
 from cutis.model.judging import together
-from cutis.model.prediction import Score, scale_for
+from cutis.model.prediction import Score
 from cutis.model.trained import Model
 from cutis.report.explain.evidence import Evidence
 from cutis.web import answers
@@ -49,15 +47,12 @@ def photo_result(model: Model, images: CaseImages, case: int) -> Result:
 def tissue_result(
     model: Model, image: Path | bytes, mpp: float | None
 ) -> tuple[Result, Evidence | None]:
-    """The terms, and the evidence for each unless the image was declined."""
-    model = copy(model)
-    model.features = cache(model.features)  # type: ignore[assignment]  # Extracted once.
-    answer, served = answers.annotated(model, image, mpp, thumbnail=False), answers.described(model)
+    """Give a biopsy image's terms, and the evidence for each unless the image was declined."""
+    score = answers.section_score(model, image, mpp, with_evidence=True)
+    answer = answers.as_annotation(model, score, scale_of(image, {}, mpp))
+    served = answers.described(model)
     result = Result(**answer.model_dump(), thresholds={**served.thresholds}, working_mpp=served.mpp)
-    if not result.probabilities:
-        return result, None
-    if model.learner.distribution:
+    if model.learner.distribution and not score.problem:
         result.thresholds, result.diagnoses = {}, []
-        result.differential = {name: p for name, p in result.probabilities.items() if p is not None}
-    bag = model.features(image, mpp=scale_for(model.extractor, Input("", image), mpp))
-    return result, Evidence.of(model.learner, bag, model.labels)
+        result.differential = dict(zip(model.labels, score.probabilities.tolist(), strict=True))
+    return result, score.evidence

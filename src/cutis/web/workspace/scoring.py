@@ -5,12 +5,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from cutis.data.images.scales import ASK
+from cutis.data.images.reading import SLIDE_NEEDS_PATH
 from cutis.errors import CutisError
 from cutis.model.trained import Model
 from cutis.parallel.threads import become_worker, core_count
 from cutis.progress import log
-from cutis.web.answers import ASK_HERE, is_named
+from cutis.web.answers import is_named
 from cutis.web.viewer.evidence_files import packed
 from cutis.web.workspace.arrivals import WHOLE_SLIDE, Settings
 from cutis.web.workspace.basis import outdated, with_their_patients_photos
@@ -22,8 +22,6 @@ from cutis.web.workspace.store import EVIDENCE, NoSuchCase, timestamp
 MOST_ATTEMPTS = 5
 """A file that brings the server down must not do so at every start."""
 INTERRUPTED = f"the server stopped {MOST_ATTEMPTS} times while scoring it. It may need more memory"
-REWORDED = {ASK: ASK_HERE, "a whole slide: give its path to cutis annotate": WHOLE_SLIDE}
-"""Advice for the command line, and what it is on the page."""
 PAUSE_SECONDS = 5
 FIRST_VIEW_SECONDS = 2
 """Whoever opens a slide gets to see it before its scoring takes every core."""
@@ -69,7 +67,7 @@ class Scorer:
     @contextmanager
     def following(self, cases: Sequence[int]) -> Iterator[None]:
         """Around a change to these cases: queues the scores that the change puts out of date."""
-        heeds_others = any(model.triage and model.triage.stage for model in self.models)
+        heeds_others = any(model.stage for model in self.models)
 
         def reached() -> set[int]:
             return with_their_patients_photos(self.workspace, cases) if heeds_others else {*cases}
@@ -138,7 +136,7 @@ class Scorer:
         try:
             result, evidence = self._result(case)
         except CutisError as error:
-            return self._finish(case, None, reworded(error))
+            return self._finish(case, None, str(error).replace(SLIDE_NEEDS_PATH, WHOLE_SLIDE))
         except Exception as error:
             if self._stopping.is_set():
                 return None
@@ -165,10 +163,3 @@ class Scorer:
             )
             if result and finished.rowcount:
                 add_score(database, case["id"], result, timestamp())
-
-
-def reworded(error: CutisError) -> str:
-    text = str(error)
-    for advice, here in REWORDED.items():
-        text = text.replace(advice, here)
-    return text
