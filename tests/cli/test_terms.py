@@ -130,6 +130,7 @@ def test_english_negators_are_not_trusted_with_another_language(tmp_path):
 
 def test_a_data_frame_is_read_as_its_file_is(reports):
     frame = pd.read_csv(reports, dtype=str)
-    pd.testing.assert_frame_equal(cutis.terms(frame), cutis.terms(reports))
+    from_frame, from_file = (cutis.terms(one, report_column="Befund") for one in (frame, reports))
+    pd.testing.assert_frame_equal(from_frame, from_file)
     with pytest.raises(cutis.CutisError, match="data frame has no report column"):
-        cutis.terms(frame.drop(columns="report"))
+        cutis.terms(frame)

@@ -83,7 +83,7 @@ def terms(*, out: o.Csv = None, request: TermsRequest, force: o.Overwrite = Fals
     """Read free-text pathology reports into terms."""
     from cutis.storage.receipts import check_replaceable, keep_receipt
 
-    reports, page = Path(request.reports), request.page and Path(request.page)
+    reports, page = Path(request.reports), Path(request.page) if request.page else None
     check_destination(out, [reports, request.vocabulary], force)
     beside = out.with_suffix(".html") if out and not page else None
     page = page or beside

@@ -1,7 +1,7 @@
-"""The terms and the wording of a lab's reports, from a TOML file."""
+"""The terms and the wording of a lab's reports, compiled for reading them."""
 
 import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,9 +9,18 @@ from typing import Any
 
 from cutis.data.language.forms.fields import Wording
 from cutis.data.language.lines import Joints
-from cutis.data.language.phrases import GAPS, Phrases, wordings
+from cutis.data.language.phrases import GAPS, Phrases
 from cutis.data.language.scripts import LATIN, Language, scripts_of
 from cutis.data.language.typos import correcting
+from cutis.data.language.vocabulary_file import (
+    ENGLISH,
+    SHIPPED,
+    Patterns,
+    has_negators,
+    parse_file,
+    replacements,
+    shipped_file,
+)
 from cutis.data.language.word_classes import (
     Wordings,
     answers_among,
@@ -24,36 +33,8 @@ from cutis.data.language.word_classes import (
 )
 from cutis.data.language.words import LINE, PARAGRAPH, folding, split_words
 from cutis.data.tables.delimited import read_text
-from cutis.errors import CutisError, check_choice
+from cutis.errors import CutisError
 
-SHIPPED = ("default", "dermpath", "zh")
-ENGLISH = "english"
-"""The grammar that the shipped vocabularies extend. It has no terms."""
-
-_CUES = {
-    "negators": ("before", "after", "prefixes"),
-    "hedges": ("before", "after"),
-    "history": ("before",),
-    "grammar": (
-        *("and", "or", "ends", "openers", "places", "verbs", "affirmations"),
-        *("degrees", "articles", "modifiers", "states", "eponyms", "ignore", "lookalikes"),
-        *("abbreviations", "binding", "announcements", "shared", "items", "unskipped"),
-        *("modifier_endings", "item_endings", "pointers"),
-    ),
-    "headings": (
-        *("history", "gross", "details", "naked_eye", "visible"),
-        *("microscopy", "findings", "comments", "openings"),
-    ),
-    "answers": ("yes", "no", "normal", "unknown", "fillers"),
-    "asides": (
-        *("before", "after", "turns", "confirmations", "retractions"),
-        *("specimen", "diseases", "verbs", "generalities"),
-        *("scenes", "bedside", "slide", "lessons", "maxims", "pictures"),
-    ),
-    "parts": ("names", "all", "titles"),
-    "typos": ("words", "neighbours"),
-    "language": ("function_words", "words", "endings", "foreign", "foreign_negators", "particles"),
-}
 _WORD_CLASSES = (
     *("abbreviations", "binding", "announcements", "shared", "items", "unskipped"),
     *("modifier_endings", "item_endings", "pointers", "typos", "language"),
@@ -100,7 +81,7 @@ def load_vocabulary(source: str | Path | None = None) -> Vocabulary:
         )
     text = read_text(path)
     try:
-        return _compile(_extended(tomllib.loads(text)))
+        return _compile(parse_file(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Put names and phrases in double quotes."
         raise CutisError(f"{path} is not valid TOML: {error}. {hint}") from None
@@ -109,50 +90,19 @@ def load_vocabulary(source: str | Path | None = None) -> Vocabulary:
 
 
 @cache
-def shipped_terms(name: str = "dermpath") -> tuple[str, ...]:
-    """Name a shipped vocabulary's terms without compiling their phrases. dermpath has them all."""
-    return tuple(_shipped_file(name)["terms"])
-
-
-@cache
 def _shipped(name: str) -> Vocabulary:
-    return _compile(_shipped_file(name))
-
-
-@cache
-def _shipped_file(name: str) -> dict[str, Any]:
-    path = Path(__file__).with_name("vocabularies") / f"{name}.toml"
-    return _extended(tomllib.loads(path.read_text("utf-8")))
-
-
-def _extended(file: dict[str, Any]) -> dict[str, Any]:
-    """The file with its terms in one form, added to the vocabulary that it extends."""
-    _table(file, "section", ("extend", "terms", "lists", "spellings", "plurals", *_CUES))
-    file["terms"] = _terms(file.get("terms", []))
-    if "extend" not in file:
-        return file
-    base = file.pop("extend")
-    check_choice("vocabulary to extend", base, (*SHIPPED, ENGLISH))
-    return _merged(_shipped_file(base), file)
-
-
-def _merged(base: Any, added: Any) -> Any:
-    """Tables are merged and lists joined. Any other value replaces the base's."""
-    if isinstance(base, dict) and isinstance(added, dict):
-        return base | {key: _merged(base.get(key), value) for key, value in added.items()}
-    return base + added if isinstance(base, list) and isinstance(added, list) else added
+    return _compile(shipped_file(name))
 
 
 def _compile(file: dict[str, Any]) -> Vocabulary:
     if not file["terms"]:
         raise CutisError('there are no terms. Add [terms] and lines like "name" = ["synonym"].')
-    negators = _table(file.get("negators", {}), "[negators] entry")
-    english = {} if any(negators.values()) else _shipped_file(ENGLISH)
+    english = {} if has_negators(file) else shipped_file(ENGLISH)
     fold = folding(
-        _replacements(english, "spellings") | _replacements(file, "spellings"),
-        _replacements(english, "plurals") | _replacements(file, "plurals"),
+        replacements(english, "spellings") | replacements(file, "spellings"),
+        replacements(english, "plurals") | replacements(file, "plurals"),
     )
-    own = _Patterns(file, fold)
+    own = Patterns(file, fold)
     phrases = _term_phrases(file["terms"], own)
     term_words = set(phrases.words)
     if english and scripts_of(term_words) - {LATIN}:
@@ -161,7 +111,7 @@ def _compile(file: dict[str, Any]) -> Vocabulary:
             'denied terms would count as present. Add [negators] with before = ["..."].'
         )
     cues = own.cues()
-    for role, borrowed in _Patterns(english, fold).cues().items():
+    for role, borrowed in Patterns(english, fold).cues().items():
         cues.setdefault(role, []).extend(borrowed)
     trees = _cue_trees(cues, phrases)
     language = _language(cues, term_words, borrowed=bool(english))
@@ -226,30 +176,7 @@ def _language(cues: Wordings, term_words: set[str], borrowed: bool) -> Language:
     )
 
 
-class _Patterns:
-    """Spells out the patterns of one file, with that file's lists."""
-
-    def __init__(self, file: dict[str, Any], fold: Callable[[str], str]) -> None:
-        self.file, self.fold = file, fold
-        lists = _table(file.get("lists", {}), "lists")
-        self.lists = {name: _texts(texts, f"lists.{name}") for name, texts in lists.items()}
-
-    def expand(self, patterns: Any, where: str) -> list[tuple[str, ...]]:
-        texts = _texts(patterns, where)
-        return [words for pattern in texts for words in wordings(pattern, self.lists, self.fold)]
-
-    def cues(self) -> Wordings:
-        """The wordings of each entry, named "section.key", or "key" for the grammar's."""
-        cues: Wordings = {}
-        for section, keys in _CUES.items():
-            entries = _table(self.file.get(section, {}), f"[{section}] entry", keys)
-            for key, patterns in entries.items():
-                role = key if section == "grammar" else f"{section}.{key}"
-                cues[role] = self.expand(patterns, f"{section}.{key}")
-        return cues
-
-
-def _term_phrases(terms: dict[str, dict[str, Any]], patterns: _Patterns) -> Phrases:
+def _term_phrases(terms: dict[str, dict[str, Any]], patterns: Patterns) -> Phrases:
     phrases = Phrases()
     for name, entry in terms.items():
         phrases.add(split_words(name, patterns.fold).words).terms[name] = False
@@ -260,42 +187,3 @@ def _term_phrases(terms: dict[str, dict[str, Any]], patterns: _Patterns) -> Phra
                 if not GAPS.isdisjoint(words):
                     node.roles |= {"anchored"}
     return phrases
-
-
-def _terms(given: Any) -> dict[str, dict[str, Any]]:
-    if isinstance(given, dict):
-        entries = list(given.items())
-    else:
-        entries = [(name, []) for name in _texts(given, "terms")]
-    terms: dict[str, dict[str, Any]] = {}
-    for written, entry in entries:
-        name = " ".join(written.lower().split())
-        if name in terms:
-            raise CutisError(f'the term "{name}" is listed twice. Merge the entries.')
-        if ";" in name or not any(character.isalnum() for character in name):
-            raise CutisError(f'"{written}" cannot name a term. Use words, without ";".')
-        entry = entry if isinstance(entry, dict) else {"synonyms": entry}
-        terms[name] = _table(entry, f'entry of "{name}"', ("synonyms", "opposites"))
-    return terms
-
-
-def _table(given: Any, what: str, keys: Collection[str] = ()) -> dict[str, Any]:
-    if not isinstance(given, dict):
-        raise CutisError(f"each {what} must be a line name = value under its [section] heading.")
-    for key in given if keys else ():
-        check_choice(what, key, keys)
-    return given
-
-
-def _texts(given: Any, where: str) -> list[str]:
-    if not isinstance(given, list) or not all(isinstance(item, str) for item in given):
-        raise CutisError(f'{where} must be a list of quoted phrases, like ["one", "another"].')
-    return given
-
-
-def _replacements(file: dict[str, Any], section: str) -> dict[str, str]:
-    table = _table(file.get(section, {}), f"[{section}] entry")
-    for old, new in table.items():
-        if not old or not isinstance(new, str):
-            raise CutisError(f'[{section}] entry "{old}" must be like "letters" = "replacement".')
-    return table

@@ -29,11 +29,10 @@ from cutis.evaluation.intervals import (
 )
 from cutis.evaluation.label_scores import AucDraws, LabelScores, macro
 from cutis.evaluation.metrics import bag_losses
+from cutis.evaluation.predictions import LesionAnswers, Predictions
 from cutis.evaluation.results import (
     Discrimination,
     LabelResult,
-    LesionAnswers,
-    Predictions,
     PredictiveValues,
     Referral,
     Result,

@@ -15,10 +15,10 @@ from cutis.data.images.staining import SIDE, UNSTAINED, why_not_a_section
 from cutis.data.inputs import Input, gather, joined, table_of
 from cutis.data.labels.term_rates import read_rates
 from cutis.data.labels.terms import SEPARATOR
+from cutis.data.language.vocabulary_file import shipped_terms
 from cutis.data.slides.feature_files import is_feature_file
 from cutis.data.slides.slide import is_slide
 from cutis.data.specimens import Specimen, specimen_names, specimen_numbers
-from cutis.data.vocabulary import shipped_terms
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Features
 from cutis.jobs import ANNOTATION

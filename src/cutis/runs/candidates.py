@@ -1,6 +1,6 @@
 """What an evaluation tests, and how its report names and describes each."""
 
-from cutis.evaluation.results import SAVED, MethodDescription
+from cutis.evaluation.evaluation import SAVED, MethodDescription
 from cutis.features.tiles.stored_features import StoredFeatures
 from cutis.methods import METHODS, Pipeline
 from cutis.model.trained import Model

@@ -14,7 +14,7 @@ from cutis.data.labels.policies import refers_on
 from cutis.data.visits import visits_of
 from cutis.errors import UnusableImage
 from cutis.evaluation.metrics import mean_of_known
-from cutis.evaluation.results import LesionAnswers, PartAnswers, Predictions
+from cutis.evaluation.predictions import LesionAnswers, PartAnswers, Predictions
 from cutis.features.photos.quality import Measured
 from cutis.learn.learner import Learner
 from cutis.model.judging import decide, judge, staged, together

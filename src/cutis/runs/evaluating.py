@@ -11,8 +11,8 @@ import numpy as np
 from cutis.data.dataset import Dataset
 from cutis.evaluation.audit.summary import audit_of
 from cutis.evaluation.comparisons import contributions, differences, differential_differences
+from cutis.evaluation.evaluation import Evaluation
 from cutis.evaluation.protocols import tested_rows
-from cutis.evaluation.results import Evaluation
 from cutis.evaluation.scorer import Scorer
 from cutis.evaluation.seals import enter, find_sealed
 from cutis.evaluation.subgroups import subgroup_columns

@@ -13,10 +13,12 @@ import numpy as np
 from cutis.data.bags import Subset
 from cutis.data.dataset import Dataset
 from cutis.errors import CutisError
+from cutis.evaluation.evaluation import Fit, MethodDescription
 from cutis.evaluation.localisation import Localisation, localisations, pixel_aucs
 from cutis.evaluation.mask_key import MaskKey
+from cutis.evaluation.predictions import Predictions
 from cutis.evaluation.protocols import Fold, Trial
-from cutis.evaluation.results import Fit, MethodDescription, Predictions, Ranking
+from cutis.evaluation.results import Ranking
 from cutis.features.photos.quality import Measured, Quality, unusable_rows
 from cutis.learn.learner import Learner
 from cutis.methods import Pipeline

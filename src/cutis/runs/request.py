@@ -138,7 +138,7 @@ class Request(LesionOptions, MethodOptions, DataOptions, Skipping, Seeded, Sched
 
     def recorded(self) -> dict[str, Any]:
         """Give the request as JSON data that means the same from any working directory."""
-        from cutis.data.vocabulary import SHIPPED
+        from cutis.data.language.vocabulary_file import SHIPPED
 
         apart = (*UNRECORDED, *DataOptions.flags())
         arguments = {name: value for name, value in vars(self).items() if name not in apart}

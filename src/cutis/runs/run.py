@@ -17,7 +17,8 @@ from cutis.data.layouts.known import LESION, PROVENANCE
 from cutis.data.tables.cells import column_key
 from cutis.data.tables.table import Table
 from cutis.data.tables.writing import to_csv
-from cutis.evaluation.results import Evaluation, Predictions
+from cutis.evaluation.evaluation import Evaluation
+from cutis.evaluation.predictions import Predictions
 from cutis.evaluation.seals import now
 from cutis.report.explain.evidence import Example
 from cutis.report.pages import render

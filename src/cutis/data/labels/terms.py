@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from cutis.data.labels.term_lists import separated
+from cutis.data.language.vocabulary_file import shipped_terms
 from cutis.data.reports import Findings, read_report
 from cutis.data.tables.cells import is_blank, number_id
 from cutis.data.tables.table import Table
-from cutis.data.vocabulary import Vocabulary, shipped_terms
+from cutis.data.vocabulary import Vocabulary
 from cutis.errors import CutisError
 
 log = logging.getLogger(__name__)

@@ -13,10 +13,10 @@ import numpy as np
 from cutis.data.dataset import Dataset
 from cutis.data.labels.policies import POLICIES
 from cutis.data.labels.taxonomy import classify
+from cutis.data.language.vocabulary_file import shipped_terms
 from cutis.data.layouts.known import TERMS
 from cutis.data.tables.cells import value_key
 from cutis.data.tables.table import Table
-from cutis.data.vocabulary import shipped_terms
 from cutis.errors import CutisError
 from cutis.progress import counted, log
 

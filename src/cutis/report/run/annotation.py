@@ -6,7 +6,9 @@ from math import isnan
 import numpy as np
 
 from cutis.data.dataset import Dataset
-from cutis.evaluation.results import Evaluation, Fit, Predictions, Result
+from cutis.evaluation.evaluation import Evaluation, Fit
+from cutis.evaluation.predictions import Predictions
+from cutis.evaluation.results import Result
 from cutis.learn.sparse_miml.learner import NIL_GAIN
 from cutis.progress import decimal
 from cutis.report.explain.evidence import Example

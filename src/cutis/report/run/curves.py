@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cutis.evaluation import metrics
+from cutis.evaluation.evaluation import Evaluation
 from cutis.evaluation.intervals import Estimate
-from cutis.evaluation.results import Evaluation, Predictions
+from cutis.evaluation.predictions import Predictions
 from cutis.report.figures import COLOURS, GREY, new_axes, vector_files
 from cutis.report.pictures import data_uri
 

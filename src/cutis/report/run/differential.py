@@ -7,9 +7,10 @@ from math import isnan
 
 from cutis.data.labels.policies import refers_on
 from cutis.evaluation.differential import TOP, DifferentialResult
+from cutis.evaluation.evaluation import Evaluation
 from cutis.evaluation.intervals import Estimate
 from cutis.evaluation.metrics import likeliest_marks
-from cutis.evaluation.results import Evaluation, Result
+from cutis.evaluation.results import Result
 from cutis.progress import counted
 from cutis.report.pages import number
 from cutis.report.run.curves import Curve, Plot, label_plots, learning_plot

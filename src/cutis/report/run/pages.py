@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from cutis.data.dataset import Dataset
 from cutis.data.tables.free_text import remarks_in_target
-from cutis.evaluation.results import Evaluation
+from cutis.evaluation.evaluation import Evaluation
 from cutis.jobs import Job
 from cutis.report.explain.evidence import Example
 from cutis.report.pages import LOSS_NAMES, render

@@ -7,7 +7,8 @@ from typing import Self
 
 import pandas as pd
 
-from cutis.evaluation.results import Evaluation, Result, Subgroup
+from cutis.evaluation.evaluation import Evaluation
+from cutis.evaluation.results import Result, Subgroup
 from cutis.report.pages import number, p_text
 
 Parts = Sequence[tuple[Result, Result | Subgroup]]

@@ -11,7 +11,9 @@ import pandas as pd
 from cutis.data.dataset import Dataset
 from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.labels.policies import refers_on
-from cutis.evaluation.results import Evaluation, Predictions, Referral, Result
+from cutis.evaluation.evaluation import Evaluation
+from cutis.evaluation.predictions import Predictions
+from cutis.evaluation.results import Referral, Result
 from cutis.progress import counted, decimal
 from cutis.report.explain.evidence import Example
 from cutis.report.pages import number, render

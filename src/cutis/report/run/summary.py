@@ -5,7 +5,8 @@ from collections import Counter
 from math import isnan
 
 from cutis.data.dataset import Dataset
-from cutis.evaluation.results import SAVED, SUBMITTED, Evaluation, Result
+from cutis.evaluation.evaluation import SAVED, SUBMITTED, Evaluation
+from cutis.evaluation.results import Result
 from cutis.evaluation.seals import Ledger
 from cutis.progress import counted
 

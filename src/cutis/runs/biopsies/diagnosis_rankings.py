@@ -9,8 +9,9 @@ from cutis.data.dataset import Dataset
 from cutis.data.labels.own_diagnoses import class_marks
 from cutis.evaluation.differential import DifferentialScores
 from cutis.evaluation.intervals import Bootstrap
+from cutis.evaluation.predictions import Predictions
 from cutis.evaluation.protocols import Trial
-from cutis.evaluation.results import DIRECTLY, THROUGH_TERMS, Predictions, Ranking
+from cutis.evaluation.results import DIRECTLY, THROUGH_TERMS, Ranking
 from cutis.methods import Pipeline
 from cutis.model.biopsies.term_rates import learn_rates, rankable, through_terms
 from cutis.model.preparation import Prepared

@@ -10,7 +10,7 @@ from cutis.data.decisions import REFER
 from cutis.data.labels.classes import classes_for, classes_in_common, merging
 from cutis.data.labels.policies import EVERY_DIAGNOSIS, refers_on
 from cutis.evaluation.differential import can_be_summed
-from cutis.evaluation.results import LesionAnswers, Predictions
+from cutis.evaluation.predictions import LesionAnswers, Predictions
 from cutis.learn.learner import Learner
 from cutis.runs.folds import Experiment
 

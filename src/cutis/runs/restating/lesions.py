@@ -12,8 +12,8 @@ from cutis.data.labels.modalities import COLUMNS, MODALITIES, stated_modalities
 from cutis.data.tables.cells import column_key
 from cutis.data.visits import visits_of
 from cutis.errors import CutisError
+from cutis.evaluation.predictions import LesionAnswers, Predictions
 from cutis.evaluation.protocols import Trial
-from cutis.evaluation.results import LesionAnswers, Predictions
 from cutis.model.lesions.stage import BOTH, representatives
 from cutis.runs.folds import Experiment
 

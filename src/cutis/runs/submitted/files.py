@@ -15,9 +15,10 @@ from cutis.data.specimens import by_specimen
 from cutis.data.tables.cells import column_key
 from cutis.data.tables.table import Table, read_table
 from cutis.errors import CutisError
+from cutis.evaluation.evaluation import SUBMITTED, MethodDescription
 from cutis.evaluation.metrics import are_probabilities
+from cutis.evaluation.predictions import Predictions
 from cutis.evaluation.protocols import Fold, Trial
-from cutis.evaluation.results import SUBMITTED, MethodDescription, Predictions
 from cutis.model.preparation import report_unreadable, surveyed
 from cutis.progress import counted, log
 from cutis.runs.decisions import with_submitted_decisions

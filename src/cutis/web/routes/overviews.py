@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from cutis.data.vocabulary import shipped_terms
+from cutis.data.language.vocabulary_file import shipped_terms
 from cutis.web.csv_export import CsvResponse
 from cutis.web.routes.desk import AtDesk
 from cutis.web.schema import Message

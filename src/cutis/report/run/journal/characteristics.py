@@ -15,7 +15,7 @@ from cutis.data.labels.modalities import stated_modalities
 from cutis.data.labels.taxonomy import TAXONOMY
 from cutis.data.layouts.known import PROVENANCE
 from cutis.data.tables.cells import column_key, is_blank, value_key
-from cutis.evaluation.results import Evaluation
+from cutis.evaluation.evaluation import Evaluation
 from cutis.evaluation.subgroups import NOT_GIVEN, subgroups_of
 from cutis.report.run.paper import PaperTable
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from cutis.data.tables.writing import to_csv
-from cutis.evaluation.results import FITTED, SUBMITTED, TRAINED, Evaluation
+from cutis.evaluation.evaluation import FITTED, SUBMITTED, TRAINED, Evaluation
 from cutis.report.run.curves import Plot
 from cutis.report.run.journal.characteristics import cohort_table
 from cutis.report.run.journal.flow import flow_plot

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from cutis.data.decisions import REFER, ROUTINE
-from cutis.evaluation.results import TESTED, TRAINED, UNUSED, Evaluation
+from cutis.evaluation.evaluation import TESTED, TRAINED, UNUSED, Evaluation
 from cutis.progress import counted
 from cutis.report.run.curves import Plot
 from cutis.report.run.summary import left_out

@@ -1,8 +1,7 @@
 """The methods paragraph."""
 
 from cutis.data.dataset import Dataset
-from cutis.evaluation.intervals import draws_for
-from cutis.evaluation.results import (
+from cutis.evaluation.evaluation import (
     CROSS_VALIDATED,
     FITTED,
     SAVED,
@@ -11,6 +10,7 @@ from cutis.evaluation.results import (
     Evaluation,
     MethodDescription,
 )
+from cutis.evaluation.intervals import draws_for
 from cutis.progress import counted
 from cutis.report.run.summary import left_out
 

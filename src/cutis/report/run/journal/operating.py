@@ -13,7 +13,8 @@ from cutis.evaluation.clinical.operating_points import (
     TradeOff,
     missed_against_referrals,
 )
-from cutis.evaluation.results import Evaluation, Result
+from cutis.evaluation.evaluation import Evaluation
+from cutis.evaluation.results import Result
 from cutis.progress import decimal, percent
 from cutis.report.figures import COLOURS, GREY, new_axes
 from cutis.report.pages import number

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from cutis.evaluation.evaluation import Evaluation
 from cutis.evaluation.intervals import Estimate
-from cutis.evaluation.results import Evaluation, Result, Subgroup
+from cutis.evaluation.results import Result, Subgroup
 from cutis.progress import percent
 from cutis.report.pages import number
 from cutis.report.run.paper import BRACKETS, PaperTable, naming, subgroup_rates
