@@ -13,7 +13,7 @@ from cutis.data.language.forms.pairing import pair_answers
 from cutis.data.language.forms.ticks import split_ticked, with_uniform_boxes
 from cutis.data.language.lines import announce_lists, drop_abbreviation_stops, unwrap
 from cutis.data.language.markup import plain_text
-from cutis.data.language.negation import reach_backward, reach_forward
+from cutis.data.language.negation import reach_backward, reach_forward, repeat_cues
 from cutis.data.language.parts import Parts, find_parts
 from cutis.data.language.phrases import Match, longest_first
 from cutis.data.language.sections import SIGNS, find_sections
@@ -26,7 +26,7 @@ _OPPOSITE: dict[Status, Status] = {"present": "absent", "absent": "present"}
 
 @dataclass(frozen=True)
 class Mention:
-    """`text[start:end]` names `term`. Spans overlap where words name two terms at once."""
+    """One place, `text[start:end]`, that names a term. The spans of two terms may overlap."""
 
     term: str
     start: int
@@ -36,7 +36,7 @@ class Mention:
 
 @dataclass(frozen=True)
 class Findings:
-    """Terms are in the vocabulary's order, mentions in the text's."""
+    """What one report says. Terms are in the vocabulary's order, mentions in the text's."""
 
     present: tuple[str, ...]
     uncertain: tuple[str, ...]
@@ -145,7 +145,7 @@ def _matches(words: Words, vocabulary: Vocabulary) -> list[Match]:
 def _as_sentences(words: Words, vocabulary: Vocabulary) -> tuple[Words, Words | None]:
     """Undo the layout, leaving sentences and "label: answer". Unticked options come apart."""
     forms, joints = vocabulary.forms, vocabulary.joints
-    words = announce_lists(drop_abbreviation_stops(words, joints), joints)
+    words = announce_lists(drop_abbreviation_stops(words, joints), joints, vocabulary.headings)
     words = flatten_grids(
         with_uniform_boxes(words, forms.answers, vocabulary.phrases), forms.answers
     )
@@ -160,6 +160,7 @@ def _judged_terms(words: Words, vocabulary: Vocabulary) -> list[Phrase]:
         return []
     verdicts = field_verdicts(words, matches, vocabulary.forms)
     runs = split_runs(words, matches, verdicts, vocabulary.degrees, vocabulary.states)
+    repeat_cues(runs)
     reach_forward(runs)
     reach_backward(words, runs, vocabulary.verbs)
     cover_lists(words, runs, vocabulary.forms)

@@ -41,7 +41,7 @@ def asides(text: Words, phrases: Phrases, sections: Sections, terms: set[int]) -
         if at_bedside or hinted or "scenes" in first:
             seen, at_bedside = _without_slide(clause, inside, at_bedside, magnified)
             statuses.update(dict.fromkeys(seen, "history"))
-        if "retractions" in first:
+        if "retractions" in first and not _heads_terms(text, first["retractions"], stop, terms):
             doubt: Status = "history" if start in comments else "uncertain"
             statuses.update({index: statuses.get(index, doubt) for index in range(earlier, start)})
             earlier = start
@@ -111,6 +111,12 @@ def _clauses(text: Words, cues: dict[int, _Cue]) -> Iterator[tuple[int, int, lis
             start, inside = index + (word in _STOPS), []
         if cue:
             inside.append(cue)
+
+
+def _heads_terms(text: Words, start: int, stop: int, terms: set[int]) -> bool:
+    """Whether a cue points ahead, as in "these are absent: atypia", and so takes nothing back."""
+    colon = next((index for index in range(start, stop) if text.at(index) == ":"), stop)
+    return not terms.isdisjoint(range(colon, stop))
 
 
 def _is_item(text: Words, start: int) -> bool:

@@ -17,7 +17,10 @@ _BEFORE: dict[str, Status] = {
 }
 _AFTER: dict[str, Status] = {"negators.after": "absent", "hedges.after": "uncertain"}
 _TERM: tuple[str, Status] = ("term", "present")
-_OTHERS = ("ignore", "negators.prefixes", "places", "verbs", "affirmations", "degrees", "articles")
+_OTHERS = (
+    "ignore", "negators.prefixes", "places", "echoes", "verbs", "affirmations", "degrees",
+    "articles",
+)  # fmt: skip
 
 
 @dataclass(slots=True)
@@ -51,7 +54,7 @@ class Verdict:
     stop: int
     status: Status
     asked: bool
-    """Whether a colon marks the term as a label, which may list several."""
+    """Whether a colon or a bracket marks the term as a label, which may list several."""
 
 
 def split_runs(
@@ -132,7 +135,7 @@ def _is_in_row(cue: Phrase, text: Words) -> bool:
 
 
 def _looks_back(cue: Phrase, text: Words, starting: dict[int, Match]) -> bool:
-    """For a cue that can do either: "parakeratosis absent", but "absent parakeratosis"."""
+    """Whether a two-way cue denies what came before, as in "parakeratosis absent"."""
     previous, following = text.at(cue.start - 1), text.at(cue.stop)
     if text.at(cue.start) == "?":
         attached = previous.isalnum() and text.spans[cue.start - 1][1] == text.spans[cue.start][0]

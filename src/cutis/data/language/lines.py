@@ -2,13 +2,15 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from cutis.data.language.words import LINE, Words
+from cutis.data.language.phrases import Phrases
+from cutis.data.language.words import LINE, PARAGRAPH, QUERY, Draft, Words
 
 LONGEST_LABEL = 5
 _NARROWEST_PROSE, _NARROWEST_LIST = 30, 50
 _SHORTEST_WRAPPED_LINE = 36
+_LONGEST_LIST = 60
 _BULLETS = frozenset("-*•·▪◦‣●○■+>➢➤►▸\uf0b7\uf0a7")  # Word pastes its bullets as the last two.
 _ROMAN = frozenset(("ii", "iii", "iv", "vi", "vii", "viii", "ix"))
 
@@ -41,8 +43,12 @@ class Joints:
     """In lower case, they show that the full stop before them ended nothing: "of"."""
     announcing: set[tuple[str, str]]
     """Two words that point to a list: "the following"."""
-    pointers: Container[str]
-    """They do so only as a report's first word, with nothing to point back to: "these"."""
+    pointers: set[str]
+    """They may do so, or point back to the sentence before: "these"."""
+    stating: Container[str]
+    """They show a sentence to be more than a list: "is", "mild"."""
+    denying: set[str]
+    """The negators and hedges of one word."""
 
 
 def drop_abbreviation_stops(text: Words, joints: Joints) -> Words:
@@ -68,21 +74,52 @@ def _may_answer(text: Words, index: int, joints: Joints) -> bool:
     return index > 0 and not opens
 
 
-def announce_lists(text: Words, joints: Joints) -> Words:
-    """End "The following are absent." in a colon, as the next sentence lists what is."""
-    announced = 1 if text.at(0) in joints.pointers else None  # where the latest announcement ends
+def announce_lists(text: Words, joints: Joints, headings: Phrases) -> Words:
+    """End "The following are absent." in a colon, as the next sentence lists what is.
+
+    So too "These are absent." at the start of a report or section. Later it may point either way,
+    so a bare list after it is put under a heading of doubt.
+    """
     pairs = pairwise(word for word in text.words if word != LINE)
-    if not announced and joints.announcing.isdisjoint(pairs):
+    if joints.pointers.isdisjoint(text.words) and joints.announcing.isdisjoint(pairs):
         return text
-    words = list(text.words)
+    draft, done = Draft(text), 0
+    announced, is_sure = None, True  # where the latest announcement ends
     for index, (word, following) in enumerate(pairwise(text.words)):
         if (text.at(index - (word == LINE)), following) in joints.announcing:
-            announced = index + 1
+            announced, is_sure = index + 1, True
+        elif word in joints.pointers and text.at(index - 1) in (".", ":", LINE, PARAGRAPH):
+            announced, is_sure = index + 1, _opens_section(text, index, headings)
         elif announced and following in (".", ":"):
             alone = index == announced and not text.at(index - 2).isalpha()
-            words[index + 1] = ":" if alone or word in joints.final else following
+            if following == "." and (alone or word in joints.final):
+                denies = not joints.denying.isdisjoint(text.words[announced : index + 1])
+                draft.copy(done, index + 2)
+                done = index + 2
+                if is_sure:
+                    draft.words[-1] = ":"
+                elif denies and _is_bare_list(text, done, joints):
+                    draft.put(QUERY)
+                    draft.put(":")
             announced = None
-    return Words(text.text, words, text.spans)
+    draft.copy(done, len(text.words))
+    return draft.finished()
+
+
+def _opens_section(text: Words, index: int, headings: Phrases) -> bool:
+    """Whether the word is the report's first, or the first after a heading's colon."""
+    colon = index - 1 - text.at(index - 1).isspace()
+    label = text.words[max(colon - LONGEST_LABEL, 0) : colon] if text.at(colon) == ":" else []
+    return not index or any(own[-1] == len(label) - 1 for own, _ in headings.find(label))
+
+
+def _is_bare_list(text: Words, start: int, joints: Joints) -> bool:
+    """Whether the sentence or the lines from here have several items, and say nothing of them."""
+    start += text.at(start).isspace()
+    ahead = text.words[start : start + _LONGEST_LIST]
+    words = list(takewhile(lambda word: word not in (".", ";", ":", PARAGRAPH), ahead))
+    several = any(word in (",", LINE) or word in joints.continuing for word in words[:-1])
+    return several and not any(word in joints.stating or word in joints.denying for word in words)
 
 
 def unwrap(text: Words, joints: Joints) -> Words:

@@ -64,7 +64,10 @@ _ORDINARY = re.compile(
 
 @dataclass(frozen=True)
 class PlainText:
-    """`text`, and for each round of replacements where its pieces start, after and before."""
+    """A report without its markup, and the way back to positions in the original.
+
+    `rounds` has, for each round of replacements, where its pieces start: after and before.
+    """
 
     text: str
     rounds: list[tuple[list[int], list[int]]]

@@ -1,4 +1,4 @@
-"""How far a negator or a hedge reaches. Both passes set the status of the terms they cover."""
+"""How far a negator or a hedge reaches."""
 
 from collections.abc import Container, Iterator
 
@@ -14,7 +14,20 @@ _OWN_CLAUSE = {
 }
 
 
+def repeat_cues(runs: list[Run]) -> None:
+    """Make a cue of "as are" in "atypia is absent, as are mitoses". Elsewhere it is a verb."""
+    previous = Phrase(-1, -1, "")
+    for run in runs:
+        for phrase in run.phrases:
+            if phrase.role == "echoes":
+                phrase.role = "before" if previous.role == "after" else "verbs"
+                phrase.status = previous.status
+                run.roles.add(phrase.role)
+            previous = phrase
+
+
 def reach_forward(runs: list[Run]) -> None:
+    """Give each cue's status to the terms after it, as far as its list or clause goes."""
     status: Status = "present"
     outer: list[Status] = []
     alternatives = _alternatives(runs)
@@ -54,10 +67,7 @@ def _continues_list(runs: list[Run], index: int) -> bool:
 
 
 def _ends_in_cue(run: Run) -> bool:
-    return bool(run.phrases) and (run.phrases[-1].role, run.phrases[-1].stop) == (
-        "before",
-        run.stop,
-    )
+    return any(last.role == "before" and last.stop == run.stop for last in run.phrases[-1:])
 
 
 def _cover_forward(run: Run, status: Status) -> Status:
@@ -88,6 +98,7 @@ def _cover_forward(run: Run, status: Status) -> Status:
 
 
 def reach_backward(text: Words, runs: list[Run], verbs: Container[str]) -> None:
+    """Give the status of each cue such as "is absent" to the terms that are its subject."""
     for index, run in enumerate(runs):
         if "after" not in run.roles:
             continue
@@ -142,7 +153,7 @@ def _earlier_subjects(
 
 
 def _start_of_aside(runs: list[Run], index: int) -> int:
-    """In "horn cysts, typical of a keratosis, are absent", the subject comes before the aside."""
+    """Find where the aside begins in "horn cysts, typical of a keratosis, are absent"."""
     for start in range(index - 1, max(index - LONGEST_GAP, 0), -1):
         if runs[start].separator == "stop" or "term" in runs[start].roles:
             break

@@ -15,7 +15,7 @@ def correcting(
     neighbours: Collection[str],
     known: Container[str],
 ) -> Callable[[str], str]:
-    """`fold`, followed by the mending of slips: a letter wrong, missing, extra or swapped.
+    """Extend `fold` to mend slips: a letter wrong, missing, extra or swapped.
 
     A word is mended only into one of the `targets`. The `neighbours` are real words that resemble
     them, and a word as close to one of those is left alone. So is one with another first letter,

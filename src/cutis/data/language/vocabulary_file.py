@@ -22,7 +22,7 @@ _CUES = {
         *("and", "or", "ends", "openers", "places", "verbs", "affirmations"),
         *("degrees", "articles", "modifiers", "states", "eponyms", "ignore", "lookalikes"),
         *("abbreviations", "binding", "announcements", "shared", "items", "unskipped"),
-        *("modifier_endings", "item_endings", "pointers"),
+        *("modifier_endings", "item_endings", "pointers", "echoes"),
     ),
     "headings": (
         *("history", "gross", "details", "naked_eye", "visible"),
@@ -65,7 +65,7 @@ def parse_file(text: str) -> dict[str, Any]:
 
 
 def _merged(base: Any, added: Any) -> Any:
-    """Tables are merged and lists joined. Any other value replaces the base's."""
+    """Add to a base: tables are merged, lists joined, and any other value replaced."""
     if isinstance(base, dict) and isinstance(added, dict):
         return base | {key: _merged(base.get(key), value) for key, value in added.items()}
     return base + added if isinstance(base, list) and isinstance(added, list) else added

@@ -94,6 +94,8 @@ def line_joints(cues: Wordings, phrases: Phrases) -> Joints:
         binding=words_of(cues, "binding"),
         announcing=endings("announcements"),
         pointers=words_of(cues, "pointers"),
+        stating=words_of(cues, "verbs", "openers", "degrees", "affirmations"),
+        denying=words_of(cues, *_BEFORE, *_AFTER),
     )
 
 

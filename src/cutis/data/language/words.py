@@ -8,6 +8,8 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 LINE, PARAGRAPH = "\n", "\n\n"
+QUERY = "¿"
+"""Stands for a question mark that doubts what follows it, and never what went before."""
 Status = Literal["present", "absent", "uncertain", "history"]
 """What a report says of a term. "history" is anything that is not about the slide."""
 
@@ -131,7 +133,10 @@ class Draft:
 
 
 def split_words(text: str, fold: Callable[[str], str], known: Container[str] = ()) -> Words:
-    """Hyphens vanish, and the halves of a hyphenated word join if that makes a `known` one."""
+    """Split text into folded words and marks.
+
+    Hyphens vanish, and the halves of a hyphenated word join if that makes a `known` one.
+    """
     text = _OTHER_BREAK.sub(LINE, text)  # One character for another, so that spans hold.
     words: list[str] = []
     spans: list[tuple[int, int]] = []
@@ -159,7 +164,7 @@ def split_words(text: str, fold: Callable[[str], str], known: Container[str] = (
         elif word == "," and token[0] != "、" and is_unspaced(text[start - 1 : end + 1]):
             word = ";"  # In Chinese a comma ends a clause, and a list has a mark of its own.
         elif word == "?" and text[end : end + 1].isalpha() and text[start - 1 : start].isspace():
-            word = "¿"  # "?lichen planus" queries what follows, never what went before.
+            word = QUERY  # As in "?lichen planus".
         words.append(word)
         spans.append((start, end))
     return Words(text, words, spans)

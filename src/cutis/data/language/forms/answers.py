@@ -111,7 +111,7 @@ def _part(text: Words, index: int, answers: Phrases) -> tuple[str, int] | None:
 
 
 def _number(text: Words, index: int) -> tuple[str, int]:
-    """Zero is no; a grade, a share or "2 / 3" is yes. Other numbers may be codes, such as 9."""
+    """Read a number: zero is no, and a grade, share or "2 / 3" is yes. Others may be codes."""
     value, stop = float(text.at(index).replace(",", ".")), index + 1
     graded = value in range(_HIGHEST_GRADE + 1)
     if text.at(stop) in ("%", "+"):

@@ -85,7 +85,7 @@ def field_verdicts(text: Words, matches: list[Match], wording: Wording) -> list[
             # Terms inside the label's brackets get a verdict of their own.
             end = next((i for i in range(stop, answer.stop) if i in form.terms), answer.stop)
             status = answer.status(of_structure=any(node.terms.values()))
-            verdicts.append(Verdict(stop, end, status, form.is_asked(stop)))
+            verdicts.append(Verdict(stop, end, status, form.is_asked(stop) or text.at(stop) == ")"))
     return verdicts
 
 
@@ -214,7 +214,7 @@ class _Form:
         return answer
 
     def _by_legend(self, start: int, answer: Answer) -> Answer:
-        """A number means what the report says it does: "1 = yes, 2 = no"."""
+        """Give a number the meaning that the report defines for it, as in "1 = yes, 2 = no"."""
         defined = self.text.definitions.get(self.text.at(start))
         if defined is None:
             return answer
@@ -305,7 +305,7 @@ class _Form:
         return Answer(UNKNOWN, body, whole=True)
 
     def _unknown_in_row(self, start: int, end: int) -> Answer | None:
-        """A term that opens its row, and then a blank or a few unknown words, is a label."""
+        """Give the verdict on a term that opens its row, before a blank or a few unknown words."""
         text = self.text
         body = end + (text.at(end) in ("-", "|", LINE))
         opens = all(not text.at(i).isalpha() for i in self._label_before(start, (LINE, PARAGRAPH)))

@@ -117,7 +117,7 @@ def _fits_choices(text: Words, row: list[_Cell], choices: list[_Cell], said: lis
 
 
 def _write_chosen(draft: Draft, row: list[_Cell], choices: list[_Cell]) -> None:
-    """A label takes the answer above its mark. Without marks, each cell takes the one above it."""
+    """Write a row's label with the answer above its mark, or else each cell with its own."""
     text = draft.source
     marks = [cell for cell in row[1:] if _mark(text, cell)]
     above = choices if len(marks) == len(choices) else [_above(cell, choices) for cell in marks]

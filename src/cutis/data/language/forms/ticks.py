@@ -44,7 +44,7 @@ def with_uniform_boxes(text: Words, answers: Phrases, phrases: Phrases) -> Words
 
 
 def _with_typed_ticks(text: Words) -> Words:
-    """Beside empty boxes, "[v]" and "[+]" are ticked ones."""
+    """Write "[v]" and "[+]" as ticked boxes, in a report that has empty ones."""
     draft, done = Draft(text), 0
     for index, word in enumerate(text.words):
         if word in _TYPED_TICKS and text.at(index + 1) == ")" and text.written(index - 1) == "[":
