@@ -27,6 +27,8 @@ from cutis.data.vocabulary import load_vocabulary
 from cutis.errors import CutisError
 from cutis.jobs import ANNOTATION, SCREENING
 
+OTHER_STAIN = "If the images are sections in a stain other than H&E, add --job annotation."
+
 
 def read_source(
     data: Path | pd.DataFrame, name: str, options: DataOptions, needs_truth: bool = True
@@ -99,26 +101,34 @@ def _located(sheet: Sheet, finder: ImageFinder, grouping: GroupColumns, name: st
 def _add_diagnoses(cases: pd.DataFrame, sheet: Sheet, options: DataOptions, needed: bool) -> str:
     """Fill in the cases' diagnoses, and say which columns they were read from."""
     table = sheet.table
+    hint = OTHER_STAIN if _may_be_tissue(sheet, options) else ""
     if options.bag_column:
-        raise CutisError(f"--bag-column is for biopsies, but {table.name} lists lesion photos.")
+        raise CutisError(
+            f"--bag-column is for biopsies, but {table.name} lists lesion photos. {hint}".strip()
+        )
     truth = truth_columns(table, sheet.layout, options.label_column, needed)
     # A target of the user's own values matches text as it is written.
     strict = needed and policy_name(options.target) in POLICIES
     cases["written"] = list(map(cache(first_said), rows_of(truth.written)))
     cases["diagnosis"] = read_diagnoses(
-        truth, table.name, sheet.layout, options.mapping or {}, strict
+        truth, table.name, sheet.layout, options.mapping or {}, strict, hint
     )
     checks = ", ".join(truth.checks.columns)
     return ", ".join(truth.written.columns) + (f", checked against {checks}" if checks else "")
 
 
+def _may_be_tissue(sheet: Sheet, options: DataOptions) -> bool:
+    """Whether nothing says that a table is of lesion photos, as every public layout does."""
+    return sheet.layout in (known.PLAIN, CLASS_FOLDERS) and options.job != SCREENING.name
+
+
 def _lists_tissue(sheet: Sheet, cases: pd.DataFrame, options: DataOptions) -> bool:
-    """Whether a table of diagnoses is of sections. The public layouts are all of lesion photos."""
-    if sheet.layout not in (known.PLAIN, CLASS_FOLDERS) or options.job == SCREENING.name:
-        return False
-    if options.job or options.mpp:
-        return True
-    return lists_tissue(list(cases["content"].dropna()), sheet.table.name)
+    """Whether a table of diagnoses is of sections."""
+    return _may_be_tissue(sheet, options) and bool(
+        options.job
+        or options.mpp
+        or lists_tissue(list(cases["content"].dropna()), sheet.table.name)
+    )
 
 
 def _add_own_diagnoses(

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import cutis
 from cutis.data.slides.tissue_or_photos import lists_tissue
 from cutis.errors import CutisError
 
@@ -19,3 +20,12 @@ def test_real_vascular_lesions_are_photos_and_real_skin_is_tissue(real_data):
     photos = [real_data / f"ham10000/images/{name}.jpg" for name in table["image_id"]]
     assert not any(lists_tissue(photos[k : k + 5], "") for k in range(0, len(photos), 5))
     assert lists_tissue(sorted((real_data / "skin_he").rglob("*.jpg"))[:3], "")
+
+
+@pytest.mark.parametrize("options", [{}, {"bag_column": "case"}])
+def test_a_refused_table_of_fields_in_another_stain_names_the_remedy(options, tmp_path):
+    Image.new("RGB", (200, 200), (150, 110, 70)).save(tmp_path / "dab.png")
+    table = pd.DataFrame({"image": ["dab.png"], "diagnosis": ["own class"], "case": ["A"]})
+    with pytest.raises(CutisError, match="other than H&E, add --job annotation"):
+        cutis.load_dataset(table, images=tmp_path, **options)
+    assert cutis.load_dataset(table, images=tmp_path, job="annotation", **options).exclusive

@@ -51,11 +51,16 @@ class Verdict(NamedTuple):
 
 
 def read_diagnoses(
-    truth: TruthColumns, file: str, layout: Layout, mapping: Mapping[str, str], strict: bool
+    truth: TruthColumns,
+    file: str,
+    layout: Layout,
+    mapping: Mapping[str, str],
+    strict: bool,
+    hint: str = "",
 ) -> list[str]:
     """Each row's name in the taxonomy, or one of REASONS.
 
-    A diagnosis that is not understood is UNMAPPED or, if `strict`, is refused.
+    A diagnosis that is not understood is UNMAPPED or, if `strict`, is refused with the `hint`.
     """
     meanings = {text: name or BLANK for text, name in layout.meanings.items()}
     meanings |= {value_key(str(text)): _meaning(name) for text, name in mapping.items()}
@@ -68,7 +73,7 @@ def read_diagnoses(
     diagnoses = [verdicts[row].diagnosis for row in rows]
     if strict and UNMAPPED in diagnoses:
         place = f"{file} row {truth.written.index[diagnoses.index(UNMAPPED)]}"
-        raise _refusal(place, [cell for row in rows if (cell := verdicts[row].unread)])
+        raise _refusal(place, [cell for row in rows if (cell := verdicts[row].unread)], hint)
     _warn_of_rivals(truth.rivals, diagnoses, file, meanings)
     return diagnoses
 
@@ -125,7 +130,7 @@ def _finest(known: list[str]) -> str:
     return min(known, key=lambda name: (TAXONOMY[name].coarse, name == "non-melanoma"))
 
 
-def _refusal(place: str, unread: list[Cell]) -> CutisError:
+def _refusal(place: str, unread: list[Cell], hint: str) -> CutisError:
     """The error for the first column with cells that are not understood."""
     first = unread[0]
     counts = Counter(cell.text for cell in unread if cell.column == first.column)
@@ -143,12 +148,12 @@ def _refusal(place: str, unread: list[Cell]) -> CutisError:
         advice += " If that column is not the truth, rename it."
     return CutisError(
         f'{place}: cannot tell what these diagnoses are, in column "{first.column}": '
-        f"{listed}. {advice}"
+        f"{listed}. {advice} {hint}".strip()
     )
 
 
 def _argument(text: str) -> str:
-    """`TEXT=NAME`, safe to paste into a shell. Double quotes suit Windows too, where they do."""
+    """Quote `TEXT=NAME` for a shell, with double quotes where possible, as they suit Windows."""
     argument = " ".join(f"{text}=NAME".split())
     return shlex.quote(argument) if re.search(r'["$`\\!]', argument) else f'"{argument}"'
 
