@@ -16,19 +16,21 @@ class CsvResponse(Response):
 
 
 def worklist_csv(cases: list[Case]) -> str:
-    """The columns of `cutis screen`."""
+    """Write screening results in the columns of `cutis screen`."""
     labels = _distinct(label for case in cases for label in case.probabilities)
-    rows = [
-        [case.image, case.decision, *map(case.probabilities.get, labels), case.note, case.model]
-        for case in cases
-    ]
+
+    def row(case: Case) -> list[object]:
+        scores, diagnoses = map(case.probabilities.get, labels), SEPARATOR.join(case.diagnoses)
+        return [case.image, case.decision, *scores, case.note, diagnoses, case.model]
+
     scores = [f"p_{label}" for label in labels]
-    table = pd.DataFrame(rows, columns=["image", "decision", *scores, "note", "model"])
-    return to_csv(table.astype(dict.fromkeys(scores, float)))
+    columns = ["image", "decision", *scores, "note", "diagnoses", "model"]
+    table = pd.DataFrame(map(row, cases), columns=columns).astype(dict.fromkeys(scores, float))
+    return to_csv(table if any(table["diagnoses"]) else table.drop(columns="diagnoses"))
 
 
 def corrections_csv(reviews: list[Review]) -> str:
-    """A table for `cutis train`. A term that was not on offer is uncertain, not absent."""
+    """Write reviews as a table for `cutis train`. A term that was not on offer is uncertain."""
     reviews = [review for review in reviews if review.reviewed]
     if not reviews:
         raise CutisError("no image has been reviewed, and predictions are not exported as truth.")

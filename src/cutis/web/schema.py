@@ -135,6 +135,7 @@ class Case(Message):
     decision: Decision
     probabilities: dict[Term, float | None] = {}
     note: Text = ""
+    diagnoses: list[Text] = []
     model: Text = ""
 
 

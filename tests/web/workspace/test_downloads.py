@@ -24,6 +24,20 @@ def test_the_list_has_every_file_in_the_columns_of_screen(team, models, photos):
     assert "has not arrived" in table.loc["late.jpg", "note"]
 
 
+def test_the_list_has_the_diagnoses_of_a_model_that_gives_them(
+    working, lesions, photos, tiny_encoder
+):
+    model = cutis.train(
+        lesions, target="diagnosis", encoder=str(tiny_encoder), settings={"side": 32}
+    )
+    with working([model]) as team:
+        team.add(photos[:1])
+        table = pd.read_csv(io.StringIO(team.http.get("downloads/worklist.csv").text))
+    expected = model.screen(photos[:1])
+    assert list(table.columns) == list(expected.columns)
+    assert table["diagnoses"][0] == expected["diagnoses"][0]
+
+
 def test_outcomes_are_what_people_recorded_for_each_visit(team, photos, tmp_path):
     assert "no lesion has a histology" in team.http.get("downloads/outcomes.zip").text
     cases = team.add([("皮 =?.jpg", photo.read_bytes()) for photo in photos[:7]])
@@ -34,6 +48,7 @@ def test_outcomes_are_what_people_recorded_for_each_visit(team, photos, tmp_path
     team.save(cases[:1], "histology", diagnosis="melanoma")
     team.save(cases[3:5], "histology", diagnosis="nevus")
     team.save(cases[4:6], "decision", action="discharge")
+    team.save(cases[2:3], "decision", action="discharge")  # The melanoma, two years before.
 
     for query, expected in [("", [0, 1, 3, 4]), ("?discharged=true", [0, 1, 3, 4, 5])]:
         folder = unpacked(team.http.get(f"downloads/outcomes.zip{query}"), tmp_path / f"{query}x")

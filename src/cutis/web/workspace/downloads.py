@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from cutis.data.decisions import ERROR
+from cutis.data.labels.taxonomy import TAXONOMY
 from cutis.data.tables.writing import to_csv
 from cutis.errors import CutisError
 from cutis.model.prediction import FAILED
@@ -54,9 +55,13 @@ def corrections_archive(images: CaseImages) -> Iterator[bytes]:
 def outcomes_archive(workspace: Workspace, with_discharged: bool) -> Iterator[bytes]:
     """The photos of every visit that has a histology, and if asked of those discharged without."""
     rows, photos = [], []
-    for visit in visits_among(in_order(workspace, "screening")):
+    every = in_order(workspace, "screening")
+    # Such a lesion may have been discharged by mistake, and must not be learnt as benign.
+    worrying = {_lesion_id(photo) for photo in every if _needed_referral(photo)}
+    for visit in visits_among(every):
         diagnosis, source = histology_of(visit), "histology"
-        if with_discharged and not has_histology(visit) and action_of(visit) == "discharge":
+        discharged = not has_histology(visit) and action_of(visit) == "discharge"
+        if with_discharged and discharged and _lesion_id(visit[0]) not in worrying:
             diagnosis, source = "benign", "clinician"
         usable = [photo for photo in visit if diagnosis and photo["has_file"]]
         photos += usable
@@ -67,15 +72,24 @@ def outcomes_archive(workspace: Workspace, with_discharged: bool) -> Iterator[by
     return _archive(workspace, to_csv(table.loc[:, (table != "").any()]), photos)
 
 
+def _needed_referral(photo: Case) -> bool:
+    diagnosis = histology_of([photo])
+    return bool(diagnosis and TAXONOMY[diagnosis].referable)
+
+
+def _lesion_id(photo: Case) -> str:
+    lesion = detail(photo, "lesion")
+    return f"{detail(photo, 'patient')}/{lesion}" if lesion else f"photo-{photo['id']}"
+
+
 def _outcome(photo: Case, diagnosis: str, source: str) -> dict[str, str]:
-    patient, lesion = detail(photo, "patient"), detail(photo, "lesion")
     return {
         "image": _member(photo),
         "diagnosis": diagnosis,
         "verified_by": source,
         # A photo of nobody in particular is a group of its own.
-        "patient_id": patient or f"unknown-{photo['id']}",
-        "lesion_id": f"{patient}/{lesion}" if lesion else f"photo-{photo['id']}",
+        "patient_id": detail(photo, "patient") or f"unknown-{photo['id']}",
+        "lesion_id": _lesion_id(photo),
         "date": photo["date"],
         **{name: detail(photo, name) for name in ("age", "sex", "site", "modality")},
     }
@@ -87,7 +101,7 @@ def _reviewed(images: CaseImages) -> list[Case]:
 
 
 def _review(case: Case, image: str, images: CaseImages) -> schema.Review:
-    """A slide stays where it lies, so it is named by its whole path."""
+    """Restate a case's review. A slide stays where it lies, so it is named by its whole path."""
     if case["in_place"]:
         image = str((images.slides.folder if images.slides else Path()) / case["path"])
     review = case["terms"]
