@@ -38,7 +38,7 @@ def test_the_docstrings_examples_run(tiny_encoder, tmp_path, monkeypatch):
     verbs = "load_dataset audit train load_model recalibrate evaluate rerun compare terms seal"
     functions = [getattr(cutis, name) for name in verbs.split()]
     assert set(verbs.split()) == {name for name in cutis.__all__ if name.islower()}
-    for function in (*functions, cutis.Model.screen, cutis.Model.annotate):
+    for function in (*functions, cutis.Model.screen, cutis.Model.annotate, cutis.SklearnClassifier):
         text, name = inspect.getdoc(function), function.__name__
         example = doctest.DocTestParser().get_doctest(text, {"cutis": cutis}, name, None, None)
         assert example.examples, name

@@ -6,38 +6,21 @@ from typing import TYPE_CHECKING, Any
 from cutis._version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from cutis.data.dataset import Dataset
-    from cutis.data.loading import load_dataset
-    from cutis.errors import CutisError
-    from cutis.learn.sklearn_classifier import SklearnClassifier
-    from cutis.model.recalibration.recalibrating import recalibrate
-    from cutis.model.trained import Model, load_model
-    from cutis.model.training import train
-    from cutis.runs.auditing import audit
-    from cutis.runs.comparing import compare
-    from cutis.runs.evaluating import evaluate
-    from cutis.runs.rerunning import rerun
-    from cutis.runs.run import Run
-    from cutis.runs.sealing import seal
-    from cutis.runs.terms import terms
-
-__all__ = [
-    "CutisError",
-    "Dataset",
-    "Model",
-    "Run",
-    "SklearnClassifier",
-    "audit",
-    "compare",
-    "evaluate",
-    "load_dataset",
-    "load_model",
-    "recalibrate",
-    "rerun",
-    "seal",
-    "terms",
-    "train",
-]
+    from cutis.data.dataset import Dataset as Dataset
+    from cutis.data.loading import load_dataset as load_dataset
+    from cutis.errors import CutisError as CutisError
+    from cutis.learn.sklearn_classifier import SklearnClassifier as SklearnClassifier
+    from cutis.model.recalibration.recalibrating import recalibrate as recalibrate
+    from cutis.model.trained import Model as Model
+    from cutis.model.trained import load_model as load_model
+    from cutis.model.training import train as train
+    from cutis.runs.auditing import audit as audit
+    from cutis.runs.comparing import compare as compare
+    from cutis.runs.evaluating import evaluate as evaluate
+    from cutis.runs.rerunning import rerun as rerun
+    from cutis.runs.run import Run as Run
+    from cutis.runs.sealing import seal as seal
+    from cutis.runs.terms import terms as terms
 
 _HOMES = {
     "CutisError": "errors",
@@ -56,6 +39,7 @@ _HOMES = {
     "terms": "runs.terms",
     "train": "model.training",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -18,7 +18,7 @@ WARNING = "Every picture and report here is generated. The scores say nothing ab
 
 
 def run_demo(folder: Path, force: bool = False) -> dict[str, Path]:
-    """Returns what there is to look at."""
+    """Train, evaluate and score both jobs in this folder, and return the files to look at."""
     if folder.exists() and not (folder / NOTICE).exists() and any(folder.iterdir()):
         raise CutisError(f"{folder} exists and is not an earlier demo. Choose another with --out.")
     for path in _guarded(folder):

@@ -17,7 +17,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar
 
-from cutis.errors import check_choice
+from cutis.errors import CutisError, check_choice
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,6 +36,8 @@ class Flag:
     repeated: bool = False
     required: bool = False
     bounds: tuple[int, int] | None = None
+    or_object: bool = False
+    """Whether Python may give what the path would hold, such as a model, in its place."""
 
     def field(self, default: Any = MISSING) -> Any:
         return field(default=default, metadata={"flag": self})
@@ -79,6 +81,15 @@ class Options:
                 object.__setattr__(self, option.name, listed(value))
             elif flag and flag.kind is Path and isinstance(value, str | PathLike):
                 object.__setattr__(self, option.name, Path(value))
+            elif (
+                flag
+                and flag.kind is Path
+                and not (value is None or flag.repeated or flag.or_object)
+            ):
+                raise CutisError(
+                    f"{option.name} takes a path, and not a {type(value).__name__}. If that is "
+                    "data, save it and give its path."
+                )
 
     @classmethod
     @cache
@@ -115,14 +126,14 @@ def _is_empty(value: object) -> bool:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Skipping(Options):
-    """For the commands that need every image."""
+    """The option of the commands that would otherwise need every image."""
 
     skip_unreadable: bool = switch("Leave out missing and damaged images.")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Seeded(Options):
-    """For the commands that make random choices."""
+    """The option of the commands that make random choices."""
 
     seed: int = Flag(int, None, "Seeds the splits and the learners.", bounds=(0, 2**31 - 1)).field(
         0
@@ -131,7 +142,7 @@ class Seeded(Options):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scheduled(Options):
-    """For the commands that can work on a cluster."""
+    """The option of the commands that can work on a cluster."""
 
     scheduler: str | None = one(str, "ADDRESS", "Work on this Dask scheduler's cluster.")
 
@@ -160,7 +171,7 @@ def with_keywords(
 def method_with_keywords(
     record: Callable[P, Record],
 ) -> Callable[[Callable[[Owner, Record], T]], Callable[Concatenate[Owner, P], T]]:
-    """`with_keywords`, for a method."""
+    """Let a method of one record be called with that record's fields instead."""
     return lambda run: _unpacked(record, run, leading=1)
 
 

@@ -27,7 +27,7 @@ def library_versions() -> dict[str, str]:
 
 @cache
 def versions() -> dict[str, str]:
-    """`code` is a hash of cutis's own source, which shows changes that no commit holds."""
+    """Name the software in use. `code` hashes cutis's source, to show uncommitted changes."""
     package = Path(__file__).parent
     code = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(package.rglob("*.py"))))
     return library_versions() | {
@@ -39,7 +39,7 @@ def versions() -> dict[str, str]:
 
 
 def _commit(checkout: Path) -> str:
-    """Of the checkout that is running, or else of the git URL that pip installed (PEP 610)."""
+    """Find the running checkout's commit, or that of the git URL which pip installed (PEP 610)."""
     if (checkout / ".git").exists() and (git := shutil.which("git")):
         command = [git, "-C", str(checkout), "rev-parse", "HEAD"]
         return subprocess.run(command, capture_output=True, text=True).stdout.strip()

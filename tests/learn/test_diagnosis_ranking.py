@@ -15,9 +15,22 @@ PREVALENCE = Y.mean(axis=0)
 Q = RNG.random((6, 4))
 
 
+def with_joints(groups):
+    """The learnt rates, with each group's joint states counted and add-one smoothed too."""
+
+    def joint(group):
+        states = Y[:, list(group)].astype(int) @ (1 << np.arange(len(group)))
+        own = (states[name == NAMES] for name in "abc")
+        counts = np.array([np.bincount(one, minlength=1 << len(group)) + 1 for one in own])
+        return counts / counts.sum(axis=1, keepdims=True)
+
+    rates = DiagnosisRates.learn(Y, NAMES)
+    return replace(rates, groups=tuple(groups), joints=tuple(map(joint, groups)))
+
+
 @pytest.mark.parametrize("groups", [(), [(3, 1)], [(0, 1, 2, 3)]])
 def test_the_prevalence_returns_the_prior(groups):
-    rates = DiagnosisRates.learn(Y, NAMES, groups)
+    rates = with_joints(groups)
     np.testing.assert_allclose(rates.posterior(PREVALENCE[None], PREVALENCE)[0], rates.priors)
 
 
@@ -28,7 +41,7 @@ def test_certain_terms_give_ordinary_naive_bayes():
 
 
 def test_a_dependent_pair_is_one_term_with_four_states():
-    rates = DiagnosisRates.learn(Y, NAMES, [(3, 1)])
+    rates = with_joints([(3, 1)])
     merged = np.column_stack([Y[:, 0], Y[:, 2], Y[:, 3] + 2 * Y[:, 1]])
     oracle = CategoricalNB(class_prior=rates.priors).fit(merged, NAMES).predict_proba(merged)
     np.testing.assert_allclose(rates.posterior(Y, PREVALENCE), oracle, atol=1e-5)
@@ -66,6 +79,6 @@ def test_unknown_terms_and_blank_diagnoses_are_not_counted():
 
 
 def test_storage_keeps_the_answer():
-    rates, arrays = DiagnosisRates.learn(Y, NAMES, [(0, 1)]), {}
+    rates, arrays = with_joints([(0, 1)]), {}
     stored = unpack(pack(rates, arrays), arrays)
     np.testing.assert_array_equal(stored.posterior(Q, PREVALENCE), rates.posterior(Q, PREVALENCE))

@@ -10,8 +10,9 @@ import pytest
 from PIL import Image, ImageFilter
 
 import cutis
+from cutis.model.judging import decide
 from cutis.model.prediction import Score
-from cutis.model.screening import decision, pooled
+from cutis.model.screening import pooled
 
 
 def read(text):
@@ -71,10 +72,10 @@ def test_either_label_doubt_or_a_missing_number_refers(screener):
     model = cutis.load_model(screener)
     model.card = replace(model.card, labels=["melanoma", "malignant"])
     low, neither = np.array([0.01, 0.01]), np.array([False, False])
-    assert decision(model, Score(low, neither)) == "routine"
-    assert decision(model, Score(low, np.array([False, True]))) == "refer"
-    assert decision(model, Score(low, neither, doubt="unusual")) == "refer"
-    assert decision(model, Score(low * np.nan, neither)) == "refer"
+    assert decide(Score(low, neither), model.referring) == "routine"
+    assert decide(Score(low, np.array([False, True])), model.referring) == "refer"
+    assert decide(Score(low, neither, doubt="unusual"), model.referring) == "refer"
+    assert decide(Score(low * np.nan, neither), model.referring) == "refer"
 
 
 def test_per_lesion_and_failed_photos(screener, photos, tmp_path):

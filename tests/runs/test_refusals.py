@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import cutis
@@ -52,3 +53,10 @@ def test_a_runs_own_files_are_not_overwritten_as_inputs(cli, evaluate, clinic, t
         assert cli("compare", run, run, "--out", run / "compared.csv").status == 0
     with pytest.raises(CutisError, match="is an input"):
         evaluate(run / "export" / "manifest.csv", out=run, force=True)
+
+
+def test_an_object_in_place_of_a_path_is_refused_by_name(lesions):
+    with pytest.raises(cutis.CutisError, match="predictions takes a path, and not a DataFrame"):
+        cutis.evaluate(lesions, predictions=pd.DataFrame({"image": ["a.jpg"], "p": [0.5]}))
+    with pytest.raises(cutis.CutisError, match="data takes a path, and not a Dataset"):
+        cutis.seal(cutis.load_dataset(lesions))

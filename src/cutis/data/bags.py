@@ -17,7 +17,7 @@ READINGS = 6
 
 @dataclass(frozen=True, eq=False)
 class Bag(Stored, kind="Bag"):
-    """`np.asarray(bag)` is its instances, so learners take bags and plain arrays alike."""
+    """One image's instances. `np.asarray(bag)` gives them, so a learner takes arrays alike."""
 
     instances: np.ndarray
     """(instances, features)"""
@@ -48,9 +48,9 @@ class PatchBag(Bag, kind="PatchBag"):
 
 @dataclass(frozen=True, eq=False)
 class CellBag(RegionBag, kind="CellBag"):
-    """`instances` are bytes, to spare the cache; `np.asarray(bag)` is `low + step * instances`.
+    """A bag whose instances are the cells of a grid, stored as bytes to spare the cache.
 
-    `regions` is the grid of cells, with -1 on glass.
+    `np.asarray(bag)` is `low + step * instances`. `regions` is the grid of cells, with -1 on glass.
     """
 
     low: np.ndarray
@@ -64,7 +64,7 @@ class CellBag(RegionBag, kind="CellBag"):
     def of(
         cls, cells: np.ndarray, regions: np.ndarray, nuisance: np.ndarray, overlapping: bool
     ) -> Self:
-        """Overwrites `cells`, which is (instances, features) float32."""
+        """Quantise (instances, features) float32 `cells`, overwriting them."""
         low = cells.min(axis=0)
         step = np.maximum(cells.max(axis=0) - low, 1e-12) / 255
         cells -= low
@@ -128,7 +128,7 @@ def block_regions(regions: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class TokenViews(Stored, kind="TokenViews"):
-    """View 0 is the plain photo. Half precision, to keep the cache small."""
+    """A photo's tokens in each of several views, at half precision. View 0 is the plain photo."""
 
     readings: np.ndarray
     """(views, 6 × width)"""

@@ -14,7 +14,7 @@ BROWN, SLATE = np.array([112, 70, 44]), np.array([44, 46, 66])
 
 
 def write_lesions(folder: Path, patients: int, seed: int = 0) -> Path:
-    """Two photos of one lesion per patient; every third is a "melanoma". Returns the table."""
+    """Write two photos of a lesion per patient, every third a "melanoma". Return their table."""
     rng = np.random.default_rng(seed)
     (folder / "images").mkdir(parents=True, exist_ok=True)
     rows = []

@@ -49,7 +49,7 @@ _MARKS = {
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """`terms` are the names, in lower case. The rest is the file compiled for `read_report`."""
+    """A vocabulary's file, compiled for `read_report`. `terms` are its names, in lower case."""
 
     terms: tuple[str, ...]
     fold: Callable[[str], str]

@@ -6,16 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from cutis.data.decisions import REFER
-from cutis.evaluation.intervals import (
-    auc_estimate,
-    plain_estimate,
-)
+from cutis.evaluation.intervals import auc_estimate, plain_estimate
 from cutis.evaluation.label_scores import LabelScores, paired_gap
-from cutis.evaluation.results import (
-    Contribution,
-    Difference,
-    DifferentialDifference,
-)
+from cutis.evaluation.results import Contribution, Difference, DifferentialDifference
 from cutis.evaluation.scorer import MACRO, Scorer
 
 

@@ -10,9 +10,7 @@ import pandas as pd
 from cutis.evaluation import metrics
 from cutis.evaluation.clinical.calibration import calibration_line
 from cutis.evaluation.clinical.gaps import Rates
-from cutis.evaluation.clinical.operating_points import (
-    Outcomes,
-)
+from cutis.evaluation.clinical.operating_points import Outcomes
 from cutis.evaluation.intervals import (
     Bootstrap,
     Drawn,
@@ -23,9 +21,7 @@ from cutis.evaluation.intervals import (
     plain_estimate,
     share_estimate,
 )
-from cutis.evaluation.results import (
-    Discrimination,
-)
+from cutis.evaluation.results import Discrimination
 
 
 class LabelScores:

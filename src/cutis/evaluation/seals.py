@@ -20,6 +20,7 @@ from cutis.data.dataset import Dataset
 from cutis.errors import CutisError
 from cutis.progress import counted
 from cutis.storage.atomic import replacing
+from cutis.storage.receipts import data_folder
 
 PATTERN = "cutis-seal-*.json"
 
@@ -83,8 +84,7 @@ class Sealed:
 
 
 def registry() -> Path:
-    home = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
-    return Path(home) / "cutis" / "seals"
+    return data_folder() / "seals"
 
 
 def keep(seal: Seal, folders: Iterable[Path]) -> None:

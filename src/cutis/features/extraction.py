@@ -22,7 +22,7 @@ from cutis.data.slides.feature_files import is_feature_file
 from cutis.data.slides.slide import is_slide
 from cutis.errors import CutisError, UnreadableImage, UnusableImage
 from cutis.features.extractor import Extractor, Features
-from cutis.features.feature_cache import FeatureCache, Held
+from cutis.features.feature_cache import FeatureCache, HeldFeatures
 from cutis.parallel.cluster import anywhere
 from cutis.progress import track
 
@@ -120,7 +120,7 @@ class FeatureList(Sequence):
         digests: Sequence[str],
         scales: Sequence[float | None] | None = None,
     ) -> None:
-        self._extract, self._held = CachedExtractor(extractor), Held()
+        self._extract, self._held = CachedExtractor(extractor), HeldFeatures()
         self._images = list(map(Wanted, sources, digests, scales or [None] * len(sources)))
         self.unusable: dict[int, str] = {}
         missing = self._hold_stored()

@@ -54,7 +54,7 @@ class FeatureCache:
         return self.folder / digest[:2] / f"{digest[2:]}.zip"
 
 
-class Held:
+class HeldFeatures:
     """Keeps a run's features at hand: in memory at first, then only vectors, in a nameless file.
 
     For something as small as a vector, opening its cache entry costs far more than reading it.
@@ -69,7 +69,7 @@ class Held:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle as empty, so that a cluster's worker reads the shared cache."""
-        return Held, ()
+        return HeldFeatures, ()
 
     def put(self, row: int, features: Features) -> None:
         with self._lock:

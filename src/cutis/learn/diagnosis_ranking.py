@@ -33,23 +33,16 @@ class DiagnosisRates(Stored, kind="DiagnosisRates"):
     A row of NaN leaves the terms independent for that diagnosis."""
 
     @classmethod
-    def learn(
-        cls, y: np.ndarray, diagnoses: Sequence[str], groups: Sequence[Sequence[int]] = ()
-    ) -> Self:
+    def learn(cls, y: np.ndarray, diagnoses: Sequence[str]) -> Self:
         """Count rates in (cases, terms) `y`, add-one smoothed, less NaN and blank diagnoses."""
         given = np.asarray(diagnoses, dtype=str)
         names = [str(name) for name in np.unique(given) if name]
         if not names:
             raise CutisError("no case has a diagnosis, so there are no term rates to learn.")
-        grouped = [term for group in groups for term in group]
-        if len(set(grouped)) < len(grouped):
-            raise CutisError("a term is in two dependent groups. Merge them into one.")
         cases = [np.asarray(y, dtype=float)[given == name] for name in names]
         sizes = np.array([len(rows) for rows in cases]) + 1
         rates = [((rows == 1).sum(0) + 1) / ((~np.isnan(rows)).sum(0) + 2) for rows in cases]
-        joints = (np.array([_state_rates(rows[:, list(g)]) for rows in cases]) for g in groups)
-        members = tuple(tuple(group) for group in groups)
-        return cls(tuple(names), sizes / sizes.sum(), np.array(rates), members, tuple(joints))
+        return cls(tuple(names), sizes / sizes.sum(), np.array(rates))
 
     def posterior(self, q: np.ndarray, prevalence: np.ndarray) -> np.ndarray:
         """Turn term probabilities into (images, diagnoses) probabilities.
@@ -88,10 +81,3 @@ def _log_factor(ratios: np.ndarray, states: np.ndarray) -> np.ndarray:
     """log Σ_s θ_ds r_is, from (images, states) ratios and (diagnoses, states) rates."""
     states = _clip(states)
     return np.log(ratios @ (states / states.sum(axis=1, keepdims=True)).T)
-
-
-def _state_rates(y: np.ndarray) -> np.ndarray:
-    """The rate of each of k terms' 2^k joint states, in the cases where all k are known."""
-    states = y[~np.isnan(y).any(axis=1)].astype(int) @ (1 << np.arange(y.shape[1]))
-    counts = np.bincount(states, minlength=1 << y.shape[1]) + 1
-    return counts / counts.sum()

@@ -18,7 +18,9 @@ INNER_FOLDS = 3
 
 @dataclass(eq=False)
 class LesionLearner(CalibratedLearner, kind="LesionLearner"):
-    """For each label k, score = Σ slopes[m, k] z[m, k] + values @ effects[:, k] + bias[k].
+    """Weighs what a lesion's photos scored, and its covariates, into one score per label.
+
+    For each label k, score = Σ slopes[m, k] z[m, k] + values @ effects[:, k] + bias[k].
 
     A row of `X` is z, flattened, and then the covariates' values. z[m, k] is the mean log odds of
     label k over the photos of kind m or, in a distribution, their mean log probability.

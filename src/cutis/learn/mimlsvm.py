@@ -117,7 +117,7 @@ class MimlSvm(BagLearner, kind="MimlSvm"):
         return EmbeddingSvm.fit(bags, y, splits, embeddings, self.costs)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Where no term is called, the best one is, unless it is the model's only label."""
+        """Call the terms. Where none reaches its threshold, call the best, if there are several."""
         called = super().decide(probabilities)
         if self.at_least_one and probabilities.shape[1] > 1:
             best = probabilities.argmax(axis=1)

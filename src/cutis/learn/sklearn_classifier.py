@@ -18,6 +18,14 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
     `y` is one class per image, or (images, labels) of 0, 1 and NaN. Three or more classes are each
     learnt against the rest. `predict` gives the likeliest class, as scikit-learn requires; the
     thresholds that aim at a sensitivity belong to the fitted copy, `learner_`.
+
+    Parameters:
+        learner: An unfitted cutis learner. A search reaches its settings as `learner__NAME`.
+
+    Example:
+        >>> from cutis.learn.kernel_head import KernelHead
+        >>> cutis.SklearnClassifier(KernelHead(ridge=1.0)).get_params()["learner__ridge"]
+        1.0
     """
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012

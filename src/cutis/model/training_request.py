@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cutis.data.loading import Data
     from cutis.model.trained import Model
 
-MODEL_OR_STARTER = Flag(Path, "FILE", "By default, the starter model.")
+MODEL_OR_STARTER = Flag(Path, "FILE", "By default, the starter model.", or_object=True)
 MOVED_WEIGHTS = Flag(str, "PATH", "Where the model's local weights now are.")
 
 
@@ -55,7 +55,7 @@ class MethodOptions(Options):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LesionOptions(Options):
-    """For making a lesion the case, in place of a photo."""
+    """The options that make a lesion the case, in place of a photo."""
 
     per_lesion: bool = switch("One answer from all the photos that share a lesion_id.")
     covariate: Sequence[str] = several(

@@ -118,8 +118,16 @@ def lesion_thresholds(visits: np.ndarray, y: np.ndarray, learner: CalibratedLear
     """Set each label's threshold for the mean of the photos that share a number in `visits`."""
     if len(np.unique(visits)) == len(visits):
         return np.full(y.shape[1], np.nan)
-    means = pd.DataFrame(learner.deciding(learner.held_out)).groupby(visits).mean().to_numpy()
-    positive = pd.DataFrame(learner.deciding_truth(y)).groupby(visits).max().to_numpy() == 1
-    positive &= ~np.isnan(means)
-    pairs = zip(means.T, positive.T, strict=True)
+    means, truth = lesion_means(visits, y, learner)
+    pairs = zip(means.T, ((truth == 1) & ~np.isnan(means)).T, strict=True)
     return np.array([threshold_for(p[rows], learner.sensitivity) for p, rows in pairs])
+
+
+def lesion_means(
+    visits: np.ndarray, y: np.ndarray, learner: CalibratedLearner
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give each lesion's mean of what meets a threshold, from held-out photos, and its truth."""
+    means = pd.DataFrame(learner.deciding(learner.held_out)).groupby(visits).mean()
+    return means.to_numpy(), pd.DataFrame(learner.deciding_truth(y)).groupby(
+        visits
+    ).max().to_numpy()

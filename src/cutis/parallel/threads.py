@@ -123,7 +123,7 @@ def in_order(started: Iterable[Future[Result]], workers: Callable[[], int]) -> I
 def within_memory(
     work: Callable[[Item], Result], items: Iterable[Item], bytes_each: int
 ) -> list[Result]:
-    """`work(item)` for each, with as many at once as fit in SHARED_BYTES, but at least one."""
+    """Run `work` on each item, as many at once as fit in SHARED_BYTES, but at least one."""
     room = threading.Semaphore(max(SHARED_BYTES // max(bytes_each, 1), 1))
 
     def in_turn(item: Item) -> Result:

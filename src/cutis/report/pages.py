@@ -66,7 +66,7 @@ def p_text(p: float) -> str:
 
 
 def cell(value: float | Estimate, form: str = "") -> Markup:
-    """`number` for a table, with the interval set back."""
+    """Write a figure for a table, with its interval set back."""
     return set_back(number(value, form))
 
 

@@ -7,12 +7,17 @@ from PIL import Image
 
 
 def picture_uri(picture: Image.Image, longest_side: int = 800) -> str:
-    """A JPEG data URI of the pixels alone, with none of the source file's tags."""
-    picture = shrunk(picture.convert("RGB"), longest_side)
+    """Embed a picture in a page, as a JPEG that is no longer than this."""
+    return data_uri("image/jpeg", jpeg(shrunk(picture.convert("RGB"), longest_side), quality=85))
+
+
+def jpeg(picture: Image.Image, quality: int = 90) -> bytes:
+    """Encode the pixels alone, with none of the source file's tags."""
+    picture = picture.convert("RGB")
     picture.info = {}
     buffer = io.BytesIO()
-    picture.save(buffer, "JPEG", quality=85)
-    return data_uri("image/jpeg", buffer.getvalue())
+    picture.save(buffer, "JPEG", quality=quality)
+    return buffer.getvalue()
 
 
 def png_uri(picture: Image.Image) -> str:

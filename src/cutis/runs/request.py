@@ -38,6 +38,7 @@ UNRECORDED = ("scheduler", "out", "force")
 """These do not bear on a run's result."""
 IN_MEMORY = "in_memory"
 """In a record, marks an argument that was a Python object."""
+REPORTS = Flag(Path, "REPORTS", "A table with a report column.", or_object=True)
 REPLACE_RUN = Flag(bool, None, "Replace an earlier model or run.")
 OVERWRITE = Flag(bool, None, "Replace --out even if it was edited, or is not from cutis.")
 
@@ -53,9 +54,7 @@ class SealRequest(DataOptions, Skipping):
 class TermsRequest(Options):
     """What `terms` is asked to do."""
 
-    reports: FilePath | pd.DataFrame = Flag(
-        Path, "REPORTS", "A table with a report column."
-    ).field()
+    reports: FilePath | pd.DataFrame = REPORTS.field()
     _: KW_ONLY
     page: FilePath | None = one(
         Path, "FILE.html", "The highlighted reports; by default, beside --out."
@@ -95,7 +94,9 @@ class Request(LesionOptions, MethodOptions, DataOptions, Skipping, Seeded, Sched
         None
     )
     separate_ids: bool = switch("The test set's ids are other people than training's.")
-    model: Model | FilePath | None = one(Path, "FILE", "Test a saved model.")
+    model: Model | FilePath | None = Flag(
+        Path, "FILE", "Test a saved model.", or_object=True
+    ).field(None)
     subset: Sequence[str] = several(str, "NAME", "A subset of derm7pt: lm, lm+ or lmh.")
     fold_lists: FilePath | None = one(Path, "DIR", "Fornaciali et al.'s published folds.")
     exclude: FilePath | None = one(Path, "FILE", "Hairy images, for lm and lmh without fold lists.")

@@ -102,7 +102,7 @@ class Run:
         """Every row of the data, with its hash, group and truth, or why it was left out."""
         dataset = self.evaluation.dataset
         provenance = dataset.table[[c for c in dataset.table if column_key(str(c)) in PROVENANCE]]
-        used = [manifest(self.evaluation), dataset.truth.add_prefix("true_"), provenance]
+        used = [_used_cases(self.evaluation), dataset.truth.add_prefix("true_"), provenance]
         unused = pd.DataFrame(dataset.left_out, columns=["image", "place", "left_out"])
         unused["left_out"] = unused["left_out"].map(shareable_reason)
         return pd.concat([pd.concat(used, axis=1), unused.drop(columns="place")], ignore_index=True)
@@ -173,7 +173,7 @@ def record_of(evaluation: Evaluation, request: Request, superseded: str | None) 
         "left_out": [row._asdict() for row in dataset.left_out],
     }
     truth = dataset.truth.astype(object).where(dataset.truth.notna(), None).to_numpy().tolist()
-    images = manifest(evaluation).assign(truth=truth).to_dict("records")
+    images = _used_cases(evaluation).assign(truth=truth).to_dict("records")
     record = json.loads(to_json(plain_data(record))) | {"images": images}
     return {"id": record_id(record)} | record
 
@@ -184,7 +184,7 @@ def record_id(record: Mapping[str, Any]) -> str:
     return hashlib.sha256(content.encode()).hexdigest()[:12]
 
 
-def manifest(evaluation: Evaluation) -> pd.DataFrame:
+def _used_cases(evaluation: Evaluation) -> pd.DataFrame:
     dataset = evaluation.dataset
     cases = dataset.cases[["image", "source", "digest", "written"]]
     return cases.rename(columns={"digest": "sha256", "written": "diagnosis"}).assign(

@@ -35,6 +35,10 @@ def _has_receipt(path: Path) -> bool:
 
 
 def _receipt(path: Path) -> Path:
-    home = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
     with path.open("rb") as file:
-        return Path(home, "cutis", "receipts", hashlib.file_digest(file, "sha256").hexdigest())
+        return data_folder() / "receipts" / hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def data_folder() -> Path:
+    """Give the folder in which cutis keeps receipts and seals."""
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share", "cutis")

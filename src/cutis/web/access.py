@@ -16,7 +16,7 @@ TOKEN = re.compile(r"[\w.~+/=-]{16,}", re.ASCII)
 
 @dataclass(frozen=True)
 class Access:
-    """The default admits this computer alone, with no token."""
+    """Who may use the server. The default admits this computer alone, with no token."""
 
     names: frozenset[str] = frozenset()
     """The names, other than loopback's, by which the server may be reached."""
@@ -53,7 +53,7 @@ def bears(authorization: str, token: str) -> bool:
 
 
 def is_own_origin(origin: str | None, host: str) -> bool:
-    """Programs send no Origin. Browsers send one with every upload."""
+    """Whether a request is from this server's page, or from a program, which sends no Origin."""
     return origin is None or origin.lower() in (f"http://{host.lower()}", f"https://{host.lower()}")
 
 

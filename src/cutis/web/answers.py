@@ -50,7 +50,7 @@ REGIONS = (
 
 
 def ready(model: Model) -> Model:
-    """The model with no cache and its networks loaded, so that no request waits for them."""
+    """Copy a model without its cache, and load its networks so that no request waits for them."""
     if not model.extractor or model.extractor.reads_feature_files:
         raise CutisError(f"{model.name} reads ready-made bags, not images, so it cannot be served.")
     model = model.without_cache()
@@ -130,7 +130,7 @@ def screened_lesion(model: Model, lesion: Lesion) -> Screened:
 
 
 def screened(model: Model, upload: bytes, thumbnail: bool, cells: Mapping[str, str]) -> Screened:
-    """`Model.screen` less its data frame, whose cost would show beside one photo's."""
+    """Answer for one photo as `Model.screen` does, without the cost of its data frame."""
     answer = as_screened(model, photo_score(model, upload, cells))
     answer.thumbnail = _thumbnail(upload) if thumbnail else None
     return answer

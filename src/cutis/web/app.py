@@ -78,7 +78,7 @@ def create_app(
     workspace: Workspace | None = None,
     slides: SlideFolder | None = None,
 ) -> FastAPI:
-    """The page and the API. Without a workspace, it stores nothing.
+    """Make the app that serves the page and the API. Without a workspace, it stores nothing.
 
     The workspace's routes need `access.token`, or if there is none `workspace.token`.
     """
@@ -228,6 +228,6 @@ async def _unwritable(request: Request, error: OSError | sqlite3.OperationalErro
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:
-    """FastAPI's own answer repeats the input, which need not be valid text or JSON."""
+    """Refuse a malformed request. FastAPI's own answer would repeat input that is no text."""
     first = error.errors()[0]
     return JSONResponse({"detail": f"{list(first['loc'])!a}: {first['msg']}"}, 422)

@@ -38,7 +38,7 @@ class Limits:
 
 
 class Gate:
-    """Holds a body in memory only, and only once its request has a place in the queue."""
+    """Checks each request's sender, and reads its body once it has a place in the queue."""
 
     def __init__(self, app: ASGIApp, access: Access, limits: Limits, token: str) -> None:
         """`token` is the one that the workspace's routes need, even where the others need none."""
@@ -99,7 +99,7 @@ class Gate:
             self.admitted -= 1
 
     async def _body(self, request: Request, megabytes: int) -> bytes:
-        """Counted as it arrives, as a chunked body declares no length."""
+        """Read the body into memory, counting as it arrives: a chunked one declares no length."""
         body, seconds = bytearray(), self.limits.upload_seconds
         try:
             async with asyncio.timeout(seconds):

@@ -18,7 +18,7 @@ class Pool:
         self._running = 0
 
     async def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        """Work has every core if nothing else is running."""
+        """Run work on a thread. It has every core if nothing else is running."""
         threads = self._alone if not self._running else self._workers
         self._running += 1
         try:
@@ -35,7 +35,7 @@ class Pool:
 
 
 def _tried(work: Callable[..., Result], *arguments: Any) -> Result | CutisError:
-    """A raised error and its future would hold each other, and with them the upload."""
+    """Return the work's error. Raised, it and its future would keep the upload in memory."""
     try:
         return work(*arguments)
     except CutisError as error:

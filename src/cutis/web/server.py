@@ -1,4 +1,4 @@
-"""Listening."""
+"""Opening the server's socket, and running the app on it."""
 
 import socket
 from contextlib import suppress
@@ -29,7 +29,7 @@ def address_of(listener: socket.socket) -> str:
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:
-    """It logs no requests."""
+    """Set up a server for the app, which logs no requests."""
     return uvicorn.Server(
         uvicorn.Config(
             app,

@@ -21,6 +21,8 @@ NOT_PHOTOS = re.compile(
     r"(?<![a-z])(masks?|segmentations?|superpixels?|thumbs|thumbnails?)$", re.IGNORECASE
 )
 """How the name of a folder or file of derived pictures ends."""
+HIDDEN = (".", "~$", "__MACOSX")
+"""How the names of hidden files and folders start."""
 ISIC_ID = re.compile(r"(isic_\d{7})(?:_downsampled)?")
 
 
@@ -176,16 +178,15 @@ def _id(name: str) -> str:
 
 def walk(root: Path, depth: int | None = None) -> Iterator[tuple[Path, list[str]]]:
     """Each folder and its files' names, in order, through links, less the hidden ones."""
-    hidden = (".", "~$", "__MACOSX")
     visited = set()
     for parent, folders, names in os.walk(root, followlinks=True):
         folder = Path(parent)
         visited.add(folder.resolve())
         if len(folder.parts) - len(root.parts) == depth:
             folders.clear()
-        shown = sorted(name for name in folders if not name.startswith(hidden))
+        shown = sorted(name for name in folders if not name.startswith(HIDDEN))
         folders[:] = [name for name in shown if (folder / name).resolve() not in visited]
-        yield folder, sorted(name for name in names if not name.startswith(hidden))
+        yield folder, sorted(name for name in names if not name.startswith(HIDDEN))
 
 
 def files_under(root: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from cutis.data.layouts import known
 from cutis.data.layouts.class_folders import read_class_folders
 from cutis.data.layouts.known import PLAIN, Layout, layout_of
 from cutis.data.layouts.official_split import with_official_split
-from cutis.data.layouts.truth_table import Shelf
+from cutis.data.layouts.truth_table import FolderTables
 from cutis.data.options import DataOptions
 from cutis.data.tables.table import Table
 from cutis.errors import CutisError
@@ -41,48 +41,48 @@ def open_sheet(data: Path | pd.DataFrame, options: DataOptions, labelled: bool =
         table = Table.from_frame(data, root / "data frame")
         return Sheet(_one_row_per_view(table, layout_of(table)), layout_of(table), root)
     if data.is_dir():
-        shelf = Shelf(data, options, depth=2)
-        path = shelf.truth_table()
-        return _completed(shelf.read(path), shelf) if path else _class_folders(shelf)
-    shelf = Shelf(data.parent, options, depth=1)
-    table = shelf.read(data)
-    if labelled and not shelf.has_truth(table) and (truth := _truth_beside(table, shelf)):
-        return _completed(truth, shelf, [table])
-    return _completed(table, shelf)
+        tables = FolderTables(data, options, depth=2)
+        path = tables.truth_table()
+        return _completed(tables.read(path), tables) if path else _class_folders(tables)
+    tables = FolderTables(data.parent, options, depth=1)
+    table = tables.read(data)
+    if labelled and not tables.has_truth(table) and (truth := _truth_beside(table, tables)):
+        return _completed(truth, tables, [table])
+    return _completed(table, tables)
 
 
-def _completed(table: Table, shelf: Shelf, given: Iterable[Table] = ()) -> Sheet:
-    layout, root = layout_of(table), shelf.folder
+def _completed(table: Table, tables: FolderTables, given: Iterable[Table] = ()) -> Sheet:
+    layout, root = layout_of(table), tables.folder
     # derm7pt keeps its table in meta/, beside images/.
     if layout.views and (folder := table.path.resolve().parent).name.lower() == "meta":
         root = folder.parent
     joined: tuple[Path, ...] = ()
-    for other in chain(given, _metadata(table, layout, shelf)) if layout.join else ():
+    for other in chain(given, _metadata(table, layout, tables)) if layout.join else ():
         if wider := _joined(table, other, layout.join):
             table, joined = wider, (*joined, other.path)
     table = _one_row_per_view(with_official_split(table, layout), layout)
-    return Sheet(table, layout, root, _twins(layout, shelf), joined)
+    return Sheet(table, layout, root, _twins(layout, tables), joined)
 
 
-def _truth_beside(metadata: Table, shelf: Shelf) -> Table | None:
-    for header in shelf.headers:
+def _truth_beside(metadata: Table, tables: FolderTables) -> Table | None:
+    for header in tables.headers:
         layout = layout_of(header)
         if layout.one_hot and (key := metadata.find([layout.join])):
-            truth = shelf.read(header.path)
+            truth = tables.read(header.path)
             listed = truth.cells[truth.require(layout.join)].isin(set(metadata.cells[key]))
             if listed.any():
                 return replace(truth, cells=truth.cells[listed])
     return None
 
 
-def _metadata(table: Table, layout: Layout, shelf: Shelf) -> Iterable[Table]:
+def _metadata(table: Table, layout: Layout, tables: FolderTables) -> Iterable[Table]:
     # Going on without it would lose the lesion ids, and let lesions straddle folds.
-    for path, error in shelf.errors.items():
+    for path, error in tables.errors.items():
         if "metadata" in path.name.lower():
             raise error
-    for header in shelf.headers:
+    for header in tables.headers:
         if header.path != table.path and header.find([layout.join]) and layout_of(header) is PLAIN:
-            yield shelf.read(header.path)
+            yield tables.read(header.path)
 
 
 def _joined(table: Table, other: Table, key: str) -> Table | None:
@@ -100,10 +100,10 @@ def _joined(table: Table, other: Table, key: str) -> Table | None:
     return replace(table, cells=table.cells.join(rows.set_index(theirs)[new], on=ours).fillna(""))
 
 
-def _twins(layout: Layout, shelf: Shelf) -> tuple[tuple[str, str], ...]:
-    for header in shelf.headers if layout.twins else ():
+def _twins(layout: Layout, tables: FolderTables) -> tuple[tuple[str, str], ...]:
+    for header in tables.headers if layout.twins else ():
         if all(header.find([name]) for name in layout.twins):
-            table = shelf.read(header.path)
+            table = tables.read(header.path)
             first, second = (table.cells[table.require(name)] for name in layout.twins)
             return tuple(zip(first, second, strict=True))
     return ()
@@ -123,12 +123,12 @@ def _one_row_per_view(table: Table, layout: Layout) -> Table:
     return replace(table, cells=cells)
 
 
-def _class_folders(shelf: Shelf) -> Sheet:
-    table = read_class_folders(shelf.folder, shelf.options)
+def _class_folders(tables: FolderTables) -> Sheet:
+    table = read_class_folders(tables.folder, tables.options)
     classes = set(table.cells["diagnosis"]) - {""}
-    if len(classes) < 2 or (shelf.errors and not any(map(classify, classes))):
-        raise next(iter(shelf.errors.values()), None) or CutisError(
-            f"{shelf.folder} holds neither a table with an image column nor one folder per class. "
+    if len(classes) < 2 or (tables.errors and not any(map(classify, classes))):
+        raise next(iter(tables.errors.values()), None) or CutisError(
+            f"{tables.folder} holds neither a table with an image column nor one folder per class. "
             "Name the table, and its column with --image-column."
         )
-    return Sheet(table, CLASS_FOLDERS, shelf.folder)
+    return Sheet(table, CLASS_FOLDERS, tables.folder)

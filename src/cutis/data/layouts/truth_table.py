@@ -19,7 +19,7 @@ MOST_TABLES = 50
 
 
 @dataclass(frozen=True)
-class Shelf:
+class FolderTables:
     """The tables in a folder. Only their headers are parsed, until one is wanted."""
 
     folder: Path

@@ -45,7 +45,7 @@ def _dual(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Solve through the kernel matrix, when there are fewer rows than columns.
 
-    For fewer rows than columns. I - H = penalty * A, where A = (ΦΦᵀ + penalty I)⁻¹.
+    I - H = penalty * A, where A = (ΦΦᵀ + penalty I)⁻¹.
     """
     phi = design(np.arange(len(y)))
     kernel = phi @ phi.T

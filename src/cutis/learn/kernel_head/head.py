@@ -190,20 +190,18 @@ def _chunks(count: int) -> list[np.ndarray]:
     return np.array_split(np.arange(count), count // ROWS_AT_ONCE + 1)
 
 
-@dataclass(eq=False)
 class Blend(CalibratedLearner, kind="Blend"):
     """A kernel head on the frozen readings, plus fine-tuning's own head on the adapted ones.
 
     One head fitted on both would overtrust the adapted features, which have memorised the
-    training photos.
+    training photos. Nothing fits one now: it is the learner in model files of the first starter.
     """
 
-    def combine(self, head: KernelHead, linear: np.ndarray, X: np.ndarray) -> Self:
-        """Join the two heads, standardising each over the training photos so both weigh alike."""
-        self.head_, self.linear_ = head, linear
-        opinions = self._opinions(X)
-        self.centres_, self.scales_ = opinions.mean(axis=1), 1 / opinions.std(axis=1)
-        return self
+    head_: KernelHead
+    linear_: np.ndarray
+    centres_: np.ndarray
+    scales_: np.ndarray
+    """With `centres_`, these standardise each head's scores, so that both weigh alike."""
 
     def decision_function(self, X: Samples) -> np.ndarray:
         return ((self._opinions(X) - self.centres_[:, None]) * self.scales_[:, None]).sum(axis=0)

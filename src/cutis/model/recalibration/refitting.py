@@ -4,7 +4,6 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
@@ -14,7 +13,7 @@ from cutis.model.lesions.modality_thresholds import Rows
 from cutis.model.lesions.stage import ONE_PHOTO, LesionStage, Photos, View, evidence_of
 from cutis.model.recalibration.clinic import FEWEST_NEGATIVES, Aim, Clinic
 from cutis.model.recalibration.thresholds import joint_thresholds, log_odds
-from cutis.model.triage import Triage
+from cutis.model.triage import Triage, lesion_means
 
 JUST_BELOW = 1 - 1e-4
 """A threshold is a positive's own score, which another batch's rounding must not drop below it."""
@@ -68,10 +67,8 @@ def _for_means(learner: CalibratedLearner, photos: Photos, aim: Aim) -> np.ndarr
     first = np.unique(photos.visits, return_index=True)[1]
     if len(first) == len(photos.y):
         return learner.thresholds * np.nan
-    means = pd.DataFrame(learner.deciding(learner.held_out)).groupby(photos.visits).mean()
-    truth = pd.DataFrame(learner.deciding_truth(photos.y)).groupby(photos.visits).max()
-    groups = photos.groups[first]
-    return joint_thresholds(learner.thresholds, means.to_numpy(), truth.to_numpy(), groups, aim)
+    means, truth = lesion_means(photos.visits, photos.y, learner)
+    return joint_thresholds(learner.thresholds, means, truth, photos.groups[first], aim)
 
 
 def _shifts(learner: CalibratedLearner, y: np.ndarray, prevalence: float) -> np.ndarray:

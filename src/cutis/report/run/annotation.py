@@ -17,7 +17,7 @@ from cutis.report.pages import LOSS_NAMES, number, render
 from cutis.report.run import differential
 from cutis.report.run.biopsy_cases import anatomy, samples
 from cutis.report.run.curves import Curve, Plot, against_fractions, label_plots, learning_plot
-from cutis.report.run.paper import BRACKETS, PaperTable, naming
+from cutis.report.run.paper_table import BRACKETS, PaperTable, naming
 from cutis.report.run.summary import opening
 from cutis.report.run.tiles import SHOWN, Tile, tile_of
 
@@ -72,9 +72,6 @@ def _ensemble(fits: list[Fit]) -> str:
 
 def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
     """Tabulate the losses, and each term's results."""
-    if evaluation.dataset.exclusive:
-        yield from differential.tables(evaluation)
-        return
     results = evaluation.main_results
     losses = [
         {"Set": result.trial, "Method": result.method}
@@ -111,9 +108,6 @@ def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
 
 def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
     """Overlay the commonest terms' curves for each method."""
-    if evaluation.dataset.exclusive:
-        yield from differential.plots(evaluation)
-        return
     labels, y = evaluation.dataset.labels, evaluation.dataset.y
     scores = list(evaluation.main_results[0].labels.values())
     estimable = [k for k, term in enumerate(scores) if term.auc.value >= 0]
@@ -126,9 +120,6 @@ def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
 
 def learning_plots(evaluation: Evaluation) -> Iterator[Plot]:
     """Plot the average AUC, the losses, the learners that survive, and some terms' accuracy."""
-    if evaluation.dataset.exclusive:
-        yield from differential.learning_plots(evaluation)
-        return
     results = evaluation.results
     yield learning_plot(
         evaluation, "AUC", [r.macro_auc for r in results], "AUC, averaged over terms"

@@ -14,7 +14,7 @@ from cutis.evaluation.results import Result
 from cutis.progress import counted
 from cutis.report.pages import number
 from cutis.report.run.curves import Curve, Plot, label_plots, learning_plot
-from cutis.report.run.paper import BRACKETS, PaperTable
+from cutis.report.run.paper_table import BRACKETS, PaperTable
 from cutis.report.run.summary import opening
 
 CURVES_IN_A_PLOT = 4

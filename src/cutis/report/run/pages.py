@@ -17,20 +17,25 @@ from cutis.report.run.curves import Plot
 from cutis.report.run.journal import tables
 from cutis.report.run.journal.contents import Contents
 from cutis.report.run.journal.methods import methods_paragraph
-from cutis.report.run.paper import PaperTable, auc_tables
+from cutis.report.run.paper_table import PaperTable
 from cutis.report.run.summary import cautions, checks
 
 
-class JobParts(Protocol):
-    """The functions of a job's module in this package. It and its template bear the job's name."""
+class Figures(Protocol):
+    """The functions of a module that tabulates and plots one kind of labels."""
 
-    findings: Callable[[Evaluation], list[str]]
-    """The report's opening paragraphs."""
     tables: Callable[[Evaluation], Iterable[PaperTable]]
     plots: Callable[[Evaluation], Iterable[tuple[str, list[Plot]]]]
     """Rows of plots, each with its title."""
     learning_plots: Callable[[Evaluation], Iterable[Plot]]
     """Figures against the training fraction."""
+
+
+class JobParts(Figures, Protocol):
+    """The functions of a job's module in this package. It and its template bear the job's name."""
+
+    findings: Callable[[Evaluation], list[str]]
+    """The report's opening paragraphs."""
     cases_page: Callable[[Evaluation, Sequence[Example]], str]
     """cases.html, which is private: it has photos, ids and report text."""
 
@@ -42,9 +47,15 @@ def parts_of(job: Job) -> JobParts:
 
 def contents_of(evaluation: Evaluation) -> Contents:
     """Draw a run's figures and fill its tables."""
-    own = parts_of(evaluation.dataset.job)
+    own: Figures = parts_of(evaluation.dataset.job)
+    # A distribution over diagnoses has the same part in either job. Its referrals come after that.
+    parts = [(differential if evaluation.dataset.exclusive else own, evaluation)]
+    parts += [(own, evaluation.referable)] if evaluation.referable else []
     return Contents.of(
-        evaluation, own.tables(evaluation), own.plots(evaluation), own.learning_plots(evaluation)
+        evaluation,
+        [table for part, scored in parts for table in part.tables(scored)],
+        [row for part, scored in parts for row in part.plots(scored)],
+        (plot for part, scored in parts for plot in part.learning_plots(scored)),
     )
 
 
@@ -69,7 +80,7 @@ def report_page(contents: Contents, record: dict[str, Any]) -> str:
         findings=own.findings(whole),
         cautions=cautions(whole),
         subgroups=evaluation.subgroups_by_column,
-        auc_tables=auc_tables(evaluation) if len(evaluation.results) > 1 else [],
+        auc_tables=tables.auc_tables(evaluation) if len(evaluation.results) > 1 else [],
         contents=contents,
         tables=tables,
         fit_notes=_fit_notes(evaluation),

@@ -19,7 +19,7 @@ from cutis.report.explain.evidence import Example
 from cutis.report.pages import number, render
 from cutis.report.run import differential
 from cutis.report.run.curves import Curve, Plot, label_plots, learning_plot
-from cutis.report.run.paper import BRACKETS, PaperTable
+from cutis.report.run.paper_table import BRACKETS, PaperTable
 from cutis.report.run.summary import opening
 from cutis.report.run.tiles import SHOWN, Tile, tile_of
 
@@ -94,9 +94,6 @@ def _rivals(evaluation: Evaluation, best: Result, results: list[Result], label: 
 
 def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
     """Tabulate each label's AUC and the results of the decisions."""
-    if evaluation.referable:
-        yield from differential.tables(evaluation)
-        evaluation = evaluation.referable
     rows = [
         {"Label": label, "Set": result.trial, "Method": result.method}
         | {"Pooled AUC": number(scores.auc)}
@@ -122,9 +119,6 @@ def tables(evaluation: Evaluation) -> Iterator[PaperTable]:
 
 def plots(evaluation: Evaluation) -> Iterator[tuple[str, list[Plot]]]:
     """Overlay the methods' curves for each label."""
-    if evaluation.referable:
-        yield from differential.plots(evaluation)
-        evaluation = evaluation.referable
     y, results = evaluation.dataset.y, evaluation.results
     for k, label in enumerate(evaluation.dataset.labels):
         panels = {
@@ -151,9 +145,6 @@ def _side_by_side(panels: dict[str, list[Plot]]) -> list[Plot]:
 
 def learning_plots(evaluation: Evaluation) -> Iterator[Plot]:
     """Plot each label's AUC."""
-    if evaluation.referable:
-        yield from differential.learning_plots(evaluation)
-        evaluation = evaluation.referable
     for label in evaluation.dataset.labels:
         aucs = [result.labels[label].auc for result in evaluation.results]
         yield learning_plot(evaluation, "AUC", aucs, f"AUC: {label}")

@@ -51,7 +51,7 @@ async def send_file(desk: AtDesk, case: CaseInPath, request: Request) -> int:
 
     def receive(content: bytes) -> int:
         holder = arrivals.receive_file(desk.workspace, case, content)
-        desk.scorer.wake()
+        desk.queue.wake()
         return holder
 
     return await run_in_threadpool(receive, await request.body())
@@ -71,7 +71,7 @@ async def send_files(
             parts = zip(case, pairwise(ends), strict=True)
             return [arrivals.receive_file(desk.workspace, one, body[a:b]) for one, (a, b) in parts]
         finally:
-            desk.scorer.wake()
+            desk.queue.wake()
 
     return await run_in_threadpool(receive, await request.body())
 
@@ -91,7 +91,7 @@ def read_case(desk: AtDesk, case: CaseInPath) -> worklist.Case:
 @router.post("/records", status_code=204)
 def save_records(desk: AtDesk, edits: records.Edits) -> None:
     """Save details, decisions, histologies or terms. If any was changed meanwhile, none is."""
-    with desk.scorer.following([e.case for e in edits.edits if e.content.kind == "details"]):
+    with desk.queue.following([e.case for e in edits.edits if e.content.kind == "details"]):
         records.save(desk.workspace, edits.who, edits.edits)
 
 
@@ -100,14 +100,14 @@ def score_again(desk: AtDesk, again: Again) -> None:
     """Queue cases again. People's records stay as they are."""
     query = "SELECT id FROM cases WHERE job = ? AND state = 'failed'"
     failed = [case for (case,) in desk.workspace.rows(query, [again.failed])]
-    desk.scorer.queue_again([*again.cases, *failed], again)
+    desk.queue.queue_again([*again.cases, *failed], again)
 
 
 @router.post("/erasures", status_code=204)
 def erase(desk: AtDesk, erasure: Erasure) -> None:
     """Erase cases, with their files, scores and records. The slide folder is not touched."""
     every = desk.workspace.rows("SELECT id FROM cases") if erasure.everything else []
-    with desk.scorer.following(erasure.cases):
+    with desk.queue.following(erasure.cases):
         desk.workspace.erase([*erasure.cases, *(case for (case,) in every)])
     desk.viewed.clear()
 
@@ -126,7 +126,7 @@ def list_slides(desk: AtDesk) -> list[Slide]:
 def add_slides(desk: AtDesk, slides: Slides) -> list[int]:
     """Make cases of files in that folder, and queue them."""
     cases = desk.images.add_slides(slides.names, slides)
-    desk.scorer.wake()
+    desk.queue.wake()
     return cases
 
 

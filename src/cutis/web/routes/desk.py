@@ -11,7 +11,7 @@ from cutis.model.trained import Model
 from cutis.web.pool import Pool
 from cutis.web.viewer.tiles import OpenImages
 from cutis.web.workspace.images import CaseImages
-from cutis.web.workspace.scoring import Scorer
+from cutis.web.workspace.scoring_queue import ScoringQueue
 from cutis.web.workspace.slide_folder import SlideFolder
 from cutis.web.workspace.store import Workspace
 
@@ -21,7 +21,7 @@ class Desk:
     workspace: Workspace
     images: CaseImages
     models: Sequence[Model]
-    scorer: Scorer
+    queue: ScoringQueue
     viewed: OpenImages
     drawing: Pool
     """Threads for pictures, so that looking at a slide holds up no scoring route."""
@@ -36,13 +36,13 @@ def open_desk(
 ) -> Iterator[Desk]:
     """Scoring goes on for as long as this block lasts."""
     images = CaseImages(workspace, slides)
-    scorer = Scorer(images, models)
-    scorer.start()
+    queue = ScoringQueue(images, models)
+    queue.start()
     try:
         with closing(Pool()) as drawing:
-            yield Desk(workspace, images, models, scorer, OpenImages(), drawing)
+            yield Desk(workspace, images, models, queue, OpenImages(), drawing)
     finally:
-        scorer.stop()
+        queue.stop()
 
 
 async def _desk(request: Request) -> Desk:

@@ -7,11 +7,12 @@ from fastapi import APIRouter, Path, Response
 from cutis.errors import CutisError, check_choice
 from cutis.model.trained import Model
 from cutis.report.explain.evidence import Evidence
+from cutis.report.pictures import jpeg
 from cutis.web import answers
 from cutis.web.routes.desk import AtDesk, CaseInPath, Desk
 from cutis.web.schema import Message
 from cutis.web.viewer import evidence_files, overlays
-from cutis.web.viewer.tiles import TILE, Zoomable, jpeg
+from cutis.web.viewer.tiles import TILE, Zoomable
 from cutis.web.workspace.store import EVIDENCE
 from cutis.web.workspace.worklist import one_case
 

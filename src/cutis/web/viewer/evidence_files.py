@@ -11,7 +11,7 @@ FIELDS = ("labels", "probabilities", "called", "regions", "scores", "cuts")
 
 
 def packed(evidence: Evidence, model: str) -> bytes:
-    """NumPy's .npz, with the name of the model and an array for each of the evidence's fields."""
+    """Pack evidence as NumPy's .npz: the model's name, and an array for each field."""
     arrays = {name: value for name in FIELDS if (value := getattr(evidence, name)) is not None}
     arrays["scores"] = np.asarray(evidence.scores, dtype=np.float32)
     arrays["withheld"] = [evidence.withheld.get(k, "") for k in range(len(evidence.labels))]

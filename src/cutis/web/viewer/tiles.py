@@ -1,6 +1,5 @@
 """Any part of a photo, a field or a slide, at any reduction."""
 
-import io
 import threading
 import weakref
 from collections import OrderedDict
@@ -24,17 +23,8 @@ MOST_HELD_PIXELS = 64_000_000
 """Among the open images. The one in use stays, whatever its size."""
 
 
-def jpeg(picture: Image.Image) -> bytes:
-    """The pixels alone, with none of the source file's tags."""
-    picture = picture.convert("RGB")
-    picture.info = {}
-    buffer = io.BytesIO()
-    picture.save(buffer, "JPEG", quality=90)
-    return buffer.getvalue()
-
-
 class Zoomable:
-    """A field is held whole. Of a slide only an overview is held, and finer views are read."""
+    """An image that gives any part of itself. Of a slide, only an overview is held in memory."""
 
     def __init__(self, source: Path | bytes) -> None:
         self.mpp = recorded_scale(source)
@@ -53,7 +43,7 @@ class Zoomable:
         return self._held.width * self._held.height
 
     def tile(self, level: int, column: int, row: int) -> Image.Image:
-        """Level 0 is full size, and each further one halves it. Tiles at the edges are smaller."""
+        """Read one tile. Level 0 is full size, and each further level halves it."""
         span = TILE << level
         left, top = column * span, row * span
         right, bottom = min(left + span, self.size[0]), min(top + span, self.size[1])

@@ -53,7 +53,7 @@ class Expected(Message):
 
 
 def record_batch(workspace: Workspace, batch: Batch, upload_mb: int) -> list[Expected]:
-    """A case for each file. One that did not arrive last time keeps its place in the list."""
+    """Make a case for each file. One that did not arrive last time keeps its place in the list."""
     expected, taken = [], set()
     with workspace.changing() as database:
         for file in batch.files:
@@ -90,7 +90,7 @@ def receive_file(workspace: Workspace, case: int, content: bytes) -> int:
             return known
         if row["digest"]:  # Two people announced namesakes of one size at the same time.
             kept = {name: row[name] for name in ("size", "wanted_model", "mpp")}
-            case = known or new_case(database, row["job"], row["path"], state="missing", **kept)
+            case = new_case(database, row["job"], row["path"], state="missing", **kept)
         workspace.keep_file(case, ORIGINAL, content)
         database.execute(
             "UPDATE cases SET digest = ?, problem = '', state = CASE WHEN EXISTS "
@@ -115,7 +115,7 @@ def new_case(database: sqlite3.Connection, job: str, path: str, **columns: Any) 
 
 
 def _free_name(database: sqlite3.Connection, job: str, path: str) -> str:
-    """`image.jpg [2]`, unlike `image (2).jpg`, cannot be mistaken for another file on the disk."""
+    """Name a new case, as `image.jpg [2]` if need be, which is taken for no other file."""
 
     def cases_with(column: str, value: str) -> int:
         query = f"SELECT count(*) FROM cases WHERE job = ? AND {column} = ?"

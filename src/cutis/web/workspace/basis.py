@@ -43,7 +43,7 @@ def with_their_patients_photos(workspace: Workspace, cases: Sequence[int]) -> se
 
 
 def outdated(workspace: Workspace, models: Sequence[Model], cases: Iterable[int]) -> list[Case]:
-    """Those whose model is served and would now be given something else, or is at work on them."""
+    """Pick the photos whose model would now be given another basis, or is at work on them."""
     served = {model.name: model for model in models if model.job.decides}
 
     def is_outdated(photo: Case) -> bool:

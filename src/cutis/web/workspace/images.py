@@ -8,8 +8,7 @@ from pathlib import Path
 from cutis.data.images.reading import read_image
 from cutis.errors import CutisError, UnreadableImage
 from cutis.jobs import ANNOTATION
-from cutis.report.pictures import shrunk
-from cutis.web.viewer.tiles import jpeg
+from cutis.report.pictures import jpeg, shrunk
 from cutis.web.workspace.arrivals import Settings, new_case, same_file
 from cutis.web.workspace.slide_folder import SlideFolder, fingerprint
 from cutis.web.workspace.store import THUMBNAIL, Workspace
@@ -24,7 +23,7 @@ class CaseImages:
     slides: SlideFolder | None
 
     def source(self, case: sqlite3.Row) -> Path | bytes:
-        """An upload is given as bytes, so that no reader looks at the files beside it."""
+        """Give a case's image. An upload is bytes, so that no reader looks at files beside it."""
         if not case["in_place"]:
             if not case["digest"]:
                 raise UnreadableImage("its file has not arrived")

@@ -65,7 +65,7 @@ class Drift(Message):
 
 
 class Accuracy(Message):
-    """Counted in visits of a lesion. One is referred if any of its photos was."""
+    """Decisions against histology, by visit. A visit is referred if any of its photos was."""
 
     melanomas_referred: Share
     cancers_referred: Share
@@ -135,7 +135,7 @@ def _stretch(start: str, photos: pd.DataFrame) -> Stretch:
 
 
 def _drift(photos: pd.DataFrame) -> Drift:
-    """Recent are the fewest periods with enough patients. One who came earlier too counts once."""
+    """Test the latest periods that hold enough patients against all earlier patients."""
     scored = photos.dropna(subset="urgency")
     since = scored.groupby("group")["start"].max().sort_values().tail(FEWEST_FOR_DRIFT).min()
     is_recent = scored["start"] >= since
@@ -186,6 +186,6 @@ def _accuracy(visits: list[list[Case]]) -> Accuracy:
 
 
 def _verdict(visit: list[Case]) -> str:
-    """A photo that was taken again is superseded by the usable one."""
+    """Give a visit's decision. A usable photo supersedes a retake."""
     verdicts = {photo["verdict"] for photo in visit}
     return next(verdict for verdict in (REFER, ROUTINE, RETAKE) if verdict in verdicts)

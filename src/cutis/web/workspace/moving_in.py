@@ -77,7 +77,7 @@ def _add(workspace: Workspace, database: sqlite3.Connection, old: BrowserCase) -
 
 
 def _review(old: BrowserCase) -> Terms | None:
-    """The browser kept only the changes to the suggested terms, and lost those on a failure."""
+    """Rebuild a review from the changes to the suggested terms, which is all the browser kept."""
     if old.terms is None and not (old.reviewed or old.patient):
         return None
     suggested, offered = (old.answer.terms, old.answer.probabilities) if old.answer else ([], {})

@@ -5,16 +5,16 @@ import os
 from pathlib import Path
 
 from cutis.data.images.reading import images_among, looks_like_image
+from cutis.data.layouts.image_paths import HIDDEN
 from cutis.data.slides.feature_files import is_feature_file
 from cutis.data.slides.multi_file import companions
 from cutis.errors import CutisError, UnreadableImage
 
 SAMPLED_BYTES = 1 << 16
-HIDDEN = (".", "~$", "__MACOSX")
 
 
 class SlideFolder:
-    """Never writes, and reads nothing outside the folder, even through a link."""
+    """Lists and finds the slides in a folder. It reads nothing outside, even through a link."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser().resolve()

@@ -80,13 +80,13 @@ class Workspace:
 
     @contextmanager
     def unchanging(self) -> Iterator[None]:
-        """Several steps, with no other thread's change between them."""
+        """Keep other threads from changing anything during the block."""
         with self._turn:
             yield
 
     @contextmanager
     def changing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, which is on the disk by the time the block ends."""
+        """Make the block one transaction, which is on the disk by the time it ends."""
         with self._turn, self._database:
             self._database.execute("BEGIN IMMEDIATE")
             yield self._database
@@ -96,7 +96,7 @@ class Workspace:
         return self.folder / FILES / f"{case}{ending}"
 
     def keep_file(self, case: int, ending: str, content: bytes) -> None:
-        """Refuses a case that was erased meanwhile, so that nothing of it comes back."""
+        """Store one of a case's files. A case that was erased meanwhile is refused."""
         with self._turn:
             self.case(case)
             _write_privately(self.file(case, ending), content)
@@ -144,7 +144,7 @@ class Workspace:
         self._database.executescript(f"BEGIN; {tables} PRAGMA user_version = {FORMAT}; COMMIT;")
 
     def _remove_traces(self) -> None:
-        """Deleted rows linger in the log and in pages' spare room until both are rewritten."""
+        """Delete erased cases' files, and rewrite the log and pages in which their rows linger."""
         kept = {str(case) for (case,) in self.rows("SELECT id FROM cases")}
         for name in os.listdir(self.folder / FILES):  # noqa: PTH208  Paths would triple the time.
             case = name.partition(".")[0]

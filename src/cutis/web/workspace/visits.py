@@ -7,7 +7,7 @@ from cutis.web.workspace.worklist import Case
 
 
 def visits_among(photos: Iterable[Case]) -> list[list[Case]]:
-    """Photos of one lesion on one date. One with no named lesion is a visit of its own."""
+    """Group photos by lesion and date. One with no named lesion is a visit of its own."""
     visits: dict[Hashable, list[Case]] = defaultdict(list)
     for photo in photos:
         lesion = detail(photo, "lesion")

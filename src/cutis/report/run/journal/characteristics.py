@@ -17,7 +17,7 @@ from cutis.data.layouts.known import PROVENANCE
 from cutis.data.tables.cells import column_key, is_blank, value_key
 from cutis.evaluation.evaluation import Evaluation
 from cutis.evaluation.subgroups import NOT_GIVEN, subgroups_of
-from cutis.report.run.paper import PaperTable
+from cutis.report.run.paper_table import PaperTable
 
 OTHER = "other"
 OLDEST = 120

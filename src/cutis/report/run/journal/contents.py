@@ -11,9 +11,15 @@ from cutis.report.run.journal.characteristics import cohort_table
 from cutis.report.run.journal.flow import flow_plot
 from cutis.report.run.journal.methods import methods_paragraph
 from cutis.report.run.journal.operating import operating_plots, operating_tables
-from cutis.report.run.journal.tables import calibration_table, predictive_table, subgroup_tables
+from cutis.report.run.journal.tables import (
+    auc_tables,
+    calibration_table,
+    differences_table,
+    predictive_table,
+    subgroup_tables,
+)
 from cutis.report.run.journal.tripod import tripod_table
-from cutis.report.run.paper import PaperTable, auc_tables, differences_table, markdown_text
+from cutis.report.run.paper_table import PaperTable, markdown_text
 
 
 @dataclass(frozen=True, eq=False)

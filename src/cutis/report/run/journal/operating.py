@@ -19,7 +19,7 @@ from cutis.progress import decimal, percent
 from cutis.report.figures import COLOURS, GREY, new_axes
 from cutis.report.pages import number
 from cutis.report.run.curves import MOST_POINTS, Plot, with_legend
-from cutis.report.run.paper import BRACKETS, PaperTable, naming
+from cutis.report.run.paper_table import BRACKETS, PaperTable, naming
 
 Rivals = list[tuple[Result, TradeOff]]
 

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Callable, Sequence
 from importlib.resources import files
 
-from cutis.report.run.paper import PaperTable
+from cutis.report.run.paper_table import PaperTable
 
 CAPTION = (
     "TRIPOD+AI (Collins et al., BMJ 2024;385:e078378): where this run answers each item. The "

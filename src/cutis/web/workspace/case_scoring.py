@@ -20,7 +20,7 @@ from cutis.web.workspace.worklist import one_case
 
 
 def photo_result(model: Model, images: CaseImages, case: int) -> Result:
-    """A model of whole lesions is given the usable photos of the visit, if this one is usable."""
+    """Score a photo. A model of whole lesions is given its visit's usable photos too."""
     workspace = images.workspace
     photo = one_case(workspace, case)
     basis = basis_of(workspace, model, photo)

@@ -14,8 +14,8 @@ from cutis.web.answers import is_named
 from cutis.web.viewer.evidence_files import packed
 from cutis.web.workspace.arrivals import WHOLE_SLIDE, Settings
 from cutis.web.workspace.basis import outdated, with_their_patients_photos
+from cutis.web.workspace.case_scoring import photo_result, tissue_result
 from cutis.web.workspace.images import CaseImages
-from cutis.web.workspace.results import photo_result, tissue_result
 from cutis.web.workspace.scores import Result, add_score
 from cutis.web.workspace.store import EVIDENCE, NoSuchCase, timestamp
 
@@ -27,8 +27,8 @@ FIRST_VIEW_SECONDS = 2
 """Whoever opens a slide gets to see it before its scoring takes every core."""
 
 
-class Scorer:
-    """Uploads have a thread per core. Slides have their own, so that no photo waits for one."""
+class ScoringQueue:
+    """Scores the waiting cases. Slides have their own thread, so that no photo waits for one."""
 
     def __init__(self, images: CaseImages, models: Sequence[Model]) -> None:
         self.workspace, self.images, self.models = images.workspace, images, models
@@ -55,7 +55,7 @@ class Scorer:
             self._news.notify_all()
 
     def queue_again(self, cases: Sequence[int], settings: Settings) -> None:
-        """Their present scores stand until there are new ones. A case with no file is skipped."""
+        """Queue the cases that have a file. Their present scores stand until there are new ones."""
         with self.workspace.changing() as database:
             database.executemany(
                 "UPDATE cases SET state = 'waiting', attempts = 0, problem = '', wanted_model = ?, "
@@ -66,7 +66,7 @@ class Scorer:
 
     @contextmanager
     def following(self, cases: Sequence[int]) -> Iterator[None]:
-        """Around a change to these cases: queues the scores that the change puts out of date."""
+        """Queue the scores that the block's change to these cases puts out of date."""
         heeds_others = any(model.stage for model in self.models)
 
         def reached() -> set[int]:
@@ -117,7 +117,7 @@ class Scorer:
         return True
 
     def _next_waiting(self, in_place: bool) -> sqlite3.Row | None:
-        """Cases of a job that has no model wait for a server that has one."""
+        """Choose the next case to score, among those whose job has a model."""
         query = (
             "SELECT id, attempts FROM cases WHERE state = 'waiting' AND job = ? AND in_place = ? "
             "ORDER BY attempts, id LIMIT ?"
@@ -155,7 +155,7 @@ class Scorer:
         return result, packed(evidence, model.name) if evidence else b""
 
     def _finish(self, case: sqlite3.Row, result: Result | None, problem: str) -> None:
-        """A case that was queued again meanwhile has no attempts, and stays in the queue."""
+        """Store the outcome, unless the case was queued again meanwhile and so has no attempts."""
         with self.workspace.changing() as database:
             finished = database.execute(
                 "UPDATE cases SET state = ?, problem = ? WHERE id = ? AND attempts > 0",

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import cutis
-from cutis.web.workspace import scoring
+from cutis.web.workspace import scoring_queue
 
 
 def test_scores_are_those_of_the_command_line(team, models, photos, sections):
@@ -108,12 +108,12 @@ def test_no_scoring_changes_a_review_or_stops_a_download(working, models, scaled
 
 
 def test_a_fault_fails_one_case_and_a_deadly_file_is_given_up(working, photos, monkeypatch, caplog):
-    real = scoring.photo_result
+    real = scoring_queue.photo_result
 
     def faulty(model, images, case):
         return 1 / 0 if case == 1 else real(model, images, case)
 
-    monkeypatch.setattr(scoring, "photo_result", faulty)
+    monkeypatch.setattr(scoring_queue, "photo_result", faulty)
     with working() as team:
         faulted, sound = team.add(photos[:2])
         assert "a fault in cutis" in team.case(faulted)["problem"]
