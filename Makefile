@@ -31,11 +31,13 @@ test-light:
 	"$(LIGHT)/pytest" tests/test_light_install.py
 
 # The tests, on the oldest release of each dependency that pyproject.toml admits.
-test-floors: install
-	"$(BIN)/uv" venv --clear --seed build/floors
-	"$(BIN)/uv" pip compile --quiet pyproject.toml --resolution lowest-direct \
+test-floors:
+	$(PYTHON) -m venv --clear build/floors
+	"$(FLOORS)/python" $(PIP_INSTALL) uv
+	"$(FLOORS)/uv" pip compile --quiet pyproject.toml --python build/floors --resolution lowest-direct \
 		--extra cluster --extra slides --extra torch --extra web -o build/floors/pins.txt
-	"$(BIN)/uv" pip install --python build/floors --constraint build/floors/pins.txt -e ".[dev]"
+	"$(FLOORS)/uv" pip install --quiet --python build/floors --constraint build/floors/pins.txt \
+		--editable ".[dev]"
 	"$(FLOORS)/pytest"
 
 # The weightless graphs in src/cutis/assets/graphs, after a change to a network's layers.

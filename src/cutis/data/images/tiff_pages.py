@@ -132,8 +132,9 @@ def _check_directories(file: tifffile.TiffFile) -> None:
         (next_page,) = struct.unpack(form.offsetformat, handle.read(form.offsetsize))
         handle.seek(first.offset)
         (count,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
-        tags = struct.iter_unpack(form.tagheaderformat, handle.read(count * form.tagsize))
-        described = any(code == DESCRIPTION for code, *_ in tags)
+        tags = handle.read(count * form.tagsize)
+        codes = struct.iter_unpack(f"{form.byteorder}H{form.tagsize - 2}x", tags)
+        described = (DESCRIPTION,) in codes
     if next_page >= handle.size or (described and DESCRIPTION not in first.tags):
         raise UnreadableImage(ENDS_EARLY)
 
