@@ -56,6 +56,24 @@ def test_a_card_that_cannot_compute_is_passed_over(card, error, monkeypatch, cap
     assert not recwarn
 
 
+def test_a_card_that_cudnn_has_dropped_is_passed_over(card, monkeypatch):
+    fault = RuntimeError("GET was unable to find an engine to execute this computation")
+    monkeypatch.setattr(torch, "conv2d", raising(fault))
+    assert not gpu.has_cuda()
+
+
+@pytest.mark.filterwarnings("ignore:a page about")
+def test_training_does_not_start_a_card_that_was_passed_over(card, monkeypatch):
+    old_driver = raising(RuntimeError("The NVIDIA driver on your system is too old"))
+    monkeypatch.setattr(torch, "ones", old_driver)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)  # Any driver can count cards.
+    monkeypatch.setattr(torch.cuda, "get_rng_state", old_driver)
+    before = torch.get_rng_state()
+    with gpu.own_random_state():
+        torch.rand(3)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
 @pytest.mark.parametrize("value", ["-1", ""])
 def test_a_hidden_card_is_left_alone(card, value, monkeypatch, caplog):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", value)

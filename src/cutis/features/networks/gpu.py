@@ -6,7 +6,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from importlib.util import find_spec
 
@@ -62,17 +62,28 @@ def _gpu_fault() -> str:
     """Try a small computation on the GPU, and return why it fails, if it does.
 
     `torch.cuda.is_available` only counts cards. PyTorch merely warns of one that it has no kernels
-    for, and raises at the first computation.
+    for, and raises at the first computation. The trial includes a convolution, as cuDNN drops
+    old cards sooner than PyTorch does.
     """
     import torch
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            ones = torch.ones(2, 2, device="cuda")
-            (ones @ ones).sum().item()
+            ones = torch.ones(1, 1, 2, 2, device="cuda")
+            torch.conv2d(ones @ ones, ones).sum().item()
     except Exception as error:  # A build without CUDA asserts; other faults have their own kinds.
         return str(error).strip().partition("\n")[0] or type(error).__name__
     return ""
+
+
+def own_random_state() -> AbstractContextManager[None]:
+    """Return a context after which PyTorch's random state is as it was before.
+
+    By default `fork_rng` starts CUDA on every card, even one that `has_cuda` has passed over.
+    """
+    import torch
+
+    return torch.random.fork_rng([torch.cuda.current_device()] if has_cuda() else [])
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from cutis.features.networks.adaptation import Adaptation
-from cutis.features.networks.gpu import has_cuda
+from cutis.features.networks.gpu import has_cuda, own_random_state
 from cutis.features.networks.last_blocks import Tail
 from cutis.learn import checkpoints
 from cutis.learn.finetune.recipe import Recipe, Tuned
@@ -93,7 +93,7 @@ def tune(recipe: Recipe, lesson: Lesson, checkpoint: Path) -> Tuned:
     groups = [{"params": part.parameters()} for part in (student.tail, student.head)]
     optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
     for epoch in range(checkpoints.resume(student, optimiser, checkpoint), recipe.epochs):
-        with torch.random.fork_rng():
+        with own_random_state():
             _train_epoch(student, optimiser, recipe, lesson, epoch)
         checkpoints.save(student, optimiser, epoch + 1, checkpoint)
     head = student.head.weight[:labels].detach().cpu().numpy().T

@@ -10,6 +10,7 @@ from PIL import Image
 from cutis.features.lesion_network.framing import GLANCE_SIDE
 from cutis.features.lesion_network.looks import LesionLooks, squeezed
 from cutis.features.lesion_network.network import LesionNetwork
+from cutis.features.networks.gpu import own_random_state
 from cutis.features.networks.skin import bundled_weights
 from cutis.learn.learner import Samples
 from cutis.learn.lesion_network.album import (
@@ -74,7 +75,7 @@ def _views_of(pixels: np.ndarray, trunk: FrozenTrunk, seed: int) -> np.ndarray:
     alone.aspects[0] = max(photo.size) / min(photo.size)
     props = replace(_drawn_props(), album=torch.tensor(album_page(photo)[None]))
     studio, rng = Studio(props, alone, CPU), np.random.default_rng(seed)
-    with torch.random.fork_rng():
+    with own_random_state():
         torch.manual_seed(seed)
         close = np.concatenate([close, trunk.varied_views(studio, VARIED_CLOSE_LOOKS, False, rng)])
         glances = np.concatenate([glance, trunk.varied_views(studio, VARIED_GLANCES, True, rng)])

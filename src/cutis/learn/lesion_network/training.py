@@ -12,7 +12,7 @@ from torch.nn import functional
 from cutis.features.lesion_network.answers import USABLE
 from cutis.features.lesion_network.network import Answers, LesionNetwork, network_of, weights_of
 from cutis.features.lesion_network.weights import LesionWeights
-from cutis.features.networks.gpu import has_cuda
+from cutis.features.networks.gpu import has_cuda, own_random_state
 from cutis.features.networks.pretrained import load_pretrained
 from cutis.features.networks.skin import bundled_weights, is_bundled, shares_trunk
 from cutis.learn import checkpoints
@@ -59,7 +59,7 @@ class Trainer:
         """Even out the blocks that were trained, and round the network for storing."""
         rng = np.random.default_rng(self.recipe.seed)
         self.network.eval()
-        with torch.random.fork_rng():
+        with own_random_state():
             torch.manual_seed(self.recipe.seed)
             even_out(
                 self.network.blocks, lambda: self.network(self.batches.draw(48, False, rng).summary)
@@ -71,7 +71,7 @@ class Trainer:
         stretches = np.array_split(np.arange(self.recipe.steps), epochs)
         for epoch in range(checkpoints.resume(self.network, self.optimiser, checkpoint), epochs):
             task = f"Fine-tuning, epoch {epoch + 1} of {epochs}"
-            with torch.random.fork_rng():
+            with own_random_state():
                 for number in track(stretches[epoch].tolist(), task, len(stretches[epoch])):
                     self.step(number)
             checkpoints.save(self.network, self.optimiser, epoch + 1, checkpoint)
@@ -113,7 +113,7 @@ class Trainer:
 
 def starting_network(encoder: str, classes: list[str], seed: int) -> LesionNetwork:
     """A network to train, on the GPU if there is one. Skin keeps what it knows of the classes."""
-    with torch.random.fork_rng():
+    with own_random_state():
         torch.manual_seed(seed)
         if is_bundled(encoder):
             network, known = network_of(bundled_weights()), bundled_weights().classes
