@@ -210,7 +210,7 @@ def test_corrections_hold_only_what_was_reviewed(client, sections, tmp_path):
 
 def test_the_schema_and_the_docs_name_every_route(client, models):
     schema = client.get("/openapi.json").json()
-    page = (Path(__file__).parents[2] / "docs" / "web.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "http-api.md").read_text(encoding="utf-8")
     assert len(schema["paths"]) == 8
     assert all(f" {path}`" in page for path in schema["paths"])
     assert schema["paths"]["/api/screen"]["post"]["requestBody"]["required"]

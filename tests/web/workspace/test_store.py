@@ -28,7 +28,7 @@ def test_every_workspace_route_needs_the_token_and_scoring_routes_do_not(team, p
         assert stranger.post("api/screen", content=photos[0].read_bytes()).is_success
     assert not team.wait()["order"]
     assert not list((team.workspace.folder / "files").iterdir())
-    manual = (Path(__file__).parents[3] / "docs" / "workspace.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "http-api.md").read_text("utf-8")
     for method, path in stored:
         assert f"`{method.upper()} {path.removeprefix('/api/workspace') or path}`" in manual
 
