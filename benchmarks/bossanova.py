@@ -26,7 +26,7 @@ from cutis.features.photos.root_sift import RootSift, shrink
 from cutis.learn.bag_of_words.bossanova import BossaNova
 from cutis.parallel.threads import in_parallel
 
-IMAGES = 120
+IMAGES = 60
 WORDS, BINS = BossaNova.codebook_size, BossaNova.distance_bins
 
 

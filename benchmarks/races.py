@@ -1,79 +1,111 @@
 """Each feature as a command, in Python and over HTTP, with its peer and its inputs."""
 
-import json
-import shutil
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
-import pandas as pd
-from archives import lesion_release, reports
-from measuring import copies
-from slides import tile_corners
-
-import cutis
-from cutis.features.photos.encoder import Encoder
-from cutis.model.preparation import checked, extracted
+from inputs import COVARIATES
 
 
 @dataclass(frozen=True)
 class Race:
-    """In the code, `given` is the input and `out` a path to write. The first one also warms up."""
+    """In the code, `given` is the input, `out` a path to write and `model` the loaded model."""
 
     feature: str
     inputs: dict[str, str]
+    """Paths that `inputs.py` writes, by their names in the table."""
     command: str
     python: str
     peer: str
     peer_python: str
     route: str = ""
+    model: str = "starter"
+    warm_up: str = ""
+    """By default, the first input."""
     stored: bool = False
     """Whether the features are already in the cache."""
     package: str = ""
 
 
-PHOTOS = {"one photo": "photos/0.jpg", "240 photos of 640 px": "photos"}
+PHOTO = "photos/0.jpg"
+PHOTOS = {
+    "one photo": PHOTO,
+    "100 dermoscopic photos": "photos",
+    "40 clinical photos": "clinical",
+    "20 photos of 7 to 10 MP": "large",
+}
 STORED = {"339 photos, features stored": "uda/labels.csv", "2,328, likewise": "ham/labels.csv"}
+ENCODED = {"40 slides as .h5 files": "encoded/labels.csv"}
+TRAIN = "train {given} --out {out}.cutis", "cutis.train(given).save(f'{out}.cutis')"
+ANNOTATE = "annotate {given} --model {model}", "model.annotate(given)"
 RACES = (
     Race(
-        "`screen`", PHOTOS | {"60 photos of 7 to 10 MP": "large"},
-        "screen {given}", "starter.screen(given)", "timm", "networks.score(given)", "screen",
+        "`screen`", PHOTOS, "screen {given}", "model.screen(given)",
+        "timm", "networks.score(given)", "screen",
     ),
     Race(
-        "`screen --explain`", {"one photo": "photos/0.jpg", "60 photos": "few"},
-        "screen {given} --explain {out}", "starter.screen(given, explain=out)",
+        "`screen --explain`", {"one photo": PHOTO, "40 photos": "few"},
+        "screen {given} --explain {out}", "model.screen(given, explain=out)",
         "timm, Grad-CAM", "networks.explain(given, out)", "explain",
     ),
     Race(
+        "`screen --differential`", {"40 photos": "few"},
+        "screen {given} --differential", "model.screen(given, differential=True)",
+        "timm", "networks.differential(given)", warm_up=PHOTO,
+    ),
+    Race(
+        "`screen --per-lesion`", {"20 pairs of photos, three covariates": "visits/labels.csv"},
+        "screen {given} --model {model} --per-lesion", "model.screen(given, per_lesion=True)",
+        "timm, pandas", "networks.lesions(given)", model="lesions.cutis",
+    ),
+    Race(
+        "The workspace", {"a dropped folder of 100 photos": "photos"}, "", "",
+        "timm, SQLite", "", "workspace", warm_up="few/0.jpg",
+    ),
+    Race(
         "`annotate`",
-        {"one tile": "tiles/0.jpg", "200 tiles": "tiles", "a slide of 61 tiles": "slide.svs"},
-        "annotate {given} --model annotator.cutis", "annotator.annotate(given)",
-        "timm, OpenSlide", "networks.score(given)", "annotate",
+        {"one tile": "tiles/0.jpg", "100 tiles": "tiles", "a slide of 61 tiles": "slide.svs"},
+        *ANNOTATE, "timm, OpenSlide", "networks.score(given)", "annotate", "annotator.cutis",
     ),
     Race(
-        "`train`", {"339 new photos": "new/labels.csv", "219 new tiles": "biopsies/labels.csv"},
-        "train {given} --out {out}.cutis", "cutis.train(given).save(f'{out}.cutis')",
-        "timm, SVC", "learning.train(given, out)",
+        "`annotate`", ENCODED, *ANNOTATE, "torchmil", "bags.score(given)",
+        model="encoded.cutis", warm_up="few-encoded/labels.csv", package="torchmil",
     ),
     Race(
-        "`train`", STORED,
-        "train {given} --out {out}.cutis", "cutis.train(given).save(f'{out}.cutis')",
-        "SVC", "learning.train(given, out)", stored=True,
+        "`train`", {"170 new photos": "new/labels.csv", "219 new tiles": "biopsies/labels.csv"},
+        *TRAIN, "timm, SVC", "learning.train(given, out)", warm_up="few-new/labels.csv",
+    ),
+    Race("`train`", STORED, *TRAIN, "SVC", "learning.train(given, out)", stored=True),
+    Race(
+        "`train`", ENCODED, *TRAIN, "torchmil", "bags.train(given, out)",
+        warm_up="few-encoded/labels.csv", package="torchmil",
     ),
     Race(
         "`evaluate`", STORED, "evaluate {given} --out {out}", "cutis.evaluate(given, out=out)",
         "SVC, bootstrap", "learning.evaluate(given, out)", stored=True,
     ),
     Race(
-        "`compare`", {"two runs of 339": "uda/runs", "two of 2,328": "ham/runs"},
+        "`evaluate --target diagnosis`", {"2,328 photos, features stored": "diagnoses/labels.csv"},
+        "evaluate {given} --target diagnosis --out {out}",
+        "cutis.evaluate(given, target='diagnosis', out=out)",
+        "SVC, bootstrap", "learning.evaluate_diagnoses(given, out)",
+        warm_up="uda/labels.csv", stored=True,
+    ),
+    Race(
+        "`evaluate --covariate`", {"595 pairs of photos, features stored": "milk/labels.csv"},
+        " --covariate ".join(["evaluate {given} --out {out}", *COVARIATES]),
+        f"cutis.evaluate(given, covariate={COVARIATES}, out=out)",
+        "SVC, logistic, bootstrap", "learning.evaluate_lesions(given, out)", stored=True,
+    ),
+    Race(
+        "`compare`", {"two runs of 339": "uda-runs", "two of 2,328": "ham-runs"},
         "compare {given}/a {given}/b", "cutis.compare(given / 'a', given / 'b')",
         "scikit-learn, bootstrap", "learning.compare(given)",
     ),
     Race(
-        "`recalibrate`", {"339 new photos": "new/labels.csv"},
-        "recalibrate {given} --model screener.cutis --out {out}.cutis",
+        "`recalibrate`", {"170 new photos": "new/labels.csv"},
+        "recalibrate {given} --model {model} --out {out}.cutis",
         "cutis.recalibrate(given, 'screener.cutis').save(f'{out}.cutis')",
         "timm, logistic", "learning.recalibrate(given, out)",
+        model="screener.cutis", warm_up="few-new/labels.csv",
     ),
     Race(
         "`audit`", {"339 photos": "uda/labels.csv", "2,328 photos": "ham/labels.csv"},
@@ -81,7 +113,7 @@ RACES = (
         "cleanvision", "auditing.duplicates(given.parent)", package="cleanvision",
     ),
     Race(
-        "`terms`", {"100 reports": "100.csv", "5,000 reports": "5000.csv"},
+        "`terms`", {"100 reports": "100.csv", "2,000 reports": "2000.csv"},
         "terms {given} --out {out}.csv", "cutis.terms(given).to_csv(out)",
         "medspaCy", "reports.terms(given, out)", package="medspacy",
     ),
@@ -91,46 +123,3 @@ RACES = (
         "", "cutis.load_dataset(given).groups", "pandas", "tables.load(given)",
     ),
 )  # fmt: skip
-
-
-def write_inputs(data: Path) -> None:
-    """Into the working folder, with the features of `uda` and `ham` in the current cache."""
-    photos = sorted(data.glob("isic_uda1/images/*"))
-    copies(photos, 240, Path("photos"))
-    copies(photos, 60, Path("few"))
-    copies(sorted(data.glob("isic_uda1/full_size/*")), 60, Path("large"))
-    copies(sorted(data.glob("consep/images/*")), 200, Path("tiles"))
-    shutil.copy(data / "skin_he" / "CMU-1-Small-Region.svs", "slide.svs")
-    Path("slide.json").write_text(json.dumps(tile_corners(Path("slide.svs"))))
-    for rows in (100, 5000):
-        reports(Path(f"{rows}.csv"), rows)
-    for rows in (2000, 20_000):
-        lesion_release(Path(str(rows)), rows)
-
-    tiles = pd.read_csv(data / "consep" / "labels.csv").drop(columns="mask")[::3]
-    biopsies = _table(tiles, [data / "consep" / name for name in tiles["image"]], "biopsies")
-    cutis.train(biopsies).save("annotator.cutis", force=True)
-    _lesions(data / "isic_uda1", "new")
-    for name, source in (("uda", "isic_uda1"), ("ham", "ham10000")):
-        table = _lesions(data / source, name)
-        _, (features,) = extracted(checked(cutis.load_dataset(table)), [Encoder().pinned()])
-        np.save(table.with_name("features.npy"), list(features))
-        for run, ridge in (("a", 0.3), ("b", 3)):
-            cutis.evaluate(table, settings={"ridge": ridge}, out=f"{name}/runs/{run}", force=True)
-    cutis.train(table).save("screener.cutis", force=True)
-
-
-def _lesions(source: Path, name: str) -> Path:
-    """Melanoma or not, so that both sides learn one label."""
-    dataset = cutis.load_dataset(source, target="melanoma")
-    diagnoses = np.where(dataset.y[:, 0] == 1, "melanoma", "nevus")
-    cases = pd.DataFrame({"diagnosis": diagnoses, "lesion_id": dataset.groups + 1})
-    return _table(cases, dataset.cases["content"], name)
-
-
-def _table(cases: pd.DataFrame, files, name: str) -> Path:
-    Path(name).mkdir(exist_ok=True)
-    for file in files:
-        shutil.copyfile(file, Path(name, file.name))
-    cases.assign(image=[file.name for file in files]).to_csv(f"{name}/labels.csv", index=False)
-    return Path(name, "labels.csv")

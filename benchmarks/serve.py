@@ -105,11 +105,11 @@ def main(data, model_file, soak_file=None):
     photos = sorted((data / "isic_uda1" / "images").iterdir())[:PHOTOS]
     model = cutis.load_model(model_file).without_cache()
     scored = model.screen(photos).dropna()["image"]
-    with server(*SERVE, model_file) as (port, _):
+    with server(*SERVE, model_file, "--workspace") as (port, _, _):
         post_all(port, [(photo.read_bytes(),) for photo in photos[:CLIENTS]])
         throughput(port, model, photos)
         latency(port, model, list(map(Path, scored[:SINGLES])))
-    with server(*SERVE, soak_file or model_file) as (port, pid):
+    with server(*SERVE, soak_file or model_file, "--workspace") as (port, pid, _):
         soak(port, pid, photos)
 
 

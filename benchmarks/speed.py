@@ -1,8 +1,9 @@
 """Every feature, through each interface, beside its peer: the table of docs/speed.md.
 
-    python benchmarks/speed.py DATA FOLDER [--only WORD...]
+    python benchmarks/speed.py DATA FOLDER [--only WORDS...]
 
 FOLDER keeps the inputs, and the peers, which pip installs there. It needs Debian's libvlfeat-dev.
+`--only` keeps the rows whose "feature, input" holds some words: `--only audit "screen, 100"`.
 """
 
 import argparse
@@ -12,12 +13,16 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from inputs import have
 from measuring import CUTIS, cost
-from races import RACES, write_inputs
-from serving import post_all, server
+from races import RACES
+from serving import drop, post_all, server
 
+from cutis.features.photos.encoder import Encoder
 from cutis.parallel.threads import core_count
 
 HERE = Path(__file__).resolve().parent
@@ -30,12 +35,12 @@ PACKAGES = {
 PARTS = (
     ("Dense SIFT", "100 photos, one core", "VLFeat", "sift", ""),
     ("Lesion segmentation", "one photo, one core", "`chan_vese`", "segmentation", ""),
-    ("`bossanova` fit", "120 new photos", "VLFeat, SVC", "bossanova", ""),
+    ("`bossanova` fit", "60 new photos", "VLFeat, SVC", "bossanova", ""),
     ("Regions", "three fields, one core", "`cut_normalized`", "regions", ""),
     ("`sparse-miml` fit", "Scene, one core", "mimllearning", "sparse_miml", "mimllearning"),
     ("`deep-miml` fit", "`consep`, five folds", "torchmil", "deep_miml", "torchmil"),
 )
-OURS = "import cutis; starter, annotator = cutis.load_model(), cutis.load_model('annotator.cutis')"
+INTERFACES = ("Command", "Python", "HTTP")
 TIMED = """
 import json, shutil, sys, tempfile, time
 from pathlib import Path
@@ -70,68 +75,83 @@ def as_command(race, given, cache):
     for folder in ("cold/features", "out"):
         shutil.rmtree(folder, ignore_errors=True)
     Path("out").mkdir()
-    arguments = race.command.format(given=given, out="out/result").split()
+    arguments = race.command.format(given=given, out="out/result", model=race.model).split()
     return cost(*CUTIS, *arguments, CUTIS_CACHE=cache).seconds
 
 
-def over_http(race, command, **environment):
-    """Eight clients share a folder's files. Slides are not served."""
+def posting(served, files, route):
+    answers = post_all(served.port, [(file.read_bytes(), route) for file in files])
+    assert all(status == 200 for status, _ in answers)
+
+
+def dropping(served, files, _):
+    drop(served, files)
+
+
+def over_http(race, send, command, **environment):
+    """Each input's seconds. Slides are not served."""
     seconds = []
-    with server(*command, **environment) as (port, _):
+    with server(*command, **environment) as served:
         for given in map(Path, warmed(race)):
             files = sorted(given.iterdir()) if given.is_dir() else [given]
-            requests = [(file.read_bytes(), race.route) for file in files if file.suffix == ".jpg"]
+            files = [file for file in files if file.suffix == ".jpg"]
             start = time.perf_counter()
-            assert all(status == 200 for status, _ in post_all(port, requests))
-            seconds.append(time.perf_counter() - start if requests else None)
+            send(served, files, race.route)
+            seconds.append(time.perf_counter() - start if files else None)
     return seconds[1:]
 
 
 def warmed(race):
     inputs = list(race.inputs.values())
-    return [inputs[0], *inputs]
+    return [race.warm_up or inputs[0], *inputs]
 
 
 def our_seconds(race):
-    """[interface][input], None where there is no such interface."""
-    cache, none = "stored" if race.stored else "cold", [None] * len(race.inputs)
-    serve = [*CUTIS, "serve", "--port", 0, "--model", "starter", "--model", "annotator.cutis"]
-    inside = in_python(OURS, race.python, warmed(race), CUTIS_CACHE=cache)[1][1:]
-    return [
-        [as_command(race, given, cache) for given in race.inputs.values()]
-        if race.command
-        else none,
-        inside,
-        over_http(race, serve, CUTIS_CACHE=cache) if race.route else none,
-    ]
+    """Each input's seconds, by interface."""
+    cache, inputs, seconds = "stored" if race.stored else "cold", race.inputs.values(), {}
+    if race.python:
+        setup = f"import cutis; model = cutis.load_model({race.model!r})"
+        seconds["Python"] = in_python(setup, race.python, warmed(race), CUTIS_CACHE=cache)[1][1:]
+    if race.command:
+        seconds["Command"] = [as_command(race, given, cache) for given in inputs]
+    if race.route:
+        serve = [*CUTIS, "serve", "--port", 0, "--model", race.model, "--workspace"]
+        send = dropping if race.route == "workspace" else posting
+        seconds["HTTP"] = over_http(race, send, serve, CUTIS_CACHE=cache)
+    return seconds
 
 
-def peer_seconds(race, workers):
-    environment = {"PYTHONPATH": search_path(race.package), "WORKERS": workers}
-    code = f"from peers import {race.peer_python.partition('.')[0]}", race.peer_python
-    serve = [sys.executable, "-m", "peers.server"]
-    return [
-        [in_python(*code, [given], **environment)[0] for given in race.inputs.values()],
-        in_python(*code, warmed(race), **environment)[1][1:],
-        over_http(race, serve, **environment) if race.route else [None] * len(race.inputs),
-    ]
+def peer_seconds(race):
+    """The same for the peer. Where it only scores, it gets the better way to share the cores."""
+    module = race.peer_python.partition(".")[0]
+    code, seconds = (f"from peers import {module}", race.peer_python), {}
+    ways = (0, core_count()) if module == "networks" or race.route else (0,)
+    path = search_path(race.package)
+    environments = [{"PYTHONPATH": path, "WORKERS": workers} for workers in ways]
+    if race.python:
+        tried = np.array([in_python(*code, warmed(race), **own)[1][1:] for own in environments])
+        seconds["Python"] = tried.min(axis=0)
+    if race.command:
+        pairs = zip(race.inputs.values(), tried.argmin(axis=0), strict=True)
+        seconds["Command"] = [in_python(*code, [given], **environments[k])[0] for given, k in pairs]
+    if race.route:
+        serve = [sys.executable, "-m", "peers.server"]
+        served = [over_http(race, posting, serve, **own) for own in environments]
+        seconds["HTTP"] = np.array(served, dtype=float).min(axis=0)
+    return seconds
 
 
-def cell(ours, *peers):
-    return (
-        f"{min(peers) / ours:,.1f}x ({ours:.{3 if ours < 0.1 else 2 if ours < 1 else 1}f} s)"
-        if ours
-        else ""
-    )
+def cell(ours, peer):
+    return f"{peer / ours:,.1f}x ({ours:.{3 if ours < 0.1 else 2 if ours < 1 else 1}f} s)"
 
 
-def rows(race):
-    """A peer that decodes gets the better of two ways to share the cores."""
-    sides = [our_seconds(race)]
-    sides += [peer_seconds(race, n) for n in ((0, core_count()) if race.route else (0,))]
+def rows(data, race):
+    for given in {race.model, *warmed(race)} - {"starter"}:
+        have(data, given)
+    ours, peer = our_seconds(race), peer_seconds(race)
     for k, name in enumerate(race.inputs):
-        cells = (cell(*(side[interface][k] for side in sides)) for interface in range(3))
-        yield race.feature, name, race.peer, *cells
+        cells = {way: cell(own[k], peer[way][k]) for way, own in ours.items() if own[k]}
+        yield race.feature, name, race.peer, *(cells.get(way, "") for way in INTERFACES)
 
 
 def part_row(data, feature, name, peer, script, package):
@@ -142,23 +162,23 @@ def part_row(data, feature, name, peer, script, package):
 
 def main(data, only):
     os.environ["CUTIS_CACHE"] = "stored"
-    if not Path("screener.cutis").exists():
-        write_inputs(data)
     Path("out").mkdir(exist_ok=True)
+    Encoder().pinned().prepare()  # Downloads the weights that both sides use.
     os.environ["HF_HUB_OFFLINE"] = "1"
 
-    def wanted(feature):
-        return not only or any(word in feature for word in only)
+    def wanted(feature, name):
+        return not only or any(words in f"{feature}, {name}".replace("`", "") for words in only)
 
     def show(row):
         print(f"| {' | '.join(row)} |", flush=True)
 
     print("| Feature | Input | Peer | Command | Python | HTTP |\n|-|-|-|-|-|-|")
     for race in RACES:
-        for row in rows(race) if wanted(race.feature) else ():
-            show(row)
+        if inputs := {k: given for k, given in race.inputs.items() if wanted(race.feature, k)}:
+            for row in rows(data, replace(race, inputs=inputs, warm_up=warmed(race)[0])):
+                show(row)
     for part in PARTS:
-        if wanted(part[0]):
+        if wanted(*part[:2]):
             show(part_row(data, *part))
 
 
@@ -166,7 +186,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", help="features whose name holds one of these")
+    parser.add_argument("--only", nargs="+", metavar="WORDS")
     given = parser.parse_args()
     data = given.data.resolve()
     given.folder.mkdir(parents=True, exist_ok=True)

@@ -64,6 +64,23 @@ def score(given):
         return embed(corners, lambda corner: slide.read_region(corner, 0, (TILE, TILE)))
 
 
+def differential(given):
+    """A linear head for eight diagnoses."""
+    vectors = torch.from_numpy(embed(files_in(given)))
+    return torch.nn.Linear(vectors.shape[1], 8)(vectors).softmax(1)
+
+
+def lesions(table):
+    """A logistic function of the scores of each lesion's photos, and of its covariates."""
+    import pandas as pd
+    from peers.tables import by_lesion
+
+    photos = pd.read_csv(table)
+    photos["score"] = embed([table.parent / name for name in photos["image"]]).mean(axis=1)
+    numbers = torch.tensor(by_lesion(photos).to_numpy(np.float32))
+    return torch.nn.Linear(numbers.shape[1], 1)(numbers).sigmoid()
+
+
 def grad_cam(file, destination):
     """At the last block's input, which is the cheapest place."""
     photo, model = Image.open(file).convert("RGB"), network()

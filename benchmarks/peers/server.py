@@ -1,10 +1,18 @@
-"""The timm scripts behind FastAPI: one request at a time on all cores, or WORKERS on one each."""
+"""The timm scripts behind FastAPI: one request at a time on all cores, or WORKERS on one each.
+
+The route `workspace` also keeps each upload in the folder that the argument names, and its score in
+a SQLite database there.
+"""
 
 import asyncio
 import base64
 import io
 import socket
+import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import torch
 import uvicorn
@@ -14,9 +22,18 @@ from peers import networks
 app, threads = FastAPI(), ThreadPoolExecutor(max(networks.WORKERS, 1))
 
 
+def keep(upload, score):
+    with closing(sqlite3.connect(Path(sys.argv[1], "cases.sqlite"))) as database, database:
+        database.execute("CREATE TABLE IF NOT EXISTS cases (score)")
+        case = database.execute("INSERT INTO cases VALUES (?)", [score]).lastrowid
+    Path(sys.argv[1], str(case)).write_bytes(upload.getvalue())
+    return case
+
+
 def answer(route, upload):
     if route != "explain":
-        return {"score": float(networks.embed([upload]).mean())}
+        score = float(networks.embed([upload]).mean())
+        return {"score": score, "case": keep(upload, score) if route == "workspace" else None}
     picture = io.BytesIO()
     networks.grad_cam(upload, picture)
     return {"picture": base64.b64encode(picture.getvalue()).decode()}
