@@ -24,6 +24,19 @@ def test_the_features_and_their_digest_do_not_depend_on_how_they_were_saved(
     assert file.digest() == plain
 
 
+@pytest.mark.parametrize("layout", [{}, {"chunks": (1, 5)}, {"chunks": (64, 2), "compression": 1}])
+def test_blocks_and_samples_do_not_depend_on_the_chunks(tmp_path, monkeypatch, layout):
+    features = np.arange(3500, dtype=np.float32).reshape(700, 5)
+    with h5py.File(tmp_path / "a.h5", "w") as written:
+        written.create_dataset("features", data=features, **layout)
+        written["coords"] = np.zeros((700, 2))
+    monkeypatch.setattr(feature_files, "NUMBERS_AT_ONCE", 1500)
+    file = FeatureFile.open(tmp_path / "a.h5")
+    assert np.array_equal(file, features)
+    sample = file.sample(50, np.random.default_rng(0))
+    assert np.array_equal(sample, features[np.unique(sample[:, 0]).astype(int) // 5])
+
+
 def test_patches_lie_where_trident_says(tmp_path, write_features):
     said = {
         "patch_size": 256,

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, product
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -25,6 +26,7 @@ WIDEST = 8192
 FARTHEST = 10**7
 """Pixels. No scanner's slide is that long."""
 NUMBERS_AT_ONCE = 1 << 22
+CHUNKS_AT_ONCE = 128
 CELLS_PER_PATCH = 4
 """Along a side. CLAM starts a new lattice in each piece of tissue, so patches share no grid."""
 MOST_CELLS = 2048
@@ -100,7 +102,7 @@ class FeatureFile:
 
     def digest(self) -> str:
         """Check every number, and give the features' SHA-256, which a file saved again keeps."""
-        self._corners()
+        _ = self._corners
         digest = hashlib.sha256(b"" if self.patches else bytes(self.file[0]))
         for block in self.blocks():
             digest.update(block.data)
@@ -131,12 +133,13 @@ class FeatureFile:
 
     def _layout(self) -> tuple[np.ndarray, float, tuple[int, int]]:
         """The patches' centres, the side of the square that each stands for, and `size`."""
-        corners = self._corners()
+        corners = self._corners
         step = _usual_step(corners)
         side = self.stated_side or step or USUAL_PATCH
         width, height = np.ceil(corners.max(axis=0, initial=0) + side).astype(int).tolist()
         return corners + side / 2, min(side, step or side), self.stated_size or (width, height)
 
+    @cached_property
     def _corners(self) -> np.ndarray:
         corners = self._read("coords", slice(None)).reshape(-1, 2).astype(float)
         if ((corners < 0) | (corners >= (self.stated_size or FARTHEST))).any():
@@ -147,7 +150,7 @@ class FeatureFile:
         if stamp(self.file[0]) != self.file:
             raise UnreadableImage(f"{self.file[0].name} changed during this run")
         with _opened(self.file[0]) as file, np.errstate(over="ignore"):
-            numbers = file[name][rows].astype(np.float32, copy=False)
+            numbers = _rows_of(file[name], rows).astype(np.float32, copy=False)
         if not np.isfinite(numbers).all():
             raise UnreadableImage(f'its "{name}" hold a NaN or an infinity. Encode it again')
         return numbers
@@ -162,6 +165,20 @@ def _opened(path: Path) -> Iterator[Any]:
     # Locking fails on many network drives, and reading needs none.
     with decoding("HDF5 file"), h5py.File(path, "r", locking=False) as file:
         yield file
+
+
+def _rows_of(array: Any, rows: slice | np.ndarray) -> np.ndarray:
+    """Read some rows of an HDF5 array.
+
+    TRIDENT and CLAM make each row a chunk, and HDF5 is slow to plan a read that spans many chunks.
+    """
+    wanted = range(len(array))[rows] if isinstance(rows, slice) else rows
+    if not len(wanted) or not array.chunks or array.chunks[0] > 1:
+        return array[rows]
+    if isinstance(wanted, range):
+        starts = wanted[::CHUNKS_AT_ONCE]
+        return np.concatenate([array[k : min(k + CHUNKS_AT_ONCE, wanted.stop)] for k in starts])
+    return np.array([array[row] for row in wanted.tolist()])
 
 
 def _array(file: Any, name: str) -> Any:
