@@ -18,6 +18,7 @@ import onnx
 import timm
 import torch
 from onnx.external_data_helper import set_external_data
+from timm.layers import Attention
 
 from cutis.errors import check_choice
 from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE
@@ -45,10 +46,28 @@ class Original:
 
     def exports(self, folder: Path) -> dict[str, Path]:
         """Export it at each precision that a CPU runs."""
+        for layer in self.module.modules():
+            if isinstance(layer, Attention):
+                layer.forward = partial(_attend_in_place, layer)
         graphs = {precision: folder / f"{precision}.onnx" for precision in ("float32", "int8")}
         export(self.module, self.example, graphs["float32"], "float32")
         quantise(graphs["float32"], graphs["int8"])
         return graphs
+
+
+def _attend_in_place(layer: Attention, tokens: torch.Tensor, **_: object) -> torch.Tensor:
+    """Do DINOv2's attention for one picture, so that ONNX Runtime reads each head where it lies.
+
+    timm's form makes it copy queries, keys and values twice. The bits are the same, which matters:
+    int8 magnifies a change in the last one to several percent.
+    """
+    queries, keys, values = (
+        layer.qkv(tokens).reshape(-1, 3 * layer.num_heads, layer.head_dim).chunk(3, 1)
+    )
+    root = layer.scale**0.5
+    likeness = (root * queries.transpose(0, 1)) @ (root * keys.permute(1, 2, 0))
+    heads = likeness.softmax(-1) @ values.transpose(0, 1)
+    return layer.proj(heads.transpose(0, 1).reshape(tokens.shape))
 
 
 def _reading(reader: str) -> Original:
