@@ -171,7 +171,7 @@ def _is_answer(text: Words, index: int, joints: Joints) -> bool:
     if word not in joints.final:
         return False
     if previous in (":", "-", "=", "?") or (previous, word) in joints.closing:
-        return True
+        return (text.at(index - 2), previous) not in joints.opening  # "We have not seen"
     opens = previous in joints.unfinished or (previous, word) in joints.opening
     return (previous.isalnum() or previous == ")") and word != ")" and not opens
 
