@@ -77,3 +77,13 @@ def test_features_are_never_mixed_with_pictures_or_another_encoders(
     Image.new("RGB", (64, 64)).save(data / "field.png")
     with pytest.raises(CutisError, match="either pictures or stored features"):
         cutis.train(pd.DataFrame({"image": ["s1.h5", "field.png"], "terms": "x"}), images=data)
+
+
+def test_a_run_on_specimens_is_paired_with_a_file_of_its_predictions(encoded_slides, tmp_path):
+    table = pd.read_csv(encoded_slides).assign(specimen=[f"S{row % 15}" for row in range(30)])
+    reading = {"images": encoded_slides.parent, "bag_column": "specimen"}
+    data = table.drop(columns=["patient_id", "diagnosis"])
+    run = cutis.evaluate(data, folds=2, **reading)
+    run.predictions.to_csv(tmp_path / "predictions.csv", index=False)
+    again = cutis.evaluate(data, predictions=tmp_path / "predictions.csv", **reading)
+    assert cutis.compare(run, again)[["images", "difference"]].values.tolist() == [[15, 0]]

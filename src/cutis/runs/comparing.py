@@ -124,7 +124,9 @@ def _entrants(run: SavedRun, trials: set[str]) -> list[Entrant]:
 def _paired(
     one: Entrant, other: Entrant, questions: Iterable[list[str]], seed: int
 ) -> list[dict[str, Any]]:
-    by = "sha256" if all(e.run.images["sha256"].ne("").all() for e in (one, other)) else "image"
+    hashed = all(e.run.images["sha256"].ne("").all() for e in (one, other))
+    alike = one.run.hashes_first_images == other.run.hashes_first_images
+    by = "sha256" if hashed and alike else "image"
     theirs = other.keys(by).get_indexer(one.keys(by))
     mine, theirs = np.flatnonzero(theirs >= 0), theirs[theirs >= 0]
     if not len(mine):

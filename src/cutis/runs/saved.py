@@ -70,6 +70,12 @@ class SavedRun:
         return record_id(self.record) != self.id
 
     @property
+    def hashes_first_images(self) -> bool:
+        """Whether each specimen has only its first image's hash, as under `--predictions`."""
+        arguments = self.record["arguments"]
+        return bool(arguments["predictions"] and arguments["options"].get("bag_column"))
+
+    @property
     def repeatable_results(self) -> list[dict[str, Any]]:
         """The results that a rerun should give again.
 
