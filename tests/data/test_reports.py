@@ -339,6 +339,7 @@ None of the sections show parakeratosis. =>
 No level shows parakeratosis or acanthosis. =>
 Nowhere is there parakeratosis. =>
 Zero horn cysts. =>
+The previous report stated parakeratosis. Acanthosis only. => AC
 The number of horn cysts is zero. =>
 The epidermis does not have horn cysts. =>
 It doesn't appear to show parakeratosis. =>

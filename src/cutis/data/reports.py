@@ -116,7 +116,8 @@ def _of_parts(
     judged = []
     for mention in mentions:
         if ending.get(mention.end, asked).isdisjoint(asked):
-            mention = replace(mention, status="history")
+            shares = asked & parts.referring and mention.status in ("present", "uncertain")
+            mention = replace(mention, status="uncertain" if shares else "history")
         elif mention.status == "present" and not affirmed[mention.term] >= asked:
             mention = replace(mention, status="uncertain")
         judged.append(mention)

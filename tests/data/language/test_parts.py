@@ -68,3 +68,19 @@ def test_a_part_may_be_numbered_as_a_spreadsheet_writes_it(part, tmp_path):
     pd.DataFrame({"report": [report], "part": [part]}).to_csv(tmp_path / "a.csv", index=False)
     read = cutis.terms(tmp_path / "a.csv")
     assert list(read["terms"]) == ["parakeratosis"]
+
+
+def test_two_specimens_in_one_sentence_keep_their_own_findings():
+    text = "Specimen A shows acanthosis, whereas specimen B shows parakeratosis."
+    present = [read_report(text, VOCABULARY, part).present for part in "AB"]
+    assert present == [("acanthosis",), ("parakeratosis",)]
+
+
+@pytest.mark.parametrize("words", ["Same as A", "See part A", "The same features as part A"])
+def test_a_part_that_refers_to_another_is_not_taken_to_lack_its_terms(words):
+    text = f"A. Left arm: acanthosis. No horn cysts.\nB. Back: {words}.\nC. Leg: normal."
+    assert [read_report(text, VOCABULARY, part).uncertain for part in "ABC"] == [
+        (),
+        ("acanthosis",),
+        (),
+    ]

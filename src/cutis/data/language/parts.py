@@ -25,6 +25,8 @@ class Parts:
     """The parts that each word is about. Words that may be about any are left out."""
     sure: bool
     """Whether they are called specimens or titled as such, so are no list or figure's panels."""
+    referring: frozenset[str]
+    """Those that are described by way of another, as in "same as A"."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,11 @@ def find_parts(text: Words, wording: Phrases, headings: Phrases) -> Parts | None
     leading = [marker for marker in markers if marker.leads]
     for marker, stop in _passages(leading, main_headings(text, headings), len(text.words)):
         owners |= dict.fromkeys(range(marker.start, stop), marker.names or names)
+    references = (start for start, (_, roles) in cues.items() if "references" in roles)
+    referring = frozenset(name for start in references for name in owners.get(start, ()))
     for marker, words in _clauses(text, markers):
         owners |= dict.fromkeys(words, marker.names or names)
-    return Parts(names, owners, sure=len(titled) > 1)
+    return Parts(names, owners, sure=len(titled) > 1, referring=referring)
 
 
 def _markers(text: Words, cues: dict[int, tuple[int, frozenset[str]]]) -> Iterator[_Marker]:
@@ -189,6 +193,8 @@ def _clauses(text: Words, markers: list[_Marker]) -> Iterator[tuple[_Marker, ran
         if not marker.leads:
             while start > earliest and text.at(start - 1) not in _STOPS:
                 start -= 1
+            if text.at(start - 1) not in _STOPS and not _ends_phrase(text, marker):
+                start = marker.start  # "Part A shows acanthosis, and part B atypia."
             while stop < limit and text.at(stop) not in _STOPS:
                 stop += 1
             # Words between two markers of one sentence belong to the second, if it ends a phrase.

@@ -34,7 +34,7 @@ _CUES = {
         *("specimen", "diseases", "verbs", "generalities"),
         *("scenes", "bedside", "slide", "lessons", "maxims", "pictures"),
     ),
-    "parts": ("names", "all", "titles"),
+    "parts": ("names", "all", "titles", "references"),
     "typos": ("words", "neighbours"),
     "language": ("function_words", "words", "endings", "foreign", "foreign_negators", "particles"),
 }
