@@ -10,15 +10,17 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, distribution, version
 from pathlib import Path
 
+from cutis._version import __version__
+
 LIBRARIES = (
-    "cutis", "numpy", "scipy", "scikit-learn", "scikit-image", "numba", "pandas", "pillow",
-    "torch", "timm", "onnxruntime",
+    "numpy", "scipy", "scikit-learn", "scikit-image", "numba", "pandas", "pillow", "torch", "timm",
+    "onnxruntime",
 )  # fmt: skip
 
 
 def library_versions() -> dict[str, str]:
     """Return the versions of those that are installed: PyTorch and timm are an extra."""
-    installed = {}
+    installed = {"cutis": __version__}  # An editable install keeps the number that it had then.
     for name in LIBRARIES:
         with suppress(PackageNotFoundError):
             installed[name] = version(name)
