@@ -4,7 +4,7 @@ import { reporting } from "../parts/dialogs.js";
 import { button, el, redrawing } from "../parts/dom.js";
 import { counted, number } from "../parts/words.js";
 import { post } from "../server/api.js";
-import { lookForChanges } from "../server/changes.js";
+import { expectScores, lookForChanges } from "../server/changes.js";
 import { modelsFor } from "../server/service.js";
 import { unsent } from "../server/uploads.js";
 import { settingsFor } from "./settings.js";
@@ -31,6 +31,7 @@ export function progress(job) {
       : scored === total ? `Finished: ${counted(total, "file")}.` : `Scored ${number(scored)} of ${counted(total, "file")}.`;
     if (status.textContent !== text) status.textContent = text;
     status.classList.toggle("busy", Boolean(isBusy));
+    expectScores(isBusy ? waiting + sending : 0);
     drawTroubles({ missing: missing - sending, failed });
   }
 

@@ -6,9 +6,11 @@ import { read } from "./api.js";
 const EVERY_MS = 1500;
 const LONGEST_MS = 5000;
 const REST = 10; // Times as long as the last look took.
+const [SOONEST_MS, MS_A_FILE] = [200, 20];
 const listeners = new Set();
 let seen = null;
 let restarted;
+let earlyLook;
 
 /** Calls `refresh` now, and after each change until the view is left. Calls never overlap. */
 export function onChange(signal, refresh) {
@@ -31,6 +33,13 @@ export async function lookForChanges() {
   seen = version;
   if (isRestart) await restarted();
   await refreshView();
+}
+
+/** Where the waiting files should be scored before the next usual look, looks once more by then. */
+export function expectScores(files) {
+  const wait = Math.max(files * MS_A_FILE, SOONEST_MS);
+  clearTimeout(earlyLook);
+  if (files && wait < EVERY_MS && !document.hidden) earlyLook = setTimeout(reporting(lookForChanges), wait);
 }
 
 /** Resolves once the present version is known, so that a view drawn after that misses nothing. */
