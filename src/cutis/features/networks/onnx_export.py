@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from onnxruntime.quantization import quantize_dynamic
 
@@ -29,6 +30,7 @@ def export(module: torch.nn.Module, example: np.ndarray, graph: Path, precision:
 
 def quantise(exact: Path, graph: Path) -> None:
     """Write the int8 version of a float32 graph."""
+    _drop_shapes_of_weights(exact)
     with _quietly():
         quantize_dynamic(
             exact,
@@ -38,6 +40,18 @@ def quantise(exact: Path, graph: Path) -> None:
             reduce_range=True,  # To `shipped_graphs.LEVELS`.
             use_external_data_format=True,
         )
+
+
+def _drop_shapes_of_weights(file: Path) -> None:
+    """Remove the exporter's notes of the weights' shapes, which the weights state themselves.
+
+    Older quantisers transpose a Gemm's weights, and then fail as the note no longer agrees.
+    """
+    model = onnx.load(file, load_external_data=False)
+    weights = {tensor.name for tensor in model.graph.initializer}
+    for note in [note for note in model.graph.value_info if note.name in weights]:
+        model.graph.value_info.remove(note)
+    file.write_bytes(model.SerializeToString())
 
 
 @contextmanager
