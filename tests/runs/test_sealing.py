@@ -100,3 +100,33 @@ def test_a_sealed_set_of_specimens_is_counted_by_its_images(
     run = evaluate(train, test=test, bag_column="block", extractor=lambda p: [p.getpixel((0, 0))])
     assert len(run.predictions) == 12
     assert [(e.images, e.labels_unchanged) for e in entries(run)] == [(24, True)]
+
+
+@pytest.fixture
+def specimens(write_clinic, sealed, tmp_path):
+    """Sealed specimens of two images each, and the options that score a file's answers for them."""
+    terms, blocks = ["acanthosis", "acanthosis", "none", "none"] * 6, [f"S{k}" for k in range(12)]
+    table = write_clinic(tmp_path / "lab", 12, seed=8, terms=terms, block=np.repeat(blocks, 2))
+    cutis.seal(table)
+    scores = pd.DataFrame({"image": blocks, "p_acanthosis": [0.9, 0.1] * 6})
+    scores[::-1].to_csv(tmp_path / "scores.csv", index=False)
+    return {"data": table, "predictions": tmp_path / "scores.csv", "bag_column": "block"}
+
+
+def test_predictions_for_specimens_are_counted_by_all_their_images(specimens, tmp_path):
+    run = cutis.evaluate(**specimens, out=tmp_path / "run")
+    assert (len(run.predictions), run.summary["auc"][0]) == (12, 1)
+    assert [(e.images, e.labels_unchanged) for e in entries(run)] == [(24, True)]
+
+    shutil.rmtree(specimens["data"].parent / "photos")
+    pd.read_csv(specimens["predictions"])[2:].to_csv(specimens["predictions"], index=False)
+    assert [e.images for e in entries(cutis.evaluate(**specimens))] == [24, 20]
+
+
+def test_every_image_of_a_scored_specimen_is_checked(specimens):
+    for row in (1, 2, 3, 4):  # The second of S0, both of S1 and the first of S2.
+        (specimens["data"].parent / f"photos/img-8-{row}.jpg").write_bytes(b"broken")
+    with pytest.raises(CutisError, match="4 images cannot be read"):
+        cutis.evaluate(**specimens)
+    run = cutis.evaluate(**specimens, skip_unreadable=True)
+    assert (len(run.predictions), run.summary["auc"][0], entries(run)[0].images) == (11, 1, 20)

@@ -1,6 +1,5 @@
 """Held-out predictions from a file: that of `screen`, `annotate`, a run or any other program."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from cutis.data.decisions import REFER, RETAKE, ROUTINE
 from cutis.data.labels.policies import refers_on
 from cutis.data.layouts.known import IMAGE, LESION
 from cutis.data.loading import as_dataset, without_unlabelled
-from cutis.data.specimens import by_specimen
+from cutis.data.specimens import by_specimen, specimen_numbers
 from cutis.data.tables.cells import column_key
 from cutis.data.tables.table import Table, read_table
 from cutis.errors import CutisError
@@ -38,8 +37,7 @@ def submitted_experiment(request: Request) -> Experiment:
     """Match a file of predictions to the truth. The images are checked if they are at hand."""
     assert request.predictions
     table = read_table(Path(request.predictions), [*IMAGE, *LESION, *SCORE])
-    # A specimen's first image stands for it, as the only one that is read.
-    dataset = replace(by_specimen(as_dataset(request.data, request.reading)), images=None)
+    dataset = as_dataset(request.data, request.reading)
     scores = label_scores(table, dataset)
     dataset = without_unlabelled(dataset.with_labels(list(scores.columns), dataset.policy))
     dataset, lines = _scored_part(dataset, table, scores, request.skip_unreadable)
@@ -67,15 +65,18 @@ def _scored_part(
 ) -> tuple[Dataset, pd.DataFrame]:
     """Keep the cases that every method scores or calls a retake, and give their rows there.
 
-    Where the file answers for whole lesions, those are the cases.
+    The cases are specimens if there are any, and lesions where the file answers for whole ones.
     """
-    lines = _lines_by_method(table, dataset)
+    lines = _lines_by_method(table, by_specimen(dataset))
+    if dataset.has_specimens:
+        lines = lines.iloc[_specimen_numbers(dataset)].reset_index(drop=True)
     if per_lesion := _answers_for_lesions(table, dataset, lines):
         lines = lines.groupby(lesion_numbers(dataset)).transform("first")
     answered = scores.notna().any(axis=1) | (_said(table.cells, dataset) == RETAKE)
     unscored = ~lines.isin(scores.index[answered]).all(axis=1)
     if lines.empty or unscored.all():
-        example = "".join(f', such as "{image}"' for image in dataset.cases["image"][:1])
+        names = by_specimen(dataset).cases["image"]
+        example = "".join(f', such as "{name}"' for name in names[:1])
         raise CutisError(f"{table.name} scores no image of the truth table{example}.")
     if unscored.any():
         log.warning("%s has no score for %s.", table.name, counted(unscored.sum(), "image"))
@@ -87,7 +88,19 @@ def _scored_part(
     if per_lesion:
         lesions = lesion_numbers(dataset)
         return joined_lesions(dataset, lesions), lines.groupby(lesions).first()
+    if dataset.has_specimens:
+        return _as_specimens(dataset), lines.groupby(_specimen_numbers(dataset)).first()
     return dataset, lines
+
+
+def _specimen_numbers(images: Dataset) -> np.ndarray:
+    return specimen_numbers(images.cases["links"], images.cases["source"])
+
+
+def _as_specimens(images: Dataset) -> Dataset:
+    """Join the images. Each specimen goes by its first image's hash, as stored runs record it."""
+    specimens, digests = by_specimen(images), images.cases["digest"]
+    return specimens.with_fields(digest=[digests[rows[0]] for rows in specimens.cases["members"]])
 
 
 def _answers_for_lesions(table: Table, dataset: Dataset, lines: pd.DataFrame) -> bool:
