@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from cutis.data.language.addenda import Addendum, as_amended, find_addenda, withdrawals
 from cutis.data.language.asides import asides
 from cutis.data.language.clauses import Phrase, split_runs
+from cutis.data.language.counts import apply_counts
 from cutis.data.language.forms.fields import field_verdicts
 from cutis.data.language.forms.grids import flatten_grids
 from cutis.data.language.forms.lists import cover_lists
@@ -18,20 +20,10 @@ from cutis.data.language.parts import Parts, find_parts
 from cutis.data.language.phrases import Match, longest_first
 from cutis.data.language.sections import SIGNS, find_sections
 from cutis.data.language.unmatched import free_phrases
-from cutis.data.language.words import Status, Words, split_words
+from cutis.data.language.words import Mention, Status, Words, split_words
 from cutis.data.vocabulary import Vocabulary
 
 _OPPOSITE: dict[Status, Status] = {"present": "absent", "absent": "present"}
-
-
-@dataclass(frozen=True)
-class Mention:
-    """One place, `text[start:end]`, that names a term. The spans of two terms may overlap."""
-
-    term: str
-    start: int
-    end: int
-    status: Status
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,7 @@ class Findings:
 def read_report(
     text: str, vocabulary: Vocabulary, part: str | None = None, shared: bool = False
 ) -> Findings:
-    """Read a report's terms. One affirmation outweighs doubts and denials, as of other regions.
+    """Read a report's terms. One affirmation outweighs doubts and denials, but for an addendum's.
 
     With a `part`, such as "B", only that specimen counts. If the report has several and `part` is
     none of them, as "" never is, the terms on which they differ are uncertain. Bare letters may
@@ -58,7 +50,11 @@ def read_report(
     """
     plain = plain_text(text)
     words = split_words(plain.text, vocabulary.fold, vocabulary.phrases.words)
-    mentions = [Mention(*mention) for mention in _mentions(words, vocabulary)]
+    addenda = find_addenda(words, vocabulary.addenda, vocabulary.headings, vocabulary.phrases)
+    mentions = [Mention(*mention) for mention in _mentions(words, vocabulary, addenda)]
+    if addenda:
+        parts = find_parts(words, vocabulary.parts, vocabulary.headings)
+        mentions = as_amended(mentions, addenda, _owners_by_end(words, parts) if parts else None)
     another_language = vocabulary.language.is_another(words)
     if another_language:
         mentions = [replace(mention, status="uncertain") for mention in mentions]
@@ -104,11 +100,16 @@ def unmatched_phrases(
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
 
 
+def _owners_by_end(words: Words, parts: Parts) -> dict[int, frozenset[str]]:
+    """The parts that each word is about, by where it ends in the text."""
+    return {words.spans[index][1]: owners for index, owners in parts.owners.items()}
+
+
 def _of_parts(
     mentions: Sequence[Mention], words: Words, parts: Parts, asked: frozenset[str]
 ) -> list[Mention]:
     """The mentions as they bear on a specimen that is one of those `asked` for."""
-    ending = {words.spans[index][1]: owners for index, owners in parts.owners.items()}
+    ending = _owners_by_end(words, parts)
     affirmed: dict[str, set[str]] = {}
     for mention in mentions:
         if mention.status == "present":
@@ -124,10 +125,12 @@ def _of_parts(
     return judged
 
 
-def _mentions(words: Words, vocabulary: Vocabulary) -> Iterator[tuple[str, int, int, Status]]:
+def _mentions(
+    words: Words, vocabulary: Vocabulary, addenda: Sequence[Addendum]
+) -> Iterator[tuple[str, int, int, Status]]:
     """Each term named, with its place in the plain text and its status."""
     words, unticked = _as_sentences(words, vocabulary)
-    for phrase in _judged_terms(words, vocabulary):
+    for phrase in _judged_terms(words, vocabulary, addenda):
         start, end = words.spans[phrase.start][0], words.spans[phrase.stop - 1][1]
         for term, opposite in phrase.terms.items():
             status = _OPPOSITE.get(phrase.status, phrase.status) if opposite else phrase.status
@@ -138,9 +141,10 @@ def _mentions(words: Words, vocabulary: Vocabulary) -> Iterator[tuple[str, int, 
                 yield term, unticked.spans[own[0]][0], unticked.spans[own[-1]][1], "absent"
 
 
-def _matches(words: Words, vocabulary: Vocabulary) -> list[Match]:
+def _matches(words: Words, vocabulary: Vocabulary, addenda: Sequence[Addendum] = ()) -> list[Match]:
     shared = {index for index, word in enumerate(words.words) if word in vocabulary.shared}
-    return longest_first(vocabulary.phrases.find(words.words), shared)
+    found = vocabulary.phrases.find(words.words) + withdrawals(words, vocabulary.addenda, addenda)
+    return longest_first(found, shared)
 
 
 def _as_sentences(words: Words, vocabulary: Vocabulary) -> tuple[Words, Words | None]:
@@ -154,9 +158,11 @@ def _as_sentences(words: Words, vocabulary: Vocabulary) -> tuple[Words, Words | 
     return unwrap(pair_answers(words, forms.answers, joints, forms.places), joints), unticked
 
 
-def _judged_terms(words: Words, vocabulary: Vocabulary) -> list[Phrase]:
+def _judged_terms(
+    words: Words, vocabulary: Vocabulary, addenda: Sequence[Addendum]
+) -> list[Phrase]:
     """The phrases that name terms, with the status that cues, answers and sections give them."""
-    matches = _matches(words, vocabulary)
+    matches = _matches(words, vocabulary, addenda)
     if not any(node.terms for _, node in matches):
         return []
     verdicts = field_verdicts(words, matches, vocabulary.forms)
@@ -166,6 +172,7 @@ def _judged_terms(words: Words, vocabulary: Vocabulary) -> list[Phrase]:
     reach_backward(words, runs, vocabulary.verbs)
     cover_lists(words, runs, vocabulary.forms)
     terms = [phrase for run in runs for phrase in run.phrases if phrase.terms]
+    apply_counts(words, terms, vocabulary.counts)
     _judge_by_context(terms, words, vocabulary)
     return terms
 

@@ -57,6 +57,8 @@ class Vocabulary:
     headings: Phrases
     asides: Phrases
     parts: Phrases
+    counts: Phrases
+    addenda: Phrases
     forms: Wording
     joints: Joints
     degrees: set[str]
@@ -123,6 +125,8 @@ def _compile(file: dict[str, Any]) -> Vocabulary:
         headings=trees["headings"],
         asides=trees["asides"],
         parts=trees["parts"],
+        counts=trees["counts"],
+        addenda=trees["addenda"],
         forms=form_wording(cues, trees["answers"]),
         joints=line_joints(cues, phrases),
         degrees=words_of(cues, "degrees"),
@@ -137,7 +141,7 @@ def _compile(file: dict[str, Any]) -> Vocabulary:
 
 def _cue_trees(cues: Wordings, phrases: Phrases) -> dict[str, Phrases]:
     """A tree for each section that is matched on its own. The other cues join the `phrases`."""
-    trees = {section: Phrases() for section in ("headings", "asides", "parts")}
+    trees = {section: Phrases() for section in ("headings", "asides", "parts", "counts", "addenda")}
     trees["answers"] = answers_among(cues)
     for mark, role in _MARKS.items():
         phrases.add([mark]).roles |= {role}

@@ -85,7 +85,7 @@ class Language:
         }
         foreign = unknown = 0
         for index, word in strange.items():
-            written = text.written(index)
+            written = unicodedata.normalize("NFKC", text.written(index))  # "mm²" has no accent.
             accented = written.islower() and not written.isascii()
             if word in self.foreign or word in self.denials or (accented and word.isascii()):
                 foreign += 1 + (word in self.denials)

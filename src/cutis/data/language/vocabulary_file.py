@@ -34,6 +34,8 @@ _CUES = {
         *("specimen", "diseases", "verbs", "generalities"),
         *("scenes", "bedside", "slide", "lessons", "maxims", "pictures"),
     ),
+    "counts": ("zeros", "fractions", "ranges", "rates", "units", "links", "ends", "scales"),
+    "addenda": ("headings", "corrections", "additions", "before", "after", "doubts", "ignore"),
     "parts": ("names", "all", "titles", "references"),
     "typos": ("words", "neighbours"),
     "language": ("function_words", "words", "endings", "foreign", "foreign_negators", "particles"),

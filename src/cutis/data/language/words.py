@@ -32,6 +32,16 @@ _COLUMN_GAP = re.compile(r"\t|   ")
 _DEEPEST_INDENT = 200
 
 
+@dataclass(frozen=True)
+class Mention:
+    """One place, `text[start:end]`, that names a term. The spans of two terms may overlap."""
+
+    term: str
+    start: int
+    end: int
+    status: Status
+
+
 def folding(spellings: Mapping[str, str], plurals: Mapping[str, str]) -> Callable[[str], str]:
     """A function giving one form to a word's cases, accents, spellings and numbers."""
     variants = [(_plain(old), _plain(new)) for old, new in spellings.items()]
