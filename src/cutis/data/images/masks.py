@@ -73,8 +73,12 @@ def read_mask(case: Case) -> LabelImage | Drawing:
             f"{named} cannot be laid over features that do not record their slide's size. "
             "Give it as GeoJSON."
         )
-    if abs(np.log(max(size) / min(size) * min(case.size) / max(case.size))) > MOST_STRETCH:
-        raise CutisError(f"{named} has another shape than its image.")
+    width, height = _upright_size(case)
+    if abs(np.log(size[0] / size[1] * height / width)) > MOST_STRETCH:
+        raise CutisError(
+            f"{named} has another shape than its image: {size[0]} x {size[1]} pixels, against "
+            f"{width} x {height} as the image is shown. {MEND}"
+        )
     return LabelImage(values)
 
 
@@ -98,7 +102,7 @@ def _reduced(size: tuple[int, int]) -> tuple[int, int]:
 
 
 def _upright_size(case: Case) -> tuple[int, int]:
-    """The image's width and height after any EXIF turn, which `case.size` is before."""
+    """Give the image's width and height after any EXIF turn, which `case.size` is before."""
     width, height = map(int, case.size)
     if width == height or is_feature_file(case.content) or is_slide(case.content):
         return width, height
