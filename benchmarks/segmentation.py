@@ -12,15 +12,8 @@ import numpy as np
 from PIL import Image
 from skimage.segmentation import chan_vese
 
-from cutis.features.photos.segmentation import (
-    COMPONENTS,
-    ITERATIONS,
-    SMOOTHNESS,
-    Contour,
-    lesion_mask,
-    level_set,
-    two_means,
-)
+from cutis.features.photos.level_set import ITERATIONS, SMOOTHNESS, level_set
+from cutis.features.photos.segmentation import COMPONENTS, Contour, lesion_mask, two_means
 from cutis.parallel.threads import in_parallel
 
 

@@ -16,7 +16,7 @@ FLAT = 2
 
 @dataclass(frozen=True)
 class FieldExtractor(Extractor):
-    """What the representations D1 to D4 share."""
+    """An extractor that works on a whole field, reduced to a set area, as D1 to D4 do."""
 
     working_area: int = 800 * 600
     """Larger fields are reduced to this many pixels. Smaller ones are never enlarged."""

@@ -1,8 +1,7 @@
 """DD-SVM (Chen and Wang 2004): SVMs on a bag's distances to diverse-density prototypes.
 
-Prototypes that maximise diverse density (Maron and Lozano-Pérez 1998).
-
-A prototype is a row [c, w]. An instance matches it with probability exp(-Σ_k w_k² (x_k - c_k)²),
+The prototypes maximise diverse density (Maron and Lozano-Pérez 1998). Each is a row [c, w].
+An instance matches it with probability exp(-Σ_k w_k² (x_k - c_k)²),
 and a bag unless none of its instances does.
 """
 

@@ -1,6 +1,6 @@
 """MIBiopsy (Zhang et al. 2013): an independent multi-instance learner for each term.
 
-Citation-KNN (Wang and Zucker 2000) under the average Hausdorff distance.
+The learner may be Citation-KNN (Wang and Zucker 2000), under the average Hausdorff distance.
 """
 
 from dataclasses import dataclass

@@ -212,7 +212,7 @@ def test_a_path_may_be_text_and_anything_else_is_the_callers_mistake(tmp_path):
     [
         ("reading.as_seen", jpeg()),
         ("reading.check_pixels", jpeg()),
-        ("dicom._with_sign", dicom(BASELINE, "YBR_FULL", jpeg())),
+        ("dicom_codecs._with_sign", dicom(BASELINE, "YBR_FULL", jpeg())),
     ],
     ids=["colours", "limit", "dicom"],
 )

@@ -4,9 +4,9 @@ from scipy import ndimage
 from skimage.morphology import disk
 from skimage.segmentation import chan_vese
 
+from cutis.features.photos.level_set import level_set
 from cutis.features.photos.segmentation import (
     lesion_mask,
-    level_set,
     median_filter,
     open_then_close,
     starting_disc,

@@ -42,7 +42,7 @@ def as_ids(cells: list[str]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A column that may hold ids."""
+    """A column that may hold ids, with the evidence for and against."""
 
     name: str
     cells: pd.DataFrame
@@ -82,6 +82,7 @@ class Column:
         return (self.naming is Naming.SOME_ID and self._is_fine_grained()) or self._values_tell()
 
     def _values_tell(self) -> bool:
+        """Whether the values alone, by their shape and their repeats, are those of ids."""
         values = len(self._counts)
         if self._shape is Shape.LONG_CODE:
             return values > 2 or self._is_fine_grained()
@@ -98,6 +99,7 @@ class Column:
         )
 
     def _numbers_tell(self) -> bool:
+        """Whether whole numbers are ids, rather than grades, measures, dates or row numbers."""
         numbers, values = self._numbers, len(self._counts)
         if self._are_long_numbers():
             by_chance = 0.9 * len(self.ids) < values
@@ -145,6 +147,7 @@ class Column:
         return sharing <= FEW_ROWS or enough
 
     def _rows_belong_together(self) -> bool:
+        """Whether rows that share a value are neighbours, or alike in another column."""
         by_chance = 0 < len(self.ids) - len(self._counts) < 3
         return not by_chance and (self._lie_in_runs() or self._agree_elsewhere())
 

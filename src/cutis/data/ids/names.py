@@ -35,6 +35,7 @@ class Naming(Enum):
 
 
 def naming_of(column: str) -> Naming:
+    """Tell from the words of a column's name how surely it holds ids."""
     kinds = word_kinds(column) - {"filler"}
     numbered = bool(kinds & {"id", "name"})
     if kinds & {"attribute", "site"}:

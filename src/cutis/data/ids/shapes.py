@@ -42,6 +42,8 @@ FILE = re.compile(r"https?://.*|.*\.(jpe?g|png|tiff?|bmp|webp|heic|avif|dcm|h5|j
 
 
 class Shape(Enum):
+    """The kinds of value that a cell can look like."""
+
     QUANTITY = auto()
     """A date, a measurement, a stage or a disease's code."""
     DESCRIPTION = auto()
@@ -62,6 +64,7 @@ def usual_shape(values: Sequence[str]) -> Shape:
 
 
 def shape_of(value: str) -> Shape:
+    """Tell what one cell looks like. The first test that fits decides."""
     text, words = value.casefold(), value.replace("^", " ").replace("_", " ").split()
     if len(text) > LONGEST_ID or len(words) > MOST_NAME_WORDS or text in ANSWERS:
         return Shape.DESCRIPTION

@@ -29,7 +29,7 @@ class KnownGroups:
 def find_strays(
     table: Table, taken: Collection[str], known: Collection[str | None], pooling: bool
 ) -> list[Column]:
-    """The columns of ids, surest first, but for those `known` or `taken` for another role."""
+    """Find the columns of ids, surest first, but for those `known` or `taken` for another role."""
     others = (Column(name, table.cells) for name in table.cells if name not in (*taken, *known))
     strays = (
         column

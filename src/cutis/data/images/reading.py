@@ -67,7 +67,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def as_source(given: Source | str | PathLike[str]) -> Source:
-    """A path in any spelling as a Path. What is no image at all is the caller's mistake."""
+    """Turn a path in any spelling into a Path, and refuse what is no image at all."""
     if isinstance(given, Path | bytes | Image.Image | np.ndarray):
         return given
     if isinstance(given, str | PathLike):
@@ -96,7 +96,7 @@ def read_photo(source: Source | str, side_needed: int | None = None) -> Image.Im
 
 
 def read_with_size(source: Source, side_needed: int | None) -> tuple[Image.Image, tuple[int, int]]:
-    """The picture, and the width and height at which it is stored.
+    """Decode as `read_image` does, and give the width and height as stored too.
 
     Of a slide, an overview; of its stored features, a plan of the patches.
     """
@@ -122,7 +122,7 @@ def content_digest(source: Source) -> str:
 
 
 def cache_key(source: Source, digest: str) -> str:
-    """The source's own digest, or one that also covers the other files of its slide.
+    """Extend a source's digest to cover the other files of its slide, if it has any.
 
     Models and seals keep the plain digest, so a slide stays known by the file that names it.
     """

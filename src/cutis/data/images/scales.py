@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cutis.data.images.colours import ome_pixels
+from cutis.data.images.channels import ome_pixels
 from cutis.data.images.decoding import decoding
 from cutis.data.slides.reader import MPP_AT_1X
 from cutis.data.slides.slide import as_tiff, is_slide, open_slide
@@ -37,9 +37,9 @@ ASK = "Give its microns per pixel with --mpp, or in an mpp or magnification colu
 
 
 def scale_of(source: object, cells: Mapping[str, str], otherwise: float | None) -> float | None:
-    """An image's microns per pixel.
+    """Find an image's microns per pixel.
 
-    The first of: its row's `mpp`, its file's own, its row's `magnification`, `otherwise`.
+    It is the first of: its row's `mpp`, its file's own, its row's `magnification`, `otherwise`.
     """
     said = {column_key(name): cell for name, cell in cells.items() if not is_blank(cell)}
     for name in MPP_COLUMNS:
@@ -49,12 +49,12 @@ def scale_of(source: object, cells: Mapping[str, str], otherwise: float | None) 
         return recorded
     for name in MAGNIFICATION_COLUMNS:
         if name in said:
-            mpp = MPP_AT_1X / (_number(said[name]) or 1e-9)
-            return _checked(mpp, f'magnification "{said[name]}"')
+            return _checked(_at_magnification(said[name]), f'magnification "{said[name]}"')
     return otherwise
 
 
 def scales_of(dataset: "Dataset") -> list[float | None]:
+    """Find each case's microns per pixel, as `scale_of` does."""
     cases, scales = dataset.cases, []
     for case, cells in zip(cases.itertuples(), dataset.table.to_dict("records"), strict=True):
         try:
@@ -95,7 +95,7 @@ def _tiff_scale(series: "tifffile.TiffPageSeries") -> float | None:
     if found := re.search(r"\|MPP = ([\d.,]+)", page.description):
         return _number(found[1])
     if found := re.search(r"\|AppMag = ([\d.]+)", page.description):
-        return MPP_AT_1X / (_number(found[1]) or 1e-9)
+        return _at_magnification(found[1])
     in_microns = re.search(r"^unit=(micron|um|\\u00B5m)", page.description, re.MULTILINE)
     with decoding():
         microns = 1.0 if in_microns else MICRONS_PER_UNIT.get(page.resolutionunit)
@@ -104,6 +104,11 @@ def _tiff_scale(series: "tifffile.TiffPageSeries") -> float | None:
 
 def _is_a_microscopes(mpp: float | None) -> bool:
     return mpp is not None and FINEST <= mpp <= COARSEST
+
+
+def _at_magnification(text: str) -> float:
+    """Give the microns per pixel that are usual for an objective such as `20x`."""
+    return MPP_AT_1X / (_number(text) or 1e-9)
 
 
 def _number(text: str) -> float:

@@ -7,7 +7,7 @@ import tifffile
 from PIL import ExifTags, Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
-from cutis.data.images.colours import Channels, imagej_channels, ome_channels, ome_pixels
+from cutis.data.images.channels import Channels, imagej_channels, ome_channels, ome_pixels
 from cutis.data.images.decoding import check_pixels, decoding
 from cutis.data.images.tiff_pages import (
     ENDS_EARLY,
@@ -26,7 +26,7 @@ LARGEST_UNPACKED = 1 << 30
 
 
 def read_tiff(source: BinaryIO) -> Image.Image:
-    """The whole picture, with its colour profile and orientation. Pillow's is not yet loaded."""
+    """Open the main picture, with its colour profile and orientation. It may not be loaded yet."""
     with open_tiff(source) as file:
         series = main_series(file)
         check_pixels(*size_of(series))

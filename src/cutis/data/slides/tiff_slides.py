@@ -10,7 +10,8 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from cutis.data.images.colours import Channels, as_seen
+from cutis.data.images.channels import Channels
+from cutis.data.images.colours import as_seen
 from cutis.data.images.decoding import decoding
 from cutis.data.images.tiff import channels_of
 from cutis.data.images.tiff_pages import ENDS_EARLY, Planes, size_of

@@ -49,6 +49,7 @@ class RootSift(Extractor, kind="RootSift"):
 
 
 def shrink(picture: Image.Image, max_pixels: int) -> Image.Image:
+    """Reduce a picture to at most about this many pixels, keeping its shape."""
     factor = min((max_pixels / (picture.width * picture.height)) ** 0.5, 1)
     width, height = (max(round(side * factor), 1) for side in picture.size)
     return picture.resize((width, height), Image.Resampling.LANCZOS)

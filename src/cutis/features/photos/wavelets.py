@@ -11,14 +11,11 @@ from cutis.data.bags import PatchBag
 from cutis.errors import CutisError, UnusableImage, check_at_least, check_choice
 from cutis.features.extractor import Extractor
 from cutis.features.frames import crop_frame
+from cutis.features.photos.level_set import ITERATIONS, SMOOTHNESS, TOLERANCE, level_set
 from cutis.features.photos.segmentation import (
     COMPONENTS,
-    ITERATIONS,
-    SMOOTHNESS,
-    TOLERANCE,
     Contour,
     lesion_mask,
-    level_set,
     starting_disc,
     two_means,
 )

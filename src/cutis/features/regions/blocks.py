@@ -1,6 +1,6 @@
-"""Instances from a grid of blocks: their SIFT descriptors, or their clusters (D2 to D4).
+"""Instances from a grid of blocks: their SIFT descriptors, or their clusters.
 
-Representation D4 of Zhang et al. (2014): clusters of 4x4 blocks, after Chen and Wang (2004).
+These are representations D2 to D4 of Zhang et al. (2014). D4 follows Chen and Wang (2004).
 """
 
 from dataclasses import dataclass

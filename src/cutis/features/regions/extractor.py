@@ -1,6 +1,6 @@
 """Representation D1 of Zhang et al. (2014): a field as a bag of normalized-cut regions.
 
-Shi and Malik's normalized cut into k parts, discretised as by Yu and Shi (2003).
+The cut is Shi and Malik's, into k parts, and is discretised as by Yu and Shi (2003).
 """
 
 from dataclasses import dataclass

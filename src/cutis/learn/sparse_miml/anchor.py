@@ -70,6 +70,7 @@ def _in_context(bags: BagStack, scaling: Scaling, context: float) -> np.ndarray:
 
 
 def prior_precision(tau: float, features: int) -> np.ndarray:
+    """Give the diagonal of the prior's precision. The constant's weight is last."""
     return np.append(np.full(features - 1, 1 / tau), 1 / INTERCEPT_VARIANCE)
 
 
@@ -147,7 +148,7 @@ def best_tau(
 
 @dataclass(eq=False)
 class GaussianProcessLearner(BagLearner):
-    """The settings of the anchor, and their choice by held-out likelihood.
+    """A bag learner that chooses its anchor's settings by held-out likelihood.
 
     Zhang et al. give no kernel settings. Besides τ, inner validation chooses between two
     kernels: on standardised regions alone, and on whitened regions in their bag's context.

@@ -78,6 +78,7 @@ def _lower_strip(squared: np.ndarray, upright: np.ndarray, start: int) -> None:
 
 @njit(cache=True, nogil=True)
 def _maxima(squared: np.ndarray) -> np.ndarray:
+    """List the peaks that are large enough for a circle, as (peaks, 3) y, x and squared radius."""
     circles = np.empty((squared.size, 3), np.int32)
     count = 0
     for y in range(1, squared.shape[0] - 1):
