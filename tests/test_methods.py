@@ -163,6 +163,17 @@ def test_shuffled_labels_expose_a_learner_that_remembers_other_folds(photos, tin
     assert shuffled > BEYOND_CHANCE
 
 
+def test_shuffled_labels_expose_folds_that_divide_patients(photos, tiny_encoder, monkeypatch):
+    honest = folds._learning
+
+    def with_a_photo_of_each_tested_patient(dataset, fold, *others):
+        return honest(dataset, replace(fold, train=np.r_[fold.train, fold.test[::2]]), *others)
+
+    monkeypatch.setattr(folds, "_learning", with_a_photo_of_each_tested_patient)
+    _, shuffled = cross_validated_aucs(photos, settings={"encoder": tiny_encoder, "side": 32})
+    assert shuffled > BEYOND_CHANCE
+
+
 def sent(value):
     return cloudpickle.loads(cloudpickle.dumps(value))
 
