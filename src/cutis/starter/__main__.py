@@ -5,9 +5,8 @@ import sys
 from pathlib import Path
 
 from cutis.errors import CutisError
-from cutis.features.networks.skin import STARTER
 from cutis.progress import log
-from cutis.starter.assembling import built
+from cutis.starter.building import build
 from cutis.starter.sources import Sources
 
 if len(sys.argv) != 2:
@@ -15,6 +14,6 @@ if len(sys.argv) != 2:
 logging.basicConfig(format="%(message)s")
 log.setLevel(logging.INFO)
 try:
-    built(Sources.read(Path(sys.argv[1]))).save(STARTER, force=True)
+    build(Sources.read(Path(sys.argv[1])))
 except CutisError as error:
     sys.exit(str(error))

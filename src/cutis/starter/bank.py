@@ -1,8 +1,9 @@
-"""The bank of views that all of the starter's networks learn from. Making it takes the longest."""
+"""The first stage of the starter's training, on views that the frozen trunk has read once."""
 
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -17,18 +18,18 @@ from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.pretrained import load_pretrained
 from cutis.features.networks.skin import PUBLIC_START
 from cutis.learn.lesion_network.album import Lesson, on_disk, remembered
-from cutis.learn.lesion_network.batches import BankedViews, summary_of
-from cutis.learn.lesion_network.evening import even_out
+from cutis.learn.lesion_network.batches import BankedViews
+from cutis.learn.lesion_network.evening import channel_scales, rescale
 from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk, as_records
 from cutis.learn.lesion_network.outlining import learn_outlines
 from cutis.learn.lesion_network.recipe import Recipe
-from cutis.learn.lesion_network.training import Trainer
+from cutis.learn.lesion_network.training import Trainer, finished
 from cutis.learn.lesion_network.views import Props, Studio
 from cutis.parallel.threads import in_parallel
 from cutis.progress import log, track
 from cutis.starter.lessons import album_of, histology_pages, lesson_of
 from cutis.starter.sources import CLASSES, Sources
-from cutis.storage.cache import settings_key
+from cutis.storage.cache import settings_key, tuned_once
 
 PRECISION = "int8"
 DRAWINGS = 200
@@ -36,18 +37,20 @@ DRAWINGS = 200
 PHOTOS_IN_A_PART = 500
 VARIED_PARTS, CLOSE_LOOKS_IN_A_PART, GLANCES_IN_A_PART = 32, 1536, 512
 """The cache keeps each part, so that an interrupted build resumes."""
-EPOCHS, CORRECTING_EPOCHS = 8, 2
-"""The same in every trial, so that its probabilities are as bold as the shipped network's."""
+EPOCHS = 8
 CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True, eq=False)
 class Bank:
-    """Each array of views starts with the plain one of every photo, in the sources' order."""
+    """The views, what they were made from, and the network that read them."""
 
     lesson: Lesson
+    props: Props
     start: LesionNetwork
     """The public network, with an outline head."""
+    scales: list[torch.Tensor]
+    """Those that evened out its trunk."""
     close: np.ndarray
     glances: np.ndarray
     key: str
@@ -57,7 +60,7 @@ class Bank:
     def of(cls, sources: Sources) -> Self:
         """Learn to outline from the masks, then put every view through the trunk."""
         album, aspects = album_of(sources)
-        lesson, public = lesson_of(sources, aspects), _public_weights(album)
+        lesson, (public, scales) = lesson_of(sources, aspects), _public_weights(album)
         props = Props.drawn(album, DRAWINGS, CPU, histology_pages(sources))
         trunk, is_masked = FrozenTrunk(public, PRECISION), sources.photos["mask"].notna()
         log.info("Learning to outline from the masks")
@@ -71,46 +74,29 @@ class Bank:
         close, glances = (
             on_disk(chain(plain[name][:, None], varied[name])) for name in ("close", "glances")
         )
-        return cls(lesson, trunk.network, close, glances, key)
+        return cls(lesson, props, trunk.network, scales, close, glances, key)
 
-    def trained(self, rows: np.ndarray) -> LesionWeights:
-        """Train a network on the views of these photos alone, in two cycles.
+    def with_trained_tail(self, rows: np.ndarray) -> LesionNetwork:
+        """Train the tail and the heads on the views of these photos alone."""
+        lesson, recipe = self.lesson.take(rows), Recipe(EPOCHS * len(rows) // Recipe.batch_size)
 
-        The second corrects what the first made of the nuisances.
-        """
-        first = self.cycle(deepcopy(self.start), rows, EPOCHS, heeds_odds=False)
-        return self.cycle(network_of(first), rows, CORRECTING_EPOCHS, heeds_odds=True)
+        def train(checkpoint: Path) -> LesionWeights:
+            network, batches = deepcopy(self.start), BankedViews(lesson, self.close, self.glances)
+            Trainer(network, recipe, lesson, batches).run(EPOCHS, checkpoint)
+            return finished(network, batches, CLASSES)
 
-    def cycle(
-        self, network: LesionNetwork, rows: np.ndarray, epochs: int, heeds_odds: bool
-    ) -> LesionWeights:
-        """Train through one rise and fall of the learning rate."""
-        lesson, steps = self.lesson.take(rows), epochs * len(rows) // Recipe.batch_size
-        recipe = Recipe(steps, heeds_odds=heeds_odds, seed=int(heeds_odds))
-        key = settings_key(self.key, len(self.close), rows.tolist(), repr(recipe), EPOCHS)
-        trainer = Trainer(network, recipe, lesson, BankedViews(lesson, self.close, self.glances))
-        return trainer.trained(CLASSES, epochs, key)
-
-    @torch.no_grad()
-    def features(self, weights: LesionWeights, rows: np.ndarray) -> np.ndarray:
-        """Give what `LesionLooks` would for these photos, without running the trunk again."""
-        network, batches = network_of(weights), np.array_split(rows, 1 + len(rows) // 64)
-        return np.hstack(
-            [
-                np.vstack([network(summary_of(views[batch])).embedding for batch in batches])
-                for views in (self.close, self.glances)
-            ]
-        )
+        return network_of(tuned_once(settings_key(self.key, rows.tolist(), repr(recipe)), train))
 
 
-def _public_weights(album: np.ndarray) -> LesionWeights:
-    """Even out the public network's trunk on some photos, and round it as it will be shipped."""
+def _public_weights(album: np.ndarray) -> tuple[LesionWeights, list[torch.Tensor]]:
+    """Even out the public network's trunk on some photos. Give it rounded, and the scales."""
     torch.manual_seed(0)
     network = LesionNetwork(load_pretrained(PUBLIC_START), len(CLASSES)).eval()
     pages = map(Image.fromarray, album[:: max(len(album) // 48, 1)])
     examples = torch.tensor(np.array([squeezed(p, (0, 0, *p.size), CLOSE_SIDE) for p in pages]))
-    even_out(network.blocks, lambda: Trunk(network)(examples))
-    return weights_of(network, CLASSES)
+    scales = channel_scales(network.blocks, lambda: Trunk(network)(examples))
+    rescale(network.blocks, scales)
+    return weights_of(network, CLASSES), scales
 
 
 def _plain_views(sources: Sources, lesson: Lesson, trunk: FrozenTrunk, key: str) -> np.ndarray:

@@ -12,8 +12,9 @@ from cutis.evaluation.intervals import Bootstrap
 from cutis.evaluation.label_scores import LabelScores
 from cutis.model.card import CardResult, ModelCard
 from cutis.report.pages import number
-from cutis.starter.operating_point import REFERRED
+from cutis.starter.operating_point import FEWEST_CASES, REFERRED
 from cutis.starter.sources import CLASSES, MEANINGS, Sources
+from cutis.starter.trial import LEFT_OUT
 
 CREDIT = (
     "Data: HAM10000 and its masks (ViDIR Group, Medical University of Vienna; Tschandl et al. 2018 "
@@ -45,7 +46,6 @@ METHOD = (
     "for any cancer they are {}. The shipped network was then trained on everything. The results "
     "are those of the three networks, not the shipped one's. Brackets are 95% intervals."
 )
-FEWEST_TO_REPORT = 10
 SEVEN_CLASSES = (
     ["melanoma"], ["nevus"], ["basal cell carcinoma"], ["benign keratosis"], ["dermatofibroma"],
     ["vascular lesion"], ["actinic keratosis", "squamous cell carcinoma"],
@@ -54,24 +54,23 @@ SEVEN_CLASSES = (
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """From networks that were not trained on these rows of the sources."""
+    """From a network that was not trained on these rows of the sources."""
 
     rows: np.ndarray
     differentials: np.ndarray
     decisions: np.ndarray
+    shares: np.ndarray
+    """Those of CLASSES at which the differentials hold."""
 
     def of(self, chosen: np.ndarray) -> "Answers":
-        return Answers(self.rows[chosen], self.differentials[chosen], self.decisions[chosen])
+        parts = (self.rows, self.differentials, self.decisions)
+        return Answers(*(part[chosen] for part in parts), shares=self.shares)
 
 
 def starter_card(
-    sources: Sources,
-    shares: np.ndarray,
-    thresholds: Mapping[str, np.ndarray],
-    outside: Answers,
-    inside: Answers,
+    sources: Sources, shares: np.ndarray, thresholds: Mapping[str, np.ndarray], held_out: Answers
 ) -> ModelCard:
-    """`shares` are those of CLASSES in training."""
+    """Write the card. `shares` are those of CLASSES in the shipped network's training."""
     photos = sources.photos
     kinds = photos["clinic"] + ", " + photos["modality"]
     tones, types = (photos["skin"] == s for s in ("MILK10k tone 0 or 1", "Fitzpatrick V or VI"))
@@ -80,7 +79,7 @@ def starter_card(
     def told(answers: Answers, parts: pd.Series, trial: str) -> list[CardResult]:
         own = parts.to_numpy()[answers.rows]
         return [
-            CardResult(trial, name, _figures(sources, answers.of(own == name), shares))
+            CardResult(trial, name, _figures(sources, answers.of(own == name)))
             for name in sorted(set(own) - {""})
         ]
 
@@ -89,11 +88,12 @@ def starter_card(
         SHARES.format(", ".join(f"{c} {p:.1%}" for c, p in zip(CLASSES, shares, strict=True))),
         METHOD.format(", and ".join(limits)),
     ]
+    is_outside = photos["clinic"].isin(LEFT_OUT).to_numpy()[held_out.rows]
     results = (
-        *told(outside, kinds, "Source left out"),
-        *told(outside, photos["site"], "Source left out, by body site"),
-        *told(outside, photos["skin"], "Source left out, by skin tone or type"),
-        *told(inside, kinds, "New lesions of a source that was trained on"),
+        *told(held_out.of(is_outside), kinds, "Source left out"),
+        *told(held_out.of(~is_outside), kinds, "New lesions of a source that was trained on"),
+        *told(held_out, photos["site"], "Both together, by body site"),
+        *told(held_out, photos["skin"], "Both together, by skin tone or type"),
     )
     dark_skin = DARK_SKIN.format(tones=tones.sum(), types=types.sum(), melanomas=dark_melanomas)
     return replace(
@@ -105,13 +105,13 @@ def starter_card(
     )
 
 
-def _figures(sources: Sources, answers: Answers, shares: np.ndarray) -> tuple[tuple[str, str], ...]:
+def _figures(sources: Sources, answers: Answers) -> tuple[tuple[str, str], ...]:
     y, bootstrap = (
         sources.dataset.y[answers.rows],
         Bootstrap(sources.dataset.groups[answers.rows], 0),
     )
     figures = {"photos": f"{len(y):,}", "of melanoma": f"{int(y[:, 0].sum()):,}"}
-    if y[:, 0].sum() >= FEWEST_TO_REPORT:
+    if y[:, 0].sum() >= FEWEST_CASES:
         p = answers.differentials[:, CLASSES.index("melanoma")]
         frame = pd.DataFrame(
             {"truth": y[:, 0], "p": p, "called": False, "retake": False, "fold": 0}
@@ -123,26 +123,20 @@ def _figures(sources: Sources, answers: Answers, shares: np.ndarray) -> tuple[tu
         ("other cancers referred", REFER, (y == [0, 1]).all(axis=1)),
         ("benign routine", ROUTINE, (y == 0).all(axis=1)),
     ):
-        if chosen.sum() >= FEWEST_TO_REPORT:
+        if chosen.sum() >= FEWEST_CASES:
             share = bootstrap.proportion(answers.decisions == decision, np.flatnonzero(chosen))
             figures[title] = number(share, ".0%")
     figures["retake"] = f"{(answers.decisions == RETAKE).mean():.1%}"
-    recalls = _seven_recalls(sources.allowed[answers.rows], answers.differentials, shares)
-    if not np.isnan(recalls).any():
-        figures["seven-class balanced accuracy at equal priors"] = f"{recalls.mean():.2f}"
+    if accuracy := _balanced_accuracy(sources.allowed[answers.rows], answers):
+        figures["seven-class balanced accuracy at equal priors"] = accuracy
     return tuple(figures.items())
 
 
-def _seven_recalls(
-    allowed: np.ndarray, differentials: np.ndarray, shares: np.ndarray
-) -> np.ndarray:
-    """For each of HAM10000's classes, the share of its photos called so; NaN if it has too few."""
+def _balanced_accuracy(allowed: np.ndarray, answers: Answers) -> str:
+    """Give the mean recall of HAM10000's seven classes, or nothing if one has too few photos."""
     members = np.array([np.isin(CLASSES, names) for names in SEVEN_CLASSES])
-    called = (differentials @ members.T / (members @ shares)).argmax(axis=1)
     rows = [~allowed[:, ~own].any(axis=1) for own in members]
-    return np.array(
-        [
-            (called[r] == k).mean() if r.sum() >= FEWEST_TO_REPORT else np.nan
-            for k, r in enumerate(rows)
-        ]
-    )
+    if min(map(np.sum, rows)) < FEWEST_CASES:
+        return ""
+    called = (answers.differentials @ members.T / (members @ answers.shares)).argmax(axis=1)
+    return f"{np.mean([(called[own] == k).mean() for k, own in enumerate(rows)]):.2f}"

@@ -1,4 +1,4 @@
-"""The starter's thresholds, from networks' answers on sources that they never saw."""
+"""The starter's thresholds, from a network's answers on photos that it never saw."""
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,8 @@ from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, DARK, NOT_
 REFERRED = {DERMOSCOPIC: 0.96, CLINICAL: 0.99}
 """The share of melanomas, and of all cancers, to refer. Clinical photos have a wider margin, as
 their thresholds rest on one source that was left out and one that was not."""
+FEWEST_CASES = 10
+"""Fewer give no figure, and a source with fewer melanomas has no say in a threshold."""
 CANDIDATES = np.geomspace(0.005, 0.95, 160)
 GOOD_PHOTOS_RETAKEN = {BARE_SKIN: 0.008, NOT_SKIN: 0.002, BLURRED: 0.002, DARK: 0.001}
 LOWEST_LIMITS = {BARE_SKIN: -1.5, NOT_SKIN: -3.0, BLURRED: 0.0, DARK: 0.0}
@@ -23,8 +25,10 @@ def modality_thresholds(
     Every source of a modality counts alike, whatever its size, as each stands for a new clinic.
     """
     clinics, pairs = photos["clinic"].to_numpy(), []
+    melanomas = photos.assign(count=y[:, 0]).groupby(["clinic", "modality"])["count"]
+    has_say = melanomas.transform("sum") >= FEWEST_CASES
     for modality in MODALITIES:
-        own = (photos["modality"] == modality).to_numpy()
+        own = (has_say & (photos["modality"] == modality)).to_numpy()
         pairs.append(_best_pair(probabilities[own], y[own], clinics[own], REFERRED[modality]))
     return np.array(pairs)
 

@@ -6,17 +6,20 @@ import torch
 
 from cutis.features.lesion_network.answers import BARE_SKIN, NOT_SKIN, USABLE
 from cutis.features.lesion_network.framing import lesion_box
-from cutis.features.lesion_network.network import network_of
-from cutis.features.networks.skin import bundled_weights
+from cutis.features.lesion_network.network import LesionNetwork, network_of
+from cutis.features.networks.pretrained import load_pretrained
+from cutis.features.networks.skin import PUBLIC_START, bundled_weights
 from cutis.learn import checkpoints
 from cutis.learn.lesion_network import outlining, training, views
 from cutis.learn.lesion_network.album import HEIGHT, OUTLINE_SIDE, WIDTH, Lesson
 from cutis.learn.lesion_network.batches import BankedViews, FreshViews, summary_of
 from cutis.learn.lesion_network.evening import even_out
 from cutis.learn.lesion_network.finetune import classes_of
-from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk, as_records
+from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk
+from cutis.learn.lesion_network.mosaics import mosaics_of
 from cutis.learn.lesion_network.recipe import Recipe
-from cutis.learn.lesion_network.training import Trainer, set_loss, starting_network
+from cutis.learn.lesion_network.starting import starting_network
+from cutis.learn.lesion_network.training import Trainer, finished, set_loss
 from cutis.learn.lesion_network.views import Props, Studio
 
 CPU, PHOTOS, CLASSES = torch.device("cpu"), 8, ["red", "blue"]
@@ -132,8 +135,9 @@ def test_a_bank_teaches_the_tail_from_the_lessons_photos_alone(props, lesson, tr
     for records in (close, glance):
         records["tokens"][records["pages"] < 2] = np.nan  # One such view would ruin every weight.
     network = starting_network("skin", CLASSES, 0)
-    trainer = Trainer(network, Recipe(40, 16), seen, BankedViews(seen, close, glance))
-    weights = trainer.trained(CLASSES, 1, "0" * 24)
+    batches = BankedViews(seen, close, glance)
+    Trainer(network, Recipe(40, 16), seen, batches).run(1, tmp_path / "checkpoint")
+    weights = finished(network, batches, CLASSES)
     usable = unseen[unseen["verdicts"] == USABLE]
     called = network_of(weights)(summary_of(usable)).opinions.mean(1).argmax(1)
     assert (called.numpy() == usable["pages"] % 2).mean() > 0.75
@@ -171,9 +175,25 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(props, lesson, tmp_path
     torch.testing.assert_close(trained("broken"), trained("whole"), rtol=0, atol=0)
 
 
-def test_training_is_told_what_a_varied_view_gives_away(lesson):
-    """Odd photos have four varied views each, as a rare diagnosis does. Even ones have one."""
-    pages = np.r_[np.arange(PHOTOS), np.repeat(np.arange(PHOTOS), [1, 4] * 4)]
-    records = as_records({"pages": pages, "verdicts": np.full(len(pages), USABLE)})
-    given = np.exp(BankedViews(lesson, records, records).given_odds[False])
-    np.testing.assert_allclose(given[[0, -1]], [[1 / 2, 1 / 5], [1 / 2, 4 / 5]], atol=1e-4)
+def test_a_mosaic_gives_the_tokens_of_its_squares_in_their_places(trunk):
+    """The oracle embeds the whole close look, and then picks the tokens that the mosaic kept."""
+    network, pictures = trunk.network, torch.rand(2, 3, 196, 196)
+    numbers = torch.arange(196.0).reshape(1, 1, 14, 14).expand(2, -1, -1, -1)
+    outlines = numbers.repeat_interleave(14, 2).repeat_interleave(14, 3) / 196
+    mosaics = mosaics_of(pictures, outlines, network.positions["196"])
+    kept = (196 * mosaics.outlines[:, 0, ::14, ::14]).round().long().flatten(1)
+    assert [len(set(row.tolist())) for row in kept] == [100, 100]
+    entering = []
+    network.blocks[0].register_forward_pre_hook(lambda _, x: entering.append(x[0][:, 1:]))
+    network.trunk(pictures)
+    network.trunk(mosaics.pictures, mosaics.positions)
+    whole, packed = entering
+    torch.testing.assert_close(packed, whole.take_along_dim(kept[..., None], 1))
+
+
+def test_the_public_start_answers_as_the_public_network_does():
+    pictures = torch.rand(1, 3, 140, 140)
+    public = LesionNetwork(load_pretrained(PUBLIC_START), 2).eval()
+    start = starting_network(PUBLIC_START, CLASSES, 0).eval()
+    assert not torch.equal(start.blocks[0].attn.qkv.weight, public.blocks[0].attn.qkv.weight)
+    torch.testing.assert_close(start.trunk(pictures), public.trunk(pictures), atol=1e-3, rtol=1e-3)

@@ -84,16 +84,15 @@ class LesionNetwork(nn.Module):
         self.drop_path = 0.0
         """The chance that the last block is skipped in training; it is lower for earlier ones."""
 
-    def take_trunk(self, other: "LesionNetwork") -> None:
-        """Use another network's trunk and outline head, and keep this one's tail and heads."""
-        self.outline_head = other.outline_head
-        for depth in range(self.trunk_length):
-            self.blocks[depth] = other.blocks[depth]
+    def trunk(self, pixels: Tensor, positions: Tensor | None = None) -> Tensor:
+        """(batch, DEPTHS, 1 + patches, width): the tokens at half, three quarters and all of it.
 
-    def trunk(self, pixels: Tensor) -> Tensor:
-        """(batch, DEPTHS, 1 + patches, width): the tokens at half, three quarters and all of it."""
+        `positions` say where each patch came from, if the picture is a mosaic of a larger one.
+        """
+        if positions is None:
+            positions = self.positions[str(pixels.shape[-1])]
         grid = self.patches((pixels - self.mean) / self.std)
-        tokens = grid.flatten(2).mT + self.positions[str(pixels.shape[-1])]
+        tokens = grid.flatten(2).mT + positions
         tokens = torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], dim=1)
         stops = [0, *(self.trunk_length * quarters // 4 for quarters in (2, 3, 4))]
         depths = []

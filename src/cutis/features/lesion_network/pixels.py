@@ -12,7 +12,7 @@ from cutis.features.frames import frame_box
 from cutis.features.lesion_network.looks import DECODED_SIDE, NON_COMMERCIAL
 from cutis.features.networks.published import SHORT_NAMES, Published
 from cutis.features.networks.runtime import has_cuda, settled_precision
-from cutis.features.networks.skin import PUBLIC_START, bundled_weights, is_bundled, shares_trunk
+from cutis.features.networks.skin import PUBLIC_START, bundled_weights, can_outline, is_bundled
 from cutis.features.networks.weights import pin_weights
 
 
@@ -50,4 +50,4 @@ class PhotoPixels(Extractor, kind="PhotoPixels"):
 def suits_lesion_network(encoder: str) -> bool:
     """Whether this machine can train the lesion network from an encoder in fair time."""
     is_dinov2 = Published.parse(encoder).name in SHORT_NAMES.values()
-    return shares_trunk(encoder) or (is_dinov2 and has_cuda())
+    return can_outline(encoder) or (is_dinov2 and has_cuda())

@@ -40,9 +40,14 @@ def is_bundled(encoder: str) -> bool:
     return encoder == SKIN or (is_skin(encoder) and encoder == bundled_weights().name)
 
 
-def shares_trunk(encoder: str) -> bool:
-    """Whether an encoder's first two thirds are the starter's, which training left as they were."""
-    return is_bundled(encoder) or Published.parse(encoder) == Published.parse(PUBLIC_START)
+def is_public_start(encoder: str) -> bool:
+    """Whether a name means the public network that the starter began as."""
+    return Published.parse(encoder) == Published.parse(PUBLIC_START)
+
+
+def can_outline(encoder: str) -> bool:
+    """Whether the package has an outline head for this encoder's trunk as it stands."""
+    return is_bundled(encoder) or is_public_start(encoder)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Where training's batches come from: fresh views on a GPU, or a bank of views on a CPU."""
+"""Where training's batches come from: fresh views, or a bank that the frozen trunk has read."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -9,12 +9,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from cutis.features.lesion_network.answers import USABLE
+from cutis.features.lesion_network.framing import CLOSE_SIDE
 from cutis.features.lesion_network.network import LesionNetwork, Summary
 from cutis.learn.lesion_network.album import Lesson
+from cutis.learn.lesion_network.mosaics import mosaics_of
 from cutis.learn.lesion_network.views import Studio
 
 FAULTY_SHARES = {False: 0.06, True: 0.25}
 """Of banked close looks and of banked glances: how many in a batch should be retaken."""
+WHOLE_EVERY = 8
 
 
 class Batch(NamedTuple):
@@ -25,8 +28,6 @@ class Batch(NamedTuple):
     """In the lesson."""
     verdicts: np.ndarray
     clinical: np.ndarray
-    given_odds: np.ndarray
-    """(views, diagnoses): log odds that training adds to the network's, so that it need not."""
     outline_loss: Tensor | float = 0.0
 
 
@@ -35,7 +36,10 @@ class Batches(Protocol):
 
 
 class FreshViews:
-    """New views for each step, through the whole network, so that every block learns."""
+    """New views for each step, through the whole network, so that the trunk can learn too.
+
+    Close looks are shown as mosaics, except for one batch in WHOLE_EVERY.
+    """
 
     def __init__(self, network: LesionNetwork, studio: Studio) -> None:
         self.network, self.studio = network, studio
@@ -43,23 +47,25 @@ class FreshViews:
     def draw(self, count: int, is_glance: bool, rng: np.random.Generator) -> Batch:
         with torch.autocast(self.studio.device.type, enabled=False):
             views = self.studio.views(count, is_glance, rng)
-        depths = self.network.trunk(views.pictures)
+        pictures, outlines, positions = views.pictures, views.outlines, None
+        if not is_glance and rng.integers(WHOLE_EVERY):
+            usual = self.network.positions[str(CLOSE_SIDE)]
+            pictures, outlines, positions = mosaics_of(pictures, outlines, usual)
+        depths = self.network.trunk(pictures, positions)
         outline = self.network.outline(depths[:, -1]).float()
-        summary, loss = self.network.summary(depths, outline), outline_loss(outline, views.outlines)
-        no_odds = np.zeros((count, 1))
-        return Batch(summary, views.rows, views.verdicts, views.clinical, no_odds, loss)
+        summary, loss = self.network.summary(depths, outline), outline_loss(outline, outlines)
+        return Batch(summary, views.rows, views.verdicts, views.clinical, loss)
 
 
 class BankedViews:
     """Views that the frozen trunk has summarised, of which only the lesson's photos are drawn.
 
-    `close` and `glances` are arrays, of any shape, of `records_of` views. Each photo's first is
-    its plain one.
+    `close` and `glances` are arrays, of any shape, of `records_of` views.
     """
 
     def __init__(self, lesson: Lesson, close: np.ndarray, glances: np.ndarray) -> None:
         self.records = {False: close, True: glances}
-        self.rows, self.odds, self.given_odds = {}, {}, {}
+        self.rows, self.odds = {}, {}
         row_of = np.full(1 + max(close["pages"].max(), lesson.pages.max()), -1)
         row_of[lesson.pages] = np.arange(len(lesson.pages))
         for is_glance, records in self.records.items():
@@ -71,7 +77,6 @@ class BankedViews:
             chances = usable * (lesson.chances() / views)[rows]
             faults = FAULTY_SHARES[is_glance] * faulty / max(faulty.sum(), 1)
             self.odds[is_glance] = np.cumsum(chances * (1 - faults.sum()) / chances.sum() + faults)
-            self.given_odds[is_glance] = _odds_of_being_varied(lesson, rows, chances)
 
     def draw(self, count: int, is_glance: bool, rng: np.random.Generator) -> Batch:
         odds = self.odds[is_glance]
@@ -83,22 +88,7 @@ class BankedViews:
             self.rows[is_glance][chosen],
             records["verdicts"].copy(),
             records["clinical"].copy(),
-            self.given_odds[is_glance][chosen],
         )
-
-
-def _odds_of_being_varied(lesson: Lesson, rows: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """(views, diagnoses): what a view's being plain or varied says of its diagnosis.
-
-    A rare diagnosis has more varied views for each photo. Unless training is told so, the network
-    takes hair, a ruler or darker skin for a sign of melanoma.
-    """
-    is_plain = np.zeros(len(rows), int)
-    is_plain[np.unique(rows, return_index=True)[1]] = 1
-    allowed, strata = lesson.allowed[rows], lesson.strata[rows]
-    shown = np.full((2, lesson.strata.max() + 1, allowed.shape[1]), 1e-6)
-    np.add.at(shown, (is_plain, strata), allowed * (chances / allowed.sum(axis=1))[:, None])
-    return np.log(shown / shown.sum(axis=0))[is_plain, strata]
 
 
 def summary_of(records: np.ndarray) -> Summary:

@@ -14,27 +14,38 @@ MOVED = 0.7
 """How much of the unevenness moves from the channels into the weights."""
 
 
-@torch.no_grad()
 def even_out(blocks: Iterable[nn.Module], run_examples: Callable[[], object]) -> None:
     """Rescale in place those of the blocks that `run_examples` runs, by what reaches them."""
-    makers = {layer: made for block in blocks for layer, made in _makers(block).items()}
-    largest: dict[nn.Module, Tensor] = {}
+    rescale(blocks, channel_scales(blocks, run_examples))
 
-    def note(layer: nn.Module, inputs: tuple[Tensor]) -> None:
-        largest[layer] = inputs[0].abs().amax((0, 1)).float()
+
+@torch.no_grad()
+def channel_scales(blocks: Iterable[nn.Module], run_examples: Callable[[], object]) -> list[Tensor]:
+    """For each linear layer, what to divide its channels by. A layer that is not run gets ones."""
+    layers = [layer for block in blocks for layer in _makers(block)]
+    scales = {layer: layer.weight.new_ones(layer.in_features) for layer in layers}
+
+    def measure(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+        peaks, weights = inputs[0].abs().amax((0, 1)).float(), layer.weight.abs().amax(0)
+        channels = peaks.clamp(min=0.2 * peaks.median())
+        own = channels**MOVED / weights.clamp(min=0.2 * weights.median()) ** (1 - MOVED)
+        scales[layer] = own / own.median()
 
     with ExitStack() as hooks:
-        for layer in makers:
-            hooks.enter_context(layer.register_forward_pre_hook(note))
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_pre_hook(measure))
         run_examples()
-    for layer, peaks in largest.items():
-        channels = peaks.clamp(min=0.2 * peaks.median())
-        weights = layer.weight.abs().amax(0)
-        scales = channels**MOVED / weights.clamp(min=0.2 * weights.median()) ** (1 - MOVED)
-        scales /= scales.median()
-        layer.weight *= scales
-        for values in makers[layer]:
-            values /= scales if values.ndim == 1 else scales[:, None]
+    return list(scales.values())
+
+
+@torch.no_grad()
+def rescale(blocks: Iterable[nn.Module], scales: list[Tensor]) -> None:
+    """Move `channel_scales` out of each layer's input and into its weights."""
+    makers = [pair for block in blocks for pair in _makers(block).items()]
+    for (layer, sources), own in zip(makers, scales, strict=True):
+        layer.weight *= own
+        for values in sources:
+            values /= own if values.ndim == 1 else own[:, None]
 
 
 def _makers(block: nn.Module) -> dict[nn.Module, list[Tensor]]:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from cutis.features.extractor import Extractor
 from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.gpu import advising_on_memory, has_cuda
-from cutis.features.networks.skin import PUBLIC_START, bundled_weights, is_bundled, shares_trunk
+from cutis.features.networks.skin import PUBLIC_START, bundled_weights, can_outline, is_bundled
 from cutis.learn.calibration import CalibratedLearner
 from cutis.learn.finetune.learner import (
     SMALLER_BATCH,
@@ -27,7 +28,7 @@ from cutis.learn.lesion_network.album import UNKNOWN, Lesson
 from cutis.learn.lesion_network.heads import LesionHeads
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.parallel.threads import in_parallel
-from cutis.storage.cache import settings_key
+from cutis.storage.cache import settings_key, tuned_once
 
 WHOLE_NETWORK_RATE = 0.5
 """The share of the learning rate that is used when every block learns."""
@@ -95,24 +96,31 @@ class LesionFinetune(CalibratedLearner, kind="LesionFinetune"):
     def _trained(
         self, X: Samples, classes: list[str], allowed: np.ndarray, groups: np.ndarray
     ) -> LesionWeights:
-        from cutis.learn.lesion_network import own_photos
-        from cutis.learn.lesion_network.training import Trainer, starting_network
-
-        network = starting_network(self.encoder, classes, self.random_state)
-        lesson = Lesson.of_diagnoses(allowed, groups)
+        """Train the network, unless the cache has the result. It keeps the checkpoints too."""
         digests = [hashlib.sha256(pixels.tobytes()).hexdigest() for pixels in X]
-        is_banked = shares_trunk(self.encoder) and not has_cuda()
-        if is_banked:
-            batches = own_photos.banked_views(X, digests, lesson, self.precision)
-        else:
-            batches = own_photos.fresh_views(X, lesson, network, self.precision)
+        is_banked = can_outline(self.encoder) and not has_cuda()
         steps = self.epochs * math.ceil(len(X) / self.batch_size)
         rate = self.learning_rate if is_banked else self.learning_rate * WHOLE_NETWORK_RATE
         recipe = Recipe(steps, self.batch_size, rate, seed=self.random_state)
+
+        def train(checkpoint: Path) -> LesionWeights:
+            from cutis.learn.lesion_network.own_photos import banked_views, fresh_views
+            from cutis.learn.lesion_network.starting import starting_network, starting_trunk
+            from cutis.learn.lesion_network.training import Trainer, finished, training_device
+
+            network = starting_network(self.encoder, classes, self.random_state)
+            lesson = Lesson.of_diagnoses(allowed, groups)
+            if is_banked:
+                trunk = starting_trunk(self.encoder)
+                batches = banked_views(X, digests, lesson, trunk, self.precision)
+            else:
+                batches = fresh_views(X, lesson, network.to(training_device()), self.precision)
+            Trainer(network, recipe, lesson, batches).run(self.epochs, checkpoint)
+            return finished(network, batches, classes)
+
         taught = (digests, classes, allowed.tolist(), groups.tolist())
         start = (self.encoder, self.precision, bundled_weights().digest)
-        key = settings_key(repr(recipe), start, is_banked, taught)
-        weights = Trainer(network, recipe, lesson, batches).trained(classes, self.epochs, key)
+        weights = tuned_once(settings_key(repr(recipe), start, is_banked, taught), train)
         return replace(weights, seen=bundled_weights().seen if is_bundled(self.encoder) else None)
 
 

@@ -10,6 +10,7 @@ from PIL import Image
 from cutis.features.lesion_network.framing import GLANCE_SIDE
 from cutis.features.lesion_network.looks import LesionLooks, squeezed
 from cutis.features.lesion_network.network import LesionNetwork
+from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.gpu import own_random_state
 from cutis.features.networks.skin import bundled_weights
 from cutis.learn.learner import Samples
@@ -51,10 +52,12 @@ def fresh_views(X: Samples, lesson: Lesson, network: LesionNetwork, precision: s
     return FreshViews(network, Studio(Props.drawn(album, DRAWINGS, device), lesson, device))
 
 
-def banked_views(X: Samples, digests: list[str], lesson: Lesson, precision: str) -> Batches:
+def banked_views(
+    X: Samples, digests: list[str], lesson: Lesson, start: LesionWeights, precision: str
+) -> Batches:
     """Bank a few views of each photo. The cache shares them between folds and runs."""
-    trunk = FrozenTrunk(bundled_weights(), precision)
-    recipe = (bundled_weights().digest, precision, VARIED_CLOSE_LOOKS, VARIED_GLANCES)
+    trunk = FrozenTrunk(start, precision)
+    recipe = (start.digest, precision, VARIED_CLOSE_LOOKS, VARIED_GLANCES)
 
     def views_of(row: int) -> np.ndarray:
         seed = int(digests[row][:8], 16)

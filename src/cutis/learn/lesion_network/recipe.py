@@ -12,7 +12,6 @@ class Recipe:
     """The last block's peak."""
     layer_decay: float = 0.85
     """Each block learns at this share of the next one's rate."""
+    head_rate: float = 1e-3
     drop_path: float = 0.1
-    heeds_odds: bool = True
-    """Whether a batch's `given_odds` count."""
     seed: int = 0

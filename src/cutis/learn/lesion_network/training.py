@@ -10,11 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cutis.features.lesion_network.answers import USABLE
-from cutis.features.lesion_network.network import Answers, LesionNetwork, network_of, weights_of
+from cutis.features.lesion_network.network import Answers, LesionNetwork, weights_of
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.networks.gpu import has_cuda, own_random_state
-from cutis.features.networks.pretrained import load_pretrained
-from cutis.features.networks.skin import bundled_weights, is_bundled, shares_trunk
 from cutis.learn import checkpoints
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson
 from cutis.learn.lesion_network.batches import Batch, Batches, thinned
@@ -22,9 +20,7 @@ from cutis.learn.lesion_network.cameras import on_device
 from cutis.learn.lesion_network.evening import even_out
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.progress import track
-from cutis.storage.cache import tuned_once
 
-HEAD_RATE = 1e-3
 WARM_UP = 0.08
 WEIGHT_DECAY = 0.05
 LABEL_SMOOTHING = 0.03
@@ -45,26 +41,6 @@ class Trainer:
         network.drop_path = recipe.drop_path
         for block in network.blocks:  # On a CPU, the fused kernel's backward pass is slow.
             block.attn.fused_attn = self.device.type == "cuda"
-
-    def trained(self, classes: list[str], epochs: int, key: str) -> LesionWeights:
-        """Train, unless the cache has the result under `key`. It keeps the checkpoints too."""
-
-        def train(checkpoint: Path) -> LesionWeights:
-            self.run(epochs, checkpoint)
-            return self.weights(classes)
-
-        return tuned_once(key, train)
-
-    def weights(self, classes: list[str]) -> LesionWeights:
-        """Even out the blocks that were trained, and round the network for storing."""
-        rng = np.random.default_rng(self.recipe.seed)
-        self.network.eval()
-        with own_random_state():
-            torch.manual_seed(self.recipe.seed)
-            even_out(
-                self.network.blocks, lambda: self.network(self.batches.draw(48, False, rng).summary)
-            )
-        return weights_of(self.network, classes)
 
     def run(self, epochs: int, checkpoint: Path) -> None:
         """Take every step, in this many stretches. A resumed run ends as an unbroken one would."""
@@ -101,9 +77,7 @@ class Trainer:
         verdicts = on_device(np.concatenate([batch.verdicts for batch in batches]), self.device)
         clinical = on_device(np.concatenate([batch.clinical for batch in batches]), self.device)
         allowed = on_device(self.lesson.allowed[rows, None], self.device)
-        given = np.concatenate([batch.given_odds for batch in batches])[:, None]
-        logits = answers.opinions + self.recipe.heeds_odds * on_device(given, self.device)
-        diagnosis = set_loss(logits, allowed)
+        diagnosis = set_loss(answers.opinions, allowed)
         verdict = functional.cross_entropy(answers.verdicts, verdicts)
         modality = functional.binary_cross_entropy_with_logits(
             answers.clinical, clinical.clamp(min=0).float(), (clinical != UNKNOWN).float()
@@ -111,22 +85,14 @@ class Trainer:
         return (diagnosis.sum(1) * (verdicts == USABLE)).mean() + 0.6 * verdict + 0.1 * modality
 
 
-def starting_network(encoder: str, classes: list[str], seed: int) -> LesionNetwork:
-    """A network to train, on the GPU if there is one. Skin keeps what it knows of the classes."""
+def finished(network: LesionNetwork, batches: Batches, classes: list[str]) -> LesionWeights:
+    """Even out the blocks that these batches run through, and round the network for storing."""
+    rng = np.random.default_rng(0)
+    network.eval()
     with own_random_state():
-        torch.manual_seed(seed)
-        if is_bundled(encoder):
-            network, known = network_of(bundled_weights()), bundled_weights().classes
-            rows = [known.index(name) if name in known else -1 for name in classes]
-            head = network.diagnosis_head
-            for name, values in list(head.named_parameters()):
-                average = values.mean(0, keepdim=True)
-                setattr(head, name, nn.Parameter(torch.cat([values, average])[rows].detach()))
-        else:
-            network = LesionNetwork(load_pretrained(encoder), len(classes))
-            if shares_trunk(encoder):
-                network.take_trunk(network_of(bundled_weights()))
-    return network.to(training_device())
+        torch.manual_seed(0)
+        even_out(network.blocks, lambda: network(batches.draw(48, False, rng).summary))
+    return weights_of(network, classes)
 
 
 def training_device() -> torch.device:
@@ -159,7 +125,7 @@ def _parameter_groups(network: LesionNetwork, recipe: Recipe) -> Iterator[dict]:
     peaks = [recipe.learning_rate * recipe.layer_decay**k for k in reversed(range(len(stages)))]
     staged = {parameter for stage in stages for parameter in stage}
     heads = [p for p in network.parameters() if p.requires_grad and p not in staged]
-    for stage, peak in zip([*stages, heads], [*peaks, HEAD_RATE], strict=True):
+    for stage, peak in zip([*stages, heads], [*peaks, recipe.head_rate], strict=True):
         yield {"params": [p for p in stage if p.ndim == 2], "peak": peak}
         yield {"params": [p for p in stage if p.ndim != 2], "peak": peak, "weight_decay": 0}
 
