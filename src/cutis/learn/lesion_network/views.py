@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, DARK, NOT_SKIN, USABLE
-from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE, close_view
+from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE, MARGIN, close_view
 from cutis.learn.lesion_network import cameras
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson, album_page
 from cutis.learn.lesion_network.cameras import change_some, on_device
@@ -71,8 +71,11 @@ class Props:
 class Studio:
     """Makes views like the two that scoring takes: a glance at a whole photo, and a close look."""
 
-    def __init__(self, props: Props, lesson: Lesson, device: torch.device) -> None:
-        self.props, self.lesson, self.device = props, lesson, device
+    def __init__(
+        self, props: Props, lesson: Lesson, device: torch.device, plain_share: float = 0.0
+    ) -> None:
+        """`plain_share` of the views keep their colours and get no nuisance."""
+        self.props, self.lesson, self.device, self.plain_share = props, lesson, device, plain_share
         self.chances = lesson.chances()
         self.corners = _clear_corners(lesson)
         roomy = self.corners[..., 3] >= SMALLEST_CLEAR_CORNER
@@ -93,18 +96,23 @@ class Studio:
         other = round(count * (0.05 if is_glance else 0.025))
         rows = rng.choice(len(self.chances), count, p=self.chances)
         verdicts = np.repeat([USABLE, BARE_SKIN, NOT_SKIN], [count - bare - other, bare, other])
-        wide = (rng.random(count) < (0.4 if is_glance else 0.05)) & self._can_widen(rows)
-        pictures, outlines = self._lesions(rows, wide, side, is_glance, rng)
+        is_varied = rng.random(count) >= self.plain_share
+
+        def some(share: float) -> np.ndarray:
+            return is_varied & (rng.random(count) < share)
+
+        wide = some(0.4 if is_glance else 0.05) & self._can_widen(rows)
+        pictures, outlines = self._lesions(rows, is_varied, wide, is_glance, rng)
         change_some(pictures, verdicts == BARE_SKIN, lambda _: self._bare_skin(bare, side, rng))
         change_some(pictures, verdicts == NOT_SKIN, lambda _: self._not_skin(other, side, rng))
         outlines[count - bare - other :] = 0
 
-        change_some(pictures, rng.random(count) < 0.15, cameras.darker_skin, outlines)
+        change_some(pictures, some(0.15), cameras.darker_skin, outlines)
         for nuisance, layers in zip(NUISANCES, self.props.layers, strict=True):
             share = nuisance.in_glance if is_glance else nuisance.in_close_look
             lay = partial(self._overlaid, layers, nuisance.is_opaque, rng)
-            change_some(pictures, rng.random(count) < share, lay, outlines)
-        pictures = self._photographed(pictures, is_glance, rng)
+            change_some(pictures, some(share), lay, outlines)
+        change_some(pictures, is_varied, lambda own: self._photographed(own, is_glance, rng))
         for fault, spoil, share in (
             (BLURRED, partial(cameras.blurred, least=1.6, most=7), 0.05 if is_glance else 0),
             (DARK, cameras.underexposed, 0.03 if is_glance else 0),
@@ -124,14 +132,15 @@ class Studio:
     def _lesions(
         self,
         rows: np.ndarray,
+        is_varied: np.ndarray,
         wide: np.ndarray,
-        side: int,
         is_glance: bool,
         rng: np.random.Generator,
     ) -> tuple[Tensor, Tensor]:
         count, boxes = len(rows), self.lesson.boxes[rows]
-        margins = np.exp(rng.uniform(np.log(1.15), np.log(2.7), count))
-        margins[rng.random(count) < (0.8 if is_glance else 0.12)] = 100
+        side = GLANCE_SIDE if is_glance else CLOSE_SIDE
+        margins = MARGIN * np.exp(rng.uniform(-0.4, 0.46, count) * np.where(is_varied, 1, 0.5))
+        margins[rng.random(count) < (0.8 if is_glance else 0.12 * is_varied)] = 100
         frames = close_view(boxes, self.lesson.aspects[rows], margins)
         frames[:, 2:] *= rng.uniform(0.8, 1.02, (count, 1)) * rng.uniform(0.9, 1.1, (count, 2))
         frames[:, :2] += frames[:, 2:] * rng.normal(0, 0.05, (count, 2))
