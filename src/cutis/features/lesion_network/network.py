@@ -82,7 +82,10 @@ class LesionNetwork(nn.Module):
             values = torch.tensor(backbone.pretrained_cfg[name])[:, None, None]
             self.register_buffer(name, values, persistent=False)
         self.drop_path = 0.0
-        """The chance that the last block is skipped in training; it is lower for earlier ones."""
+        """The chance that the last block is skipped in training; it is lower for earlier ones.
+
+        The trunk's blocks never are: DINOv2-S has not learnt to do without them.
+        """
 
     def trunk(self, pixels: Tensor, positions: Tensor | None = None) -> Tensor:
         """(batch, DEPTHS, 1 + patches, width): the tokens at half, three quarters and all of it.
@@ -138,7 +141,7 @@ class LesionNetwork(nn.Module):
     def _through(self, depths: range, tokens: Tensor) -> Tensor:
         for depth in depths:
             kept = None
-            if self.training:
+            if self.training and depth >= self.trunk_length:
                 chance = 1 - self.drop_path * (depth + 1) / len(self.blocks)
                 kept = tokens.new_empty(2, len(tokens), 1, 1).bernoulli_(chance) / chance
             tokens = run_block(self.blocks[depth], tokens, kept)
