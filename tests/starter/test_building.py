@@ -11,11 +11,10 @@ import cutis
 from cutis.features.networks import skin
 from cutis.learn.lesion_network import outlining, starting
 from cutis.model.preparation import checked
-from cutis.starter import assembling, bank, building, card, operating_point, rounds, trial
+from cutis.starter import assembling, averaging, bank, building, card, operating_point, trial
 from cutis.starter.sources import LABELS, Sources
 
 SMALL = {"DRAWINGS": 2, "VARIED_PARTS": 2, "CLOSE_LOOKS_IN_A_PART": 8, "GLANCES_IN_A_PART": 8}
-ROUND = rounds.Round(2, (1e-3, 2e-3), 0)
 
 
 @pytest.fixture
@@ -44,16 +43,14 @@ def small(tiny_starter_file, monkeypatch, tmp_path):
         monkeypatch.setattr(bank, name, value)
     for name, value in {"GLANCES": 8, "CLOSE_LOOKS": 8, "STEPS": 5}.items():
         monkeypatch.setattr(outlining, name, value)
-    for name in ("TRIAL_ROUNDS", "FINAL_ROUNDS"):
-        monkeypatch.setattr(building, name, (ROUND,))
     for module in (card, trial):
         monkeypatch.setattr(module, "LEFT_OUT", ("north",))
     for module in (card, operating_point):
         monkeypatch.setattr(module, "FEWEST_CASES", 1)
     monkeypatch.setattr(trial, "KEPT_BACK", 0.4)
     monkeypatch.setattr(assembling, "PRECISION", "float32")
-    monkeypatch.setattr(rounds, "BATCH_SIZE", 4)
-    monkeypatch.setattr(rounds, "CHECKPOINTS", 1)
+    for name, value in {"VIEWS_OF_A_PHOTO": 0.5, "BATCH_SIZE": 4, "CHECKPOINTS": 1}.items():
+        monkeypatch.setattr(averaging, name, value)
     monkeypatch.setattr(skin, "STARTER", tmp_path / "built.cutis")
     monkeypatch.setattr(starting, "ADDITIONS", tmp_path / "additions.npz")
     for module in (bank, starting):

@@ -35,16 +35,16 @@ SHARES = (
 )
 CLINICAL_PHOTOS = (
     "It is less sure of clinical photos than of dermoscopic ones. Nine in ten of the clinical "
-    "melanomas that it learnt from come from one study, MILK10k, and a network trained without "
-    "that study missed many of them. Test it on your own cases before you rely on it."
+    "melanomas that it learnt from come from one study, MILK10k, and an earlier network, trained "
+    "without that study, missed a quarter of them. Test it on your own cases before you rely on it."
 )
 METHOD = (
-    "Three networks were trained with some sources left out. The dermoscopic thresholds refer "
-    f"{REFERRED[DERMOSCOPIC]:.0%} of melanomas and of all cancers, on average over the sources "
-    f"that those never saw. The clinical ones refer {REFERRED[CLINICAL]:.0%}, on average over "
-    "PAD-UFES-20, which was left out, and new lesions of MILK10k, which was not. For melanoma and "
-    "for any cancer they are {}. The shipped network was then trained on everything. The results "
-    "are those of the three networks, not the shipped one's. Brackets are 95% intervals."
+    "A trial network was trained by the same recipe, without three of the sources and a fifth of "
+    "the others' lesions. On those photos, and on average over the sources, the thresholds refer "
+    f"{REFERRED[DERMOSCOPIC]:.0%} of melanomas and of all cancers in dermoscopic photos, and "
+    f"{REFERRED[CLINICAL]:.0%} in clinical ones. For melanoma and for any cancer they are {{}}. "
+    "The shipped network was then trained on everything. The results are the trial network's, not "
+    "the shipped one's. Brackets are 95% intervals."
 )
 SEVEN_CLASSES = (
     ["melanoma"], ["nevus"], ["basal cell carcinoma"], ["benign keratosis"], ["dermatofibroma"],

@@ -6,14 +6,14 @@ import pandas as pd
 from cutis.data.labels.modalities import CLINICAL, DERMOSCOPIC, MODALITIES
 from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, DARK, NOT_SKIN, VERDICTS
 
-REFERRED = {DERMOSCOPIC: 0.96, CLINICAL: 0.99}
-"""The share of melanomas, and of all cancers, to refer. Clinical photos have a wider margin, as
-their thresholds rest on one source that was left out and one that was not."""
+REFERRED = {DERMOSCOPIC: 0.97, CLINICAL: 0.99}
+"""The share of melanomas, and of all cancers, to refer. It has a margin, as half of the trial's
+sets are from sources that were trained on. Clinical photos have a wider one, with only two sets."""
 FEWEST_CASES = 10
 """Fewer give no figure, and a source with fewer melanomas has no say in a threshold."""
 CANDIDATES = np.geomspace(0.005, 0.95, 160)
 GOOD_PHOTOS_RETAKEN = {BARE_SKIN: 0.008, NOT_SKIN: 0.002, BLURRED: 0.002, DARK: 0.001}
-LOWEST_LIMITS = {BARE_SKIN: -1.5, NOT_SKIN: -3.0, BLURRED: 0.0, DARK: 0.0}
+LOWEST_LIMITS = {BARE_SKIN: -2.5, NOT_SKIN: -4.5, BLURRED: 0.0, DARK: 0.0}
 """Log odds. They leave room for good photos that are harder than any of the sources'."""
 
 

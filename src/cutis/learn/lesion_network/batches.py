@@ -18,6 +18,8 @@ from cutis.learn.lesion_network.views import Studio
 FAULTY_SHARES = {False: 0.06, True: 0.25}
 """Of banked close looks and of banked glances: how many in a batch should be retaken."""
 WHOLE_EVERY = 8
+PLAIN_SHARE = 0.5
+"""Of fresh views. A bank has each photo's plain views as scoring takes them."""
 
 
 class Batch(NamedTuple):

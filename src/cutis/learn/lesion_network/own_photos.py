@@ -22,7 +22,7 @@ from cutis.learn.lesion_network.album import (
     on_disk,
     remembered,
 )
-from cutis.learn.lesion_network.batches import BankedViews, Batches, FreshViews
+from cutis.learn.lesion_network.batches import PLAIN_SHARE, BankedViews, Batches, FreshViews
 from cutis.learn.lesion_network.frozen_trunk import FrozenTrunk, as_records
 from cutis.learn.lesion_network.views import Props, Studio
 from cutis.parallel.threads import in_parallel
@@ -49,7 +49,8 @@ def fresh_views(X: Samples, lesson: Lesson, network: LesionNetwork, precision: s
 
     pages = in_parallel(page, range(len(X)), threads=finder.threads)
     album, device = on_disk(track(pages, "Outlining lesions", len(X))), network.class_token.device
-    return FreshViews(network, Studio(Props.drawn(album, DRAWINGS, device), lesson, device))
+    props = Props.drawn(album, DRAWINGS, device)
+    return FreshViews(network, Studio(props, lesson, device, PLAIN_SHARE))
 
 
 def banked_views(

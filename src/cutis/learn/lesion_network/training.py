@@ -86,12 +86,13 @@ class Trainer:
 
 
 def finished(network: LesionNetwork, batches: Batches, classes: list[str]) -> LesionWeights:
-    """Even out the blocks that these batches run through, and round the network for storing."""
+    """Even out the blocks that these batches have trained, and round the network for storing."""
+    unfrozen = [block for block in network.blocks if block.attn.qkv.weight.requires_grad]
     rng = np.random.default_rng(0)
     network.eval()
     with own_random_state():
         torch.manual_seed(0)
-        even_out(network.blocks, lambda: network(batches.draw(48, False, rng).summary))
+        even_out(unfrozen, lambda: network(batches.draw(48, False, rng).summary))
     return weights_of(network, classes)
 
 
