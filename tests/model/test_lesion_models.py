@@ -139,8 +139,8 @@ def test_thresholds_count_a_small_source_as_much_as_a_large_one():
 
     parts = [
         ("a", "dermoscopic", 500, 0.8),
-        ("b", "dermoscopic", 5, 0.2),
-        ("c", "clinical", 9, 0.8),
+        ("b", "dermoscopic", 10, 0.2),
+        ("c", "clinical", 12, 0.8),
     ]
     photos = pd.concat(source(*part) for part in parts)
     p, y = photos[["p", "p"]].to_numpy(), photos[["y", "y"]].to_numpy()

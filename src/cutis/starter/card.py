@@ -63,8 +63,9 @@ class Answers:
     """Those of CLASSES at which the differentials hold."""
 
     def of(self, chosen: np.ndarray) -> "Answers":
-        parts = (self.rows, self.differentials, self.decisions)
-        return Answers(*(part[chosen] for part in parts), shares=self.shares)
+        return Answers(
+            self.rows[chosen], self.differentials[chosen], self.decisions[chosen], self.shares
+        )
 
 
 def starter_card(

@@ -62,7 +62,10 @@ def bundled_weights() -> LesionWeights:
 @cache
 def skin_weights(edition: str) -> SkinWeights:
     if not (ASSETS / f"{edition}.zip").exists():
-        raise CutisError(f"this release has no encoder {edition}. Upgrade cutis.")
+        raise CutisError(
+            f"this release has no encoder {edition}. Use the release that had it, or --encoder "
+            f"{SKIN} for this one's."
+        )
     return read_value(ASSETS / f"{edition}.zip")
 
 
