@@ -105,7 +105,7 @@ RACES = (
         "recalibrate {given} --model {model} --out {out}.cutis",
         "cutis.recalibrate(given, 'screener.cutis').save(f'{out}.cutis')",
         "timm, logistic", "learning.recalibrate(given, out)",
-        model="screener.cutis", warm_up="few-new/labels.csv",
+        model="screener.cutis", warm_up="new/labels.csv",
     ),
     Race(
         "`audit`", {"339 photos": "uda/labels.csv", "2,328 photos": "ham/labels.csv"},
