@@ -35,8 +35,19 @@ def drop(tab, folder):
     expect(tab.locator(".drop")).to_be_visible()
     data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
     session = tab.context.new_cdp_session(tab.page)
-    for step in ("dragEnter", "dragOver", "drop"):
+
+    def send(step):
         session.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 300, "data": data})
+
+    # As a hand does, hover until the page has answered. The browser ignores an earlier drop.
+    for _ in range(50):
+        send("dragEnter")
+        send("dragOver")
+        tab.wait_for_timeout(100)
+        if tab.locator(".drop.dragging").count():
+            break
+    expect(tab.locator(".drop.dragging")).to_be_visible()
+    send("drop")
 
 
 def test_a_reload_in_mid_drop_hides_nothing_and_erasing_leaves_nothing(
@@ -52,9 +63,9 @@ def test_a_reload_in_mid_drop_hides_nothing_and_erasing_leaves_nothing(
     (clinic / ".DS_Store").write_text("")
     with browsing() as tab:
         tab.on("dialog", lambda dialog: dialog.accept())
-        tab.goto(team.link)
         tab.route(re.compile(r"/files\?"), lambda route: route.abort())
         tab.route(re.compile("cases/[5-9]/file"), lambda route: None)  # These never get through.
+        tab.goto(team.link)
         drop(tab, clinic)
         tab.shows("#progress", "Keep this page open")
         tab.shows("#only-failed", "1")
