@@ -43,8 +43,7 @@ def small(tiny_starter_file, monkeypatch, tmp_path):
         monkeypatch.setattr(bank, name, value)
     for name, value in {"GLANCES": 8, "CLOSE_LOOKS": 8, "STEPS": 5}.items():
         monkeypatch.setattr(outlining, name, value)
-    for module in (card, trial):
-        monkeypatch.setattr(module, "LEFT_OUT", ("north",))
+    monkeypatch.setattr(trial, "LEFT_OUT", ("north",))
     for module in (card, operating_point):
         monkeypatch.setattr(module, "FEWEST_CASES", 1)
     monkeypatch.setattr(trial, "KEPT_BACK", 0.4)

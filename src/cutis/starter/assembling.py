@@ -51,7 +51,7 @@ def assembled(
         lesson.take(trial.train).class_shares(),
     )
     by_modality = dict(zip(MODALITIES, thresholds, strict=True))
-    card = starter_card(sources, heads.shares_, by_modality, answers)
+    card = starter_card(sources, trial, heads.shares_, by_modality, answers)
     return Model("encoder", LesionLooks.of(shipped, PRECISION), heads, card, triage=triage)
 
 

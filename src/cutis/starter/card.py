@@ -14,7 +14,7 @@ from cutis.model.card import CardResult, ModelCard
 from cutis.report.pages import number
 from cutis.starter.operating_point import FEWEST_CASES, REFERRED
 from cutis.starter.sources import CLASSES, MEANINGS, Sources
-from cutis.starter.trial import LEFT_OUT
+from cutis.starter.trial import Trial
 
 CREDIT = (
     "Data: HAM10000 and its masks (ViDIR Group, Medical University of Vienna; Tschandl et al. 2018 "
@@ -69,7 +69,11 @@ class Answers:
 
 
 def starter_card(
-    sources: Sources, shares: np.ndarray, thresholds: Mapping[str, np.ndarray], held_out: Answers
+    sources: Sources,
+    trial: Trial,
+    shares: np.ndarray,
+    thresholds: Mapping[str, np.ndarray],
+    held_out: Answers,
 ) -> ModelCard:
     """Write the card. `shares` are those of CLASSES in the shipped network's training."""
     photos = sources.photos
@@ -77,10 +81,10 @@ def starter_card(
     tones, types = (photos["skin"] == s for s in ("MILK10k tone 0 or 1", "Fitzpatrick V or VI"))
     dark_melanomas = (photos["diagnosis"][tones | types] == "melanoma").sum()
 
-    def told(answers: Answers, parts: pd.Series, trial: str) -> list[CardResult]:
+    def told(answers: Answers, parts: pd.Series, heading: str) -> list[CardResult]:
         own = parts.to_numpy()[answers.rows]
         return [
-            CardResult(trial, name, _figures(sources, answers.of(own == name)))
+            CardResult(heading, name, _figures(sources, answers.of(own == name)))
             for name in sorted(set(own) - {""})
         ]
 
@@ -89,7 +93,7 @@ def starter_card(
         SHARES.format(", ".join(f"{c} {p:.1%}" for c, p in zip(CLASSES, shares, strict=True))),
         METHOD.format(", and ".join(limits)),
     ]
-    is_outside = photos["clinic"].isin(LEFT_OUT).to_numpy()[held_out.rows]
+    is_outside = np.isin(held_out.rows, trial.outside)
     results = (
         *told(held_out.of(is_outside), kinds, "Source left out"),
         *told(held_out.of(~is_outside), kinds, "New lesions of a source that was trained on"),
