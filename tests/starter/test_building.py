@@ -48,7 +48,7 @@ def small(tiny_starter_file, monkeypatch, tmp_path):
         monkeypatch.setattr(module, "FEWEST_CASES", 1)
     monkeypatch.setattr(trial, "KEPT_BACK", 0.4)
     monkeypatch.setattr(assembling, "PRECISION", "float32")
-    for name, value in {"VIEWS_OF_A_PHOTO": 0.5, "BATCH_SIZE": 4, "CHECKPOINTS": 1}.items():
+    for name, value in {"EPOCHS": 1, "BATCH_SIZE": 8}.items():
         monkeypatch.setattr(averaging, name, value)
     monkeypatch.setattr(skin, "STARTER", tmp_path / "built.cutis")
     monkeypatch.setattr(starting, "ADDITIONS", tmp_path / "additions.npz")

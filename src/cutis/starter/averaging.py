@@ -1,11 +1,10 @@
 """The second stage of the starter's training, in which the trunk learns too.
 
-Copies of the network train on fresh views, and their weights are averaged with those that they
-started from (Wortsman et al. 2022). No copy alone did better than its start in the trial.
+A copy of the network trains on fresh views. Its weights are then averaged with those that it
+started from, which keeps more of what holds at other clinics (Wortsman et al. 2022).
 """
 
 from copy import deepcopy
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,34 +19,26 @@ from cutis.storage.cache import settings_key, tuned_once
 
 FROZEN_SHARE = 1 / 3
 """Of the blocks. Leaving the first ones as they are saves a quarter of the time."""
-VIEWS_OF_A_PHOTO, BATCH_SIZE = 1.57, 32
-RATES = ((2.5e-5, 2e-4), (6e-5, 3e-4))
-"""For each copy, the last block's learning rate and the heads'."""
-FIRST_SEED, CHECKPOINTS = 21, 8
+EPOCHS, BATCH_SIZE = 5, 40
+LEARNING_RATE, HEAD_RATE, SEED = 5e-5, 3e-4, 21
+COPY_SHARE = 0.65
+"""The trained copy's part in the average."""
 
 
-def average_with_trained_copies(network: LesionNetwork, studio: Studio, key: str) -> None:
+def average_with_trained_copy(network: LesionNetwork, studio: Studio, key: str) -> None:
     """Improve the network in place. `key` names it and the studio's photos in the cache."""
     first_blocks = network.blocks[: round(FROZEN_SHARE * len(network.blocks))]
     for part in (network.patches, network.class_token, first_blocks):
         part.requires_grad_(False)
-    steps = round(VIEWS_OF_A_PHOTO * len(studio.lesson.pages) / BATCH_SIZE)
-    states = [dict(_state(network))]
-    for seed, (rate, head_rate) in enumerate(RATES, FIRST_SEED):
-        recipe = Recipe(steps, BATCH_SIZE, rate, head_rate=head_rate, seed=seed)
-        train = partial(_trained_copy, network, studio, recipe)
-        states.append(dict(tuned_once(settings_key(key, repr(recipe)), train)))
-    means = {name: np.mean([state[name] for state in states], axis=0) for name in states[0]}
-    network.load_state_dict({name: torch.tensor(mean) for name, mean in means.items()})
+    steps = EPOCHS * len(studio.lesson.pages) // BATCH_SIZE
+    recipe = Recipe(steps, BATCH_SIZE, LEARNING_RATE, head_rate=HEAD_RATE, seed=SEED)
 
+    def train(checkpoint: Path) -> list[tuple[str, np.ndarray]]:
+        copy = deepcopy(network)
+        Trainer(copy, recipe, studio.lesson, FreshViews(copy, studio)).run(EPOCHS, checkpoint)
+        return [(name, tensor.numpy()) for name, tensor in copy.state_dict().items()]
 
-def _trained_copy(
-    network: LesionNetwork, studio: Studio, recipe: Recipe, checkpoint: Path
-) -> list[tuple[str, np.ndarray]]:
-    copy = deepcopy(network)
-    Trainer(copy, recipe, studio.lesson, FreshViews(copy, studio)).run(CHECKPOINTS, checkpoint)
-    return _state(copy)
-
-
-def _state(network: LesionNetwork) -> list[tuple[str, np.ndarray]]:
-    return [(name, tensor.numpy()) for name, tensor in network.state_dict().items()]
+    state = network.state_dict()
+    for name, trained in tuned_once(settings_key(key, repr(recipe)), train):
+        state[name] = state[name] + COPY_SHARE * (torch.tensor(trained) - state[name])
+    network.load_state_dict(state)

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import torch
 from PIL import Image
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from cutis.data.images.reading import read_image
 from cutis.features.lesion_network.framing import CLOSE_SIDE
@@ -63,9 +64,8 @@ class Bank:
         lesson, (public, scales) = lesson_of(sources, aspects), _public_weights(album)
         props = Props.drawn(album, DRAWINGS, CPU, histology_pages(sources))
         trunk, is_masked = FrozenTrunk(public, PRECISION), sources.photos["mask"].notna()
-        log.info("Learning to outline from the masks")
-        learn_outlines(trunk, Studio(props, lesson.take(np.flatnonzero(is_masked)), CPU))
         key = settings_key(list(sources.dataset.cases["digest"]), public.digest)
+        _teach_outlines(trunk, Studio(props, lesson.take(np.flatnonzero(is_masked)), CPU), key)
 
         plain = _plain_views(sources, lesson, trunk, key)
         for row in np.flatnonzero(~is_masked).tolist():
@@ -97,6 +97,19 @@ def _public_weights(album: np.ndarray) -> tuple[LesionWeights, list[torch.Tensor
     scales = channel_scales(network.blocks, lambda: Trunk(network)(examples))
     rescale(network.blocks, scales)
     return weights_of(network, CLASSES), scales
+
+
+def _teach_outlines(trunk: FrozenTrunk, studio: Studio, key: str) -> None:
+    """Train the trunk's outline head on the studio's masks, or take it from the cache."""
+    head = trunk.network.outline_head
+
+    def train(_: Path) -> np.ndarray:
+        log.info("Learning to outline from the masks")
+        learn_outlines(trunk, studio)
+        return parameters_to_vector(head.parameters()).detach().numpy()
+
+    weights = tuned_once(settings_key(key, "outline"), train)
+    vector_to_parameters(torch.tensor(weights), head.parameters())
 
 
 def _plain_views(sources: Sources, lesson: Lesson, trunk: FrozenTrunk, key: str) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Drawn things that turn up in skin photos and must not decide a diagnosis."""
 
-import string
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,9 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-SIDE = 448
-"""Everything is drawn at this size, and kept at half of it."""
-Colour = tuple[int, ...]
+from cutis.learn.lesion_network.canvas import SIDE, any_colour, any_words, as_colour, blank_sheet
+from cutis.learn.lesion_network.scenes import scene
 
 
 @dataclass(frozen=True)
@@ -29,12 +27,12 @@ def drawn_layers(nuisance: Nuisance, count: int, rng: Generator) -> np.ndarray:
 
 
 def _hair(rng: Generator) -> Image.Image:
-    layer, pen = _sheet()
+    layer, pen = blank_sheet()
     shade = rng.uniform(0, 70) if rng.random() < 0.85 else rng.uniform(120, 255)
-    colour = _colour(shade * np.array([1, rng.uniform(0.7, 1), rng.uniform(0.55, 0.9)]))
+    colour = as_colour(shade * np.array([1, rng.uniform(0.7, 1), rng.uniform(0.55, 0.9)]))
     heading, scatter = rng.uniform(0, np.pi), rng.choice([0.3, 3])
-    reach, width = SIDE * rng.choice([0.1, 0.5, 1, 1.5]), rng.integers(1, 4)
-    for _ in range(int(np.exp(rng.uniform(1.5, 4.6)))):
+    reach, width = SIDE * rng.choice([0.1, 0.5, 1, 1.5]), rng.choice([1, 1, 2, 2, 3, 4, 6])
+    for _ in range(int(min(np.exp(rng.uniform(1.5, 4.6)), 160 / width))):
         turns = heading + rng.normal(0, scatter) + np.linspace(0, rng.normal(0, 1), 24)
         steps = np.column_stack([np.cos(turns), np.sin(turns)]) * reach * rng.uniform(0.4, 1) / 24
         path = steps.cumsum(0) - steps.sum(0) / 2 + rng.uniform(0, SIDE, 2)
@@ -44,12 +42,12 @@ def _hair(rng: Generator) -> Image.Image:
 
 
 def _ruler(rng: Generator) -> Image.Image:
-    layer, pen = _sheet()
+    layer, pen = blank_sheet()
     top, depth = SIDE * rng.uniform(0.62, 0.9), SIDE * rng.uniform(0.08, 0.35)
     left, right = SIDE * rng.uniform(-0.6, 0.35), SIDE * rng.uniform(0.65, 1.6)
-    paper = _colour(rng.uniform(190, 255) - rng.uniform(0, 25, 3))
-    paper = _any_colour(rng) if rng.random() < 0.3 else paper
-    ink = _colour(rng.uniform(0, 60, 3)) if sum(paper) > 270 else (240, 240, 240)
+    paper = as_colour(rng.uniform(190, 255) - rng.uniform(0, 25, 3))
+    paper = any_colour(rng) if rng.random() < 0.3 else paper
+    ink = as_colour(rng.uniform(0, 60, 3)) if sum(paper) > 270 else (240, 240, 240)
     pen.rectangle((left, top, right, top + depth), (*paper, 255 if rng.random() < 0.85 else 70))
     pitch, width = rng.uniform(4, 26), int(rng.integers(1, 4))
     font = ImageFont.load_default(depth * rng.uniform(0.2, 0.4))
@@ -62,7 +60,7 @@ def _ruler(rng: Generator) -> Image.Image:
 
 def _grid(rng: Generator) -> Image.Image:
     """A dermatoscope's scale, or squares over the whole picture."""
-    layer, pen = _sheet()
+    layer, pen = blank_sheet()
     ink = (*[int(rng.choice([0, 40, 255]))] * 3, int(rng.uniform(110, 255)))
     width, level = int(rng.integers(1, 4)), SIDE * rng.uniform(0.1, 0.9)
     if rng.random() < 0.4:
@@ -80,9 +78,9 @@ def _grid(rng: Generator) -> Image.Image:
 
 def _ink(rng: Generator) -> Image.Image:
     """A surgical marker's dots, dashes or ring."""
-    layer, pen = _sheet()
+    layer, pen = blank_sheet()
     shades = np.array([(70, 30, 120), (30, 35, 120), (25, 22, 35), (115, 50, 150), (20, 90, 110)])
-    ink = (*_colour(rng.choice(shades) * rng.uniform(0.7, 1.3, 3)), int(rng.uniform(130, 245)))
+    ink = (*as_colour(rng.choice(shades) * rng.uniform(0.7, 1.3, 3)), int(rng.uniform(130, 245)))
     radius, width = SIDE * rng.uniform(0.22, 0.52), rng.uniform(5, 24)
     marks, sweep = rng.integers(1, 11), rng.choice([0.02, 0.5, 1])
     for start in rng.uniform(0, 7) + np.arange(marks) * 2 * np.pi / marks:
@@ -95,7 +93,7 @@ def _ink(rng: Generator) -> Image.Image:
 
 def _border(rng: Generator) -> Image.Image:
     white, black = (255, 255, 255), (0, 0, 0)
-    layer, pen = _sheet([white, white, black, _any_colour(rng)][rng.integers(4)])
+    layer, pen = blank_sheet([white, white, black, any_colour(rng)][rng.integers(4)])
     margins = np.full(4, SIDE * rng.uniform(0.01, 0.2))
     margins *= [[1, 1, 1, 1], [1, 0, 1, 0], rng.random(4)][rng.choice(3, p=[0.5, 0.25, 0.25])]
     pen.rectangle([*margins[:2], *(SIDE - margins[2:])], (0, 0, 0, 0))
@@ -104,7 +102,7 @@ def _border(rng: Generator) -> Image.Image:
 
 def _vignette(rng: Generator) -> Image.Image:
     """The dark ring of a dermatoscope."""
-    layer, pen = _sheet((0, 0, 0))
+    layer, pen = blank_sheet((0, 0, 0))
     centre = SIDE * rng.normal(0.5, 0.02, 2)
     radii = SIDE * rng.uniform(0.45, 0.7) * np.array([rng.uniform(0.75, 1), 1])
     pen.ellipse([*(centre - radii), *(centre + radii)], (0, 0, 0, 0))
@@ -112,19 +110,19 @@ def _vignette(rng: Generator) -> Image.Image:
 
 
 def _watermark(rng: Generator) -> Image.Image:
-    layer, pen = _sheet()
+    layer, pen = blank_sheet()
     for _ in range(rng.integers(1, 4)):
         size = rng.uniform(12, 60)
-        shade = [(255, 255, 255), (0, 0, 0), _any_colour(rng)][rng.choice(3, p=[0.6, 0.2, 0.2])]
+        shade = [(255, 255, 255), (0, 0, 0), any_colour(rng)][rng.choice(3, p=[0.6, 0.2, 0.2])]
         ink = (*shade, int(rng.uniform(70, 255 if size < 35 else 170)))
         corner = SIDE * rng.uniform([-0.1, 0], [0.6, 0.95])
-        pen.text(corner.tolist(), _words(rng), ink, ImageFont.load_default(size))
+        pen.text(corner.tolist(), any_words(rng), ink, ImageFont.load_default(size))
     return _turned(layer, rng)
 
 
 def _glare(rng: Generator) -> Image.Image:
     """A flash's specks, or bubbles in the contact fluid."""
-    layer, pen = _sheet()
+    layer, pen = blank_sheet()
     centre, spread = SIDE * rng.uniform(0.3, 0.7, 2), SIDE * rng.uniform(0.05, 0.3)
     bubbles = rng.random() < 0.4
     for point in rng.normal(centre, spread, (rng.integers(5, 30 if bubbles else 300), 2)):
@@ -138,7 +136,7 @@ def _glare(rng: Generator) -> Image.Image:
 
 def _surroundings(rng: Generator) -> Image.Image:
     """Clothes or a room, past the edge of a limb or a trunk."""
-    layer = scene(rng) if rng.random() < 0.4 else Image.new("RGB", (SIDE, SIDE), _any_colour(rng))
+    layer = scene(rng) if rng.random() < 0.4 else Image.new("RGB", (SIDE, SIDE), any_colour(rng))
     cover = Image.new("L", (SIDE, SIDE), 255)
     radii = SIDE * np.array([rng.uniform(0.22, 0.55), rng.uniform(0.5, 1.5)])
     centre = SIDE * rng.normal(0.5, 0.08, 2)
@@ -148,53 +146,8 @@ def _surroundings(rng: Generator) -> Image.Image:
     return layer
 
 
-def scene(rng: Generator) -> Image.Image:
-    """A picture of no skin: clouds of colour, overlapping shapes, or a page of text."""
-    if rng.random() < 0.12:
-        page, pen = _sheet(_colour(rng.uniform(200, 255, 3)))
-        size = rng.uniform(8, 40)
-        for top in np.arange(0, SIDE, size * rng.uniform(1.1, 2.5)):
-            line = " ".join(_words(rng) for _ in range(5))
-            pen.text((10, top), line, (20, 20, 20), ImageFont.load_default(size))
-        return page.convert("RGB")
-    palette = np.array([_any_colour(rng) for _ in range(rng.integers(2, 9))])
-    clouds = rng.choice(palette, (rng.integers(1, 12), rng.integers(1, 12)))
-    picture = Image.fromarray(np.uint8(clouds)).resize((SIDE, SIDE), Image.Resampling.BICUBIC)
-    pen = ImageDraw.Draw(picture, "RGBA")
-    for size in np.sort(SIDE * rng.uniform(0.1, 0.7, int(np.exp(rng.uniform(0, 6)))) ** 2)[::-1]:
-        colour = (*_colour(rng.choice(palette) * rng.uniform(0.5, 1.4)), int(rng.uniform(120, 255)))
-        centre, radii = rng.uniform(0, SIDE, 2), size * rng.uniform(0.1, 1, 2)
-        if rng.random() < 0.3:
-            pen.polygon(rng.normal(centre, radii, (4, 2)).ravel().tolist(), colour)
-        else:
-            shape = pen.ellipse if rng.random() < 0.5 else pen.rectangle
-            shape([*(centre - radii), *(centre + radii)], colour)
-    grain = Image.fromarray(np.float32(rng.normal(1, 0.25 * rng.random(), rng.integers(4, 300, 2))))
-    shading = np.asarray(grain.resize((SIDE, SIDE), Image.Resampling.BICUBIC))[..., None]
-    return Image.fromarray(np.uint8(np.clip(np.asarray(picture) * shading, 0, 255)))
-
-
-def _sheet(colour: Colour | None = None) -> tuple[Image.Image, ImageDraw.ImageDraw]:
-    layer = Image.new("RGBA", (SIDE, SIDE), (*colour, 255) if colour else (0, 0, 0, 0))
-    return layer, ImageDraw.Draw(layer)
-
-
 def _turned(layer: Image.Image, rng: Generator) -> Image.Image:
     return layer.rotate(rng.choice([0, 25]) * rng.normal(), Image.Resampling.BILINEAR)
-
-
-def _words(rng: Generator) -> str:
-    return "".join(
-        rng.choice(list(f"{string.ascii_letters}{string.digits} .©"), rng.integers(4, 16))
-    )
-
-
-def _any_colour(rng: Generator) -> Colour:
-    return _colour(rng.uniform(10, 245) + rng.normal(0, rng.choice([10, 70]), 3))
-
-
-def _colour(values: np.ndarray) -> Colour:
-    return tuple(np.clip(values, 0, 255).astype(int).tolist())
 
 
 NUISANCES = (

@@ -15,7 +15,8 @@ from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE, MARGI
 from cutis.learn.lesion_network import cameras
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson, album_page
 from cutis.learn.lesion_network.cameras import change_some, on_device
-from cutis.learn.lesion_network.drawings import NUISANCES, drawn_layers, scene
+from cutis.learn.lesion_network.drawings import NUISANCES, drawn_layers
+from cutis.learn.lesion_network.scenes import scene
 
 VIEWS_AT_ONCE = 32
 SMALLEST_CLEAR_CORNER = 0.3
