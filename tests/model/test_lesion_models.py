@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 import cutis
 from cutis.data.labels.modalities import stated_modality
-from cutis.features.lesion_network.answers import BLURRED, VERDICTS
+from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, VERDICTS
 from cutis.features.networks import skin
 from cutis.learn.calibration import Calibration
 from cutis.starter.operating_point import modality_thresholds
@@ -87,6 +87,17 @@ def test_a_retake_names_its_cause(tiny_starter, photos):
     tiny_starter.learner.photo_[-1, BLURRED] = 99
     (row,) = tiny_starter.screen(photos[0]).to_dict("records")
     assert (row["decision"], row["note"]) == ("retake", "too blurred")
+
+
+def test_a_photo_is_routine_only_if_it_surely_shows_a_lesion(tiny_starter, photos):
+    tiny_starter.learner.retake_limits_ = np.full(len(VERDICTS), 50.0)
+    tiny_starter.learner.photo_[-1, BARE_SKIN] = 30
+    table = pd.DataFrame({"image": photos[:2], "modality": ["dermoscopic", "clinical"]})
+    assert tiny_starter.screen(table)["decision"].tolist() == ["routine", "refer"]
+    tiny_starter.learner.clearing_limits_ = np.full(len(VERDICTS), 20.0)
+    results = tiny_starter.screen(table)
+    assert results["decision"].tolist() == ["retake", "refer"]
+    assert results["note"][0] == "no lesion in view"
 
 
 def test_heat_maps_show_the_outline_and_change_no_score(tiny_starter, photos, tmp_path):

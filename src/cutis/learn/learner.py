@@ -91,8 +91,8 @@ class Learner(Estimator):
         """Score how unusual each image is; above 1 is stranger than nearly all training images."""
         return np.zeros(len(X))
 
-    def faults(self, X: Samples) -> list[str]:
-        """For each photo, why it must be retaken, or ""."""
+    def faults(self, X: Samples, is_cleared: np.ndarray) -> list[str]:
+        """For each photo, why it must be retaken, or "". `is_cleared` if no label is called."""
         return [""] * len(X)
 
     def modalities(self, X: Samples) -> list[str]:

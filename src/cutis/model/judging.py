@@ -102,7 +102,7 @@ def _scores(
         kinds = [told or own for told, own in zip(stated, seen, strict=True)]
         thresholds = np.array(list(map(triage.thresholds_for, kinds)))
         called = deciding >= thresholds
-    faults, novelties = learner.faults(photos), _novelties(learner, photos)
+    faults, novelties = learner.faults(photos, ~called.any(axis=1)), _novelties(learner, photos)
 
     def score(row: int) -> Score:
         if faults[row] or 0 < triage.retake_novelty <= novelties[row]:

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from cutis.data.images.reading import read_image
 from cutis.data.labels.modalities import MODALITIES
-from cutis.features.lesion_network.looks import DECODED_SIDE, LesionLooks
+from cutis.features.extraction import FeatureList
+from cutis.features.lesion_network.looks import LesionLooks
 from cutis.features.lesion_network.weights import LesionWeights
 from cutis.features.photos.quality import Quality
 from cutis.learn.calibration import Calibration
@@ -16,8 +15,6 @@ from cutis.learn.lesion_network.heads import LesionHeads
 from cutis.model.judging import decide, judge
 from cutis.model.trained import Model
 from cutis.model.triage import Triage
-from cutis.parallel.threads import in_parallel
-from cutis.progress import track
 from cutis.starter.bank import PRECISION
 from cutis.starter.card import Answers, starter_card
 from cutis.starter.operating_point import modality_thresholds, retake_limits
@@ -33,7 +30,8 @@ def assembled(
 ) -> Model:
     """Set the thresholds on the photos that `tried` never saw, and write the card."""
     rows, tried_heads, heads = trial.held_out, plain_heads(tried), plain_heads(shipped)
-    features = _features(tried, sources.dataset.cases["content"].iloc[rows])
+    cases, looks = sources.dataset.cases.iloc[rows], LesionLooks.of(tried, PRECISION)
+    features = list(FeatureList(looks, list(cases["content"]), list(cases["digest"])))
     thresholds = modality_thresholds(
         tried_heads.predict_proba(features), sources.dataset.y[rows], sources.photos.iloc[rows]
     )
@@ -60,10 +58,3 @@ def plain_heads(weights: LesionWeights) -> LesionHeads:
     heads, count = LesionHeads().adopt(weights, MEANINGS), len(LABELS)
     heads.calibration_ = Calibration(np.ones(count), np.zeros(count), np.full(count, np.nan))
     return heads
-
-
-def _features(weights: LesionWeights, files: pd.Series) -> list[np.ndarray]:
-    looks = LesionLooks.of(weights, PRECISION)
-    looks.prepare()
-    each = in_parallel(lambda file: looks.of_decoded(read_image(file, DECODED_SIDE), file), files)
-    return list(track(each, "Scoring the trial's photos", len(files)))

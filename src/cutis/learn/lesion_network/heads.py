@@ -1,7 +1,7 @@
 """From a photo's two looks to its diagnosis, its modality, and whether it must be retaken."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -33,6 +33,9 @@ class LesionHeads(CalibratedLearner, kind="LesionHeads"):
         "crop frame > glance, for the outline > close look at the lesion > distribution over"
         " diagnoses > calibration"
     )
+
+    clearing_limits_ = cast(np.ndarray | None, None)
+    """Stricter `retake_limits_`, if any, for a photo that would be routine."""
 
     def adopt(self, weights: LesionWeights, meanings: np.ndarray) -> Self:
         """`meanings` is (classes, labels): 1, 0, or NaN where a class does not settle a label."""
@@ -106,11 +109,13 @@ class LesionHeads(CalibratedLearner, kind="LesionHeads"):
         odds[:, [BLURRED, DARK]] = glance[:, [BLURRED, DARK]]
         return odds
 
-    def faults(self, X: Samples) -> list[str]:
+    def faults(self, X: Samples, is_cleared: np.ndarray) -> list[str]:
         if self.retake_limits_ is None:
-            return super().faults(X)
-        odds = self.retake_odds(X)
-        causes = np.where(odds > self.retake_limits_, odds, -np.inf)
+            return super().faults(X, is_cleared)
+        odds, limits = self.retake_odds(X), self.retake_limits_
+        if self.clearing_limits_ is not None:
+            limits = np.where(is_cleared[:, None], self.clearing_limits_, limits)
+        causes = np.where(odds > limits, odds, -np.inf)
         return [CAUSES[row.argmax()] if row.max() > -np.inf else "" for row in causes]
 
     def explain(self, X: Samples) -> list[np.ndarray]:
