@@ -158,3 +158,14 @@ def test_thresholds_count_a_small_source_as_much_as_a_large_one():
     dermoscopic, clinical = modality_thresholds(p, y, photos).min(axis=1)
     assert 0.05 < dermoscopic <= 0.2
     assert 0.3 < clinical <= 0.8
+
+
+def test_a_threshold_leaves_room_for_scores_that_run_lower_elsewhere():
+    p = np.r_[np.full(20, 0.5), np.linspace(0.01, 0.49, 100)]
+    photos = pd.concat(
+        pd.DataFrame({"p": p, "y": p == 0.5, "clinic": "a", "modality": modality})
+        for modality in ("dermoscopic", "clinical")
+    )
+    thresholds = modality_thresholds(*(photos[[c, c]].to_numpy(float) for c in "py"), photos)
+    # Log odds lower by 0.75 turn a probability of 0.5 into 0.321.
+    np.testing.assert_allclose(thresholds.min(axis=1), 0.316, atol=0.006)

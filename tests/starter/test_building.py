@@ -11,7 +11,7 @@ import cutis
 from cutis.features.networks import skin
 from cutis.learn.lesion_network import outlining, starting
 from cutis.model.preparation import checked
-from cutis.starter import assembling, averaging, bank, building, card, operating_point, trial
+from cutis.starter import assembling, bank, building, card, operating_point, trial, trunk
 from cutis.starter.sources import LABELS, Sources
 
 SMALL = {"DRAWINGS": 2, "VARIED_PARTS": 2, "CLOSE_LOOKS_IN_A_PART": 8, "GLANCES_IN_A_PART": 8}
@@ -49,7 +49,7 @@ def small(tiny_starter_file, monkeypatch, tmp_path):
     monkeypatch.setattr(trial, "KEPT_BACK", 0.4)
     monkeypatch.setattr(assembling, "PRECISION", "float32")
     for name, value in {"EPOCHS": 1, "BATCH_SIZE": 8}.items():
-        monkeypatch.setattr(averaging, name, value)
+        monkeypatch.setattr(trunk, name, value)
     monkeypatch.setattr(skin, "STARTER", tmp_path / "built.cutis")
     monkeypatch.setattr(starting, "ADDITIONS", tmp_path / "additions.npz")
     for module in (bank, starting):

@@ -17,7 +17,7 @@ from cutis.model.trained import Model
 from cutis.model.triage import Triage
 from cutis.starter.bank import PRECISION
 from cutis.starter.card import Answers, starter_card
-from cutis.starter.operating_point import modality_thresholds, retake_limits
+from cutis.starter.operating_point import clearing_limits, modality_thresholds, retake_limits
 from cutis.starter.sources import LABELS, MEANINGS, Sources
 from cutis.starter.trial import Trial
 
@@ -37,8 +37,9 @@ def assembled(
     )
     triage = Triage(SIZE_ALONE, np.full(len(LABELS), np.nan), modality_thresholds=thresholds)
     heads.calibration_ = replace(heads.calibration_, thresholds=thresholds[0])
-    heads.retake_limits_ = retake_limits(tried_heads.retake_odds(features))
-    heads.shares_, tried_heads.retake_limits_ = lesson.class_shares(), heads.retake_limits_
+    heads.shares_, limits = lesson.class_shares(), retake_limits(tried_heads.retake_odds(features))
+    for own in (heads, tried_heads):
+        own.retake_limits_, own.clearing_limits_ = limits, clearing_limits(limits)
 
     # These are the decisions of `screen`, with the modality taken from each photo.
     scores = judge(tried_heads, triage, [features], [Quality()] * len(rows))

@@ -10,10 +10,10 @@ from cutis.learn.lesion_network.training import finished
 from cutis.learn.lesion_network.views import Studio
 from cutis.progress import log
 from cutis.starter.assembling import assembled
-from cutis.starter.averaging import average_with_trained_copy
 from cutis.starter.bank import CPU, Bank
 from cutis.starter.sources import CLASSES, Sources
 from cutis.starter.trial import Trial
+from cutis.starter.trunk import train_with_trunk
 from cutis.storage.cache import settings_key
 
 
@@ -31,5 +31,5 @@ def build(sources: Sources) -> None:
 def _trained(bank: Bank, rows: np.ndarray) -> LesionWeights:
     network = bank.with_trained_tail(rows)
     studio = Studio(bank.props, bank.lesson.take(rows), CPU, PLAIN_SHARE)
-    average_with_trained_copy(network, studio, settings_key(bank.key, rows.tolist()))
+    train_with_trunk(network, studio, settings_key(bank.key, rows.tolist()))
     return finished(network, FreshViews(network, studio), CLASSES)

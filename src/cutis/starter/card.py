@@ -41,8 +41,9 @@ CLINICAL_PHOTOS = (
 METHOD = (
     "A trial network was trained by the same recipe, without three of the sources and a fifth of "
     "the others' lesions. On those photos, and on average over the sources, the thresholds refer "
-    f"{REFERRED[DERMOSCOPIC]:.0%} of melanomas and of all cancers in dermoscopic photos, and "
-    f"{REFERRED[CLINICAL]:.0%} in clinical ones. For melanoma and for any cancer they are {{}}. "
+    f"{REFERRED[DERMOSCOPIC]:.1%} of melanomas and of all cancers in dermoscopic photos, and "
+    f"{REFERRED[CLINICAL]:.1%} in clinical ones, allowing for scores that run higher or lower at "
+    "another clinic. For melanoma and for any cancer they are {}. "
     "The shipped network was then trained on everything. The results are the trial network's, not "
     "the shipped one's. Brackets are 95% intervals."
 )
