@@ -102,7 +102,8 @@ def _scores(
         kinds = [told or own for told, own in zip(stated, seen, strict=True)]
         thresholds = np.array(list(map(triage.thresholds_for, kinds)))
         called = deciding >= thresholds
-    faults, novelties = learner.faults(photos, ~called.any(axis=1)), _novelties(learner, photos)
+    is_cleared = np.logical_not(called.any(axis=1))
+    faults, novelties = learner.faults(photos, is_cleared), _novelties(learner, photos)
 
     def score(row: int) -> Score:
         if faults[row] or 0 < triage.retake_novelty <= novelties[row]:

@@ -68,9 +68,9 @@ def _surface(size: tuple[int, int], colours: np.ndarray, rng: Generator) -> Imag
     def spread(cells: np.ndarray) -> np.ndarray:
         return np.asarray(Image.fromarray(cells).resize(size, Image.Resampling.BICUBIC))
 
-    clouds = spread(np.uint8(rng.choice(colours, rng.integers(1, 6, 2))))
-    light = spread(np.float32(rng.normal(0, 0.35, (3, 3))))
+    clouds = spread(rng.choice(colours, rng.integers(1, 6, 2)).astype(np.uint8))
+    light = spread(rng.normal(0, 0.35, (3, 3)).astype(np.float32))
     for _ in range(rng.integers(3)):
         cells = np.exp(rng.uniform(0.5, np.log(max(size) + 2), 2)).astype(int)
-        light = light + spread(np.float32(rng.normal(0, 0.35 * rng.random(), cells)))
+        light = light + spread(rng.normal(0, 0.35 * rng.random(), cells).astype(np.float32))
     return Image.fromarray(np.uint8(np.clip(clouds * np.exp(light)[..., None], 0, 255)))
