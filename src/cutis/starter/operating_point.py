@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from cutis.data.labels.modalities import CLINICAL, DERMOSCOPIC, MODALITIES
 from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, DARK, NOT_SKIN, VERDICTS
 
-REFERRED = {DERMOSCOPIC: 0.965, CLINICAL: 0.975}
+REFERRED = {DERMOSCOPIC: 0.97, CLINICAL: 0.975}
 """The share of melanomas, and of all cancers, to refer. It has a margin, as half of the trial's
 sets are from sources that were trained on. Clinical photos have a wider one, with only two sets."""
 FEWEST_CASES = 10
