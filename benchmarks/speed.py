@@ -17,6 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from huggingface_hub import hf_hub_download
 from inputs import have
 from measuring import CUTIS, cost
 from races import RACES
@@ -163,7 +164,9 @@ def part_row(data, feature, name, peer, script, package):
 def main(data, only):
     os.environ["CUTIS_CACHE"] = "stored"
     Path("out").mkdir(exist_ok=True)
-    Encoder().pinned().prepare()  # Downloads the weights that both sides use.
+    Encoder().pinned().prepare()
+    # The peers ask for the same weights by branch, and not by revision.
+    hf_hub_download("timm/vit_small_patch14_dinov2.lvd142m", "model.safetensors")
     os.environ["HF_HUB_OFFLINE"] = "1"
 
     def wanted(feature, name):
