@@ -40,8 +40,8 @@ from cutis.web.schema import (
 THUMBNAIL = 160
 ASK_HERE = "Give its microns per pixel (mpp), and score it again."
 HEAT = (
-    "Blue areas raise this score, and yellow ones most. Every photo has such areas, even with a "
-    "low score. They show what moved the model, not where disease is."
+    "Blue areas raise this score, and yellow ones most. Violet ones lower it. Even a low score can "
+    "have blue areas. They show what moved the model, not where disease is."
 )
 REGIONS = (
     "The outline marks what counts most for this term, and green shows other evidence. "

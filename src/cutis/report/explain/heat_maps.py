@@ -14,10 +14,13 @@ from cutis.report.pages import render
 from cutis.report.pictures import picture_uri, shrunk
 
 SHOWN_SIDE = 600
-WARM, HOT = np.array([0, 190, 255]), np.array([255, 240, 0])
+WARM, HOT, VIOLET = np.array([0, 190, 255]), np.array([255, 240, 0]), np.array([150, 70, 255])
 """Colours that skin does not have."""
 _SHARES = np.linspace(0, 1, 256)[:, None]
-TINTS = np.uint8(np.hstack([WARM + _SHARES * (HOT - WARM), 255 * 0.7 * np.sqrt(_SHARES)])).tobytes()
+RAISING, LOWERING = (
+    np.uint8(np.hstack([weak + _SHARES * (strong - weak), 255 * 0.7 * np.sqrt(_SHARES)])).tobytes()
+    for weak, strong in ((WARM, HOT), (VIOLET, VIOLET))
+)
 """A colour and an opacity for each level of heat."""
 
 
@@ -30,13 +33,25 @@ def draw_heat(photo: Image.Image, heat: Heat, label: int) -> Image.Image:
 
 
 def heat_tint(heat: Heat, label: int, size: tuple[int, int]) -> Image.Image:
-    """Tint the cells that raise the score more than the average cell, the strongest in yellow."""
-    cells = heat.cells[..., label]
-    excess = np.maximum(cells - cells.mean(), 0)
+    """Tint the cells that raise the score more than the average cell, the strongest in yellow.
+
+    Where the lesion lowers the score, those would be the skin around it. So the cells that lower
+    the score are tinted instead, in violet.
+    """
+    effects = heat.cells[..., label] - heat.cells[..., label].mean()
+    is_lowering = heat.outline is not None and _on_lesion(effects, heat.outline) < 0
+    excess = np.maximum(-effects if is_lowering else effects, 0)
     levels = Image.fromarray(np.uint8(255 * excess / (excess.max() or 1)))
     tint = levels.resize(size, Image.Resampling.BICUBIC)
-    tint.putpalette(TINTS, "RGBA")
+    tint.putpalette(LOWERING if is_lowering else RAISING, "RGBA")
     return tint.convert("RGBA")
+
+
+def _on_lesion(effects: np.ndarray, outline: np.ndarray) -> float:
+    """Sum the cells' effects, each by the share of it that is lesion."""
+    finer = Image.fromarray(outline.astype(np.float32))
+    shares = finer.resize((effects.shape[1], effects.shape[0]), Image.Resampling.BOX)
+    return float((effects * np.asarray(shares)).sum())
 
 
 def draw_outline(photo: Image.Image, heat: Heat) -> Image.Image:

@@ -10,7 +10,7 @@ import { photoScores, photoVerdict } from "./photo-result.js";
 import { visitPanels } from "./visits.js";
 
 const MOST_HEAT_MAPS = 3;
-const HEAT = "Every photo has such areas, even with a low score. They show what moved the model, not where disease is.";
+const HEAT = "Even a low score can have such areas. Where the lesion lowers the score, violet marks what lowers it instead. They show what moved the model, not where disease is.";
 
 /** The parts of the case's page, and a function that takes each new state of the case. */
 export function photoCase(viewer, signal) {
