@@ -16,8 +16,8 @@ from cutis.features.networks.gpu import has_cuda, own_random_state
 from cutis.learn import checkpoints
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson
 from cutis.learn.lesion_network.batches import Batch, Batches, thinned
-from cutis.learn.lesion_network.cameras import on_device
 from cutis.learn.lesion_network.evening import even_out
+from cutis.learn.lesion_network.nuisances.cameras import on_device
 from cutis.learn.lesion_network.recipe import Recipe
 from cutis.progress import track
 

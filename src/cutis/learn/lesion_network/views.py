@@ -12,11 +12,11 @@ from torch.nn import functional
 
 from cutis.features.lesion_network.answers import BARE_SKIN, BLURRED, DARK, NOT_SKIN, USABLE
 from cutis.features.lesion_network.framing import CLOSE_SIDE, GLANCE_SIDE, MARGIN, close_view
-from cutis.learn.lesion_network import cameras
 from cutis.learn.lesion_network.album import UNKNOWN, Lesson, album_page
-from cutis.learn.lesion_network.cameras import change_some, on_device
-from cutis.learn.lesion_network.drawings import NUISANCES, drawn_layers
-from cutis.learn.lesion_network.scenes import scene
+from cutis.learn.lesion_network.nuisances import cameras
+from cutis.learn.lesion_network.nuisances.cameras import change_some, on_device
+from cutis.learn.lesion_network.nuisances.drawings import NUISANCES, drawn_layers
+from cutis.learn.lesion_network.nuisances.scenes import scene
 
 VIEWS_AT_ONCE = 32
 SMALLEST_CLEAR_CORNER = 0.3

@@ -8,7 +8,13 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from cutis.learn.lesion_network.canvas import SIDE, any_colour, any_words, as_colour, blank_sheet
+from cutis.learn.lesion_network.nuisances.canvas import (
+    SIDE,
+    any_colour,
+    any_words,
+    as_colour,
+    blank_sheet,
+)
 
 PAGES_OF_TEXT, WARM, WITH_A_SUBJECT = 0.08, 0.35, 0.7
 """Shares of the scenes."""

@@ -7,8 +7,14 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from cutis.learn.lesion_network.canvas import SIDE, any_colour, any_words, as_colour, blank_sheet
-from cutis.learn.lesion_network.scenes import scene
+from cutis.learn.lesion_network.nuisances.canvas import (
+    SIDE,
+    any_colour,
+    any_words,
+    as_colour,
+    blank_sheet,
+)
+from cutis.learn.lesion_network.nuisances.scenes import scene
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What training views are disturbed with: other cameras, drawn things, and scenes of no skin."""
