@@ -10,7 +10,7 @@ import { photoScores, photoVerdict } from "./photo-result.js";
 import { visitPanels } from "./visits.js";
 
 const MOST_HEAT_MAPS = 3;
-const HEAT = "Even a low score can have such areas. Where the lesion lowers the score, violet marks what lowers it instead. They show what moved the model, not where disease is.";
+const HEAT = "The map is violet if the lesion as a whole lowers the score. Even a low score can have areas that raise it. The colours show what moved the model, not where disease is.";
 
 /** The parts of the case's page, and a function that takes each new state of the case. */
 export function photoCase(viewer, signal) {
@@ -49,7 +49,13 @@ function layerControls(viewer, id, result, signal) {
 }
 
 function heatControls(viewer, heat, labels) {
-  const key = el("div", { hidden: true }, colourKey("heat", "Raises the score a little", "Raises it most"), el("p.faint", {}, HEAT));
+  const key = el(
+    "div",
+    { hidden: true },
+    colourKey("heat", "Raises the score a little", "Raises it most"),
+    colourKey("lowering", "Lowers it a little", "Lowers it most"),
+    el("p.faint", {}, HEAT),
+  );
   const choices = [null, ...labels].map((label) => button("", label ? `Heat: ${labelName(label)}` : "Photo", ({ currentTarget }) => {
     press(choices, currentTarget);
     viewer.showTint(label && heat.tints[label], heat.box);

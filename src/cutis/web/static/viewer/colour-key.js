@@ -1,4 +1,4 @@
-// What an overlay's colours mean. The style sheet has a ramp for `heat` and one for `evidence`.
+// What an overlay's colours mean. The style sheet has the ramps `heat`, `lowering` and `evidence`.
 
 import { el } from "../parts/dom.js";
 
