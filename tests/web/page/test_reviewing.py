@@ -36,7 +36,8 @@ def test_a_lesion_goes_from_photos_to_an_outcome(working, tab, tiny_starter, pho
         expect(tab.locator("path.outline")).to_be_attached()
         tab.button("Heat: melanoma").click()
         expect(tab.locator("img.tint")).to_be_visible()
-        expect(tab.get_by_role("img", name="Colour key")).to_be_visible()
+        for start in ("Raises", "Lowers"):
+            expect(tab.get_by_role("img", name=f"Colour key, from {start}")).to_be_visible()
         tab.get_by_label("Biopsy or excise").check()
         tab.button("Save decision").click()
         tab.shows(".case-name", "Awaiting histology")
