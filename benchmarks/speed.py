@@ -23,6 +23,7 @@ from measuring import CUTIS, cost
 from races import RACES
 from serving import drop, post_all, server
 
+from cutis.features.networks.published import SAFE_WEIGHTS, SHORT_NAMES
 from cutis.features.photos.encoder import Encoder
 from cutis.parallel.threads import core_count
 
@@ -166,7 +167,7 @@ def main(data, only):
     Path("out").mkdir(exist_ok=True)
     Encoder().pinned().prepare()
     # The peers ask for the same weights by branch, and not by revision.
-    hf_hub_download("timm/vit_small_patch14_dinov2.lvd142m", "model.safetensors")
+    hf_hub_download(f"timm/{SHORT_NAMES['dinov2-small']}", SAFE_WEIGHTS)
     os.environ["HF_HUB_OFFLINE"] = "1"
 
     def wanted(feature, name):
