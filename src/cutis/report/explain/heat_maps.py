@@ -16,12 +16,16 @@ from cutis.report.pictures import picture_uri, shrunk
 SHOWN_SIDE = 600
 WARM, HOT, VIOLET = np.array([0, 190, 255]), np.array([255, 240, 0]), np.array([150, 70, 255])
 """Colours that skin does not have."""
-_SHARES = np.linspace(0, 1, 256)[:, None]
-RAISING, LOWERING = (
-    np.uint8(np.hstack([weak + _SHARES * (strong - weak), 255 * 0.7 * np.sqrt(_SHARES)])).tobytes()
-    for weak, strong in ((WARM, HOT), (VIOLET, VIOLET))
-)
-"""A colour and an opacity for each level of heat."""
+
+
+def _palette(weak: np.ndarray, strong: np.ndarray) -> bytes:
+    """Give a colour and an opacity for each level of heat."""
+    shares = np.linspace(0, 1, 256)[:, None]
+    colours, opacities = weak + shares * (strong - weak), 255 * 0.7 * np.sqrt(shares)
+    return np.uint8(np.hstack([colours, opacities])).tobytes()
+
+
+RAISING, LOWERING = _palette(WARM, HOT), _palette(VIOLET, VIOLET)
 
 
 def draw_heat(photo: Image.Image, heat: Heat, label: int) -> Image.Image:
